@@ -1,4 +1,4 @@
-// NumPy arrays as the loops take and return them, and sums that give the same bits on every path.
+// NumPy arrays as the bindings take and return them.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -10,20 +10,12 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstdint>
-#include <cstring>
-#include <limits>
-#include <type_traits>
-#include <vector>
+#include "numbers.hpp"
 
 namespace roadplane {
 
 namespace nb = nanobind;
 using namespace nb::literals;
-using std::size_t;
 
 template <typename T, size_t Dimensions>
 using Array = nb::ndarray<T, nb::ndim<Dimensions>, nb::c_contig, nb::device::cpu>;
@@ -40,24 +32,6 @@ using Values = Array<const float, 1>;
 // Three directions, one a row.
 using Axes = std::array<std::array<float, 3>, 3>;
 
-constexpr float INFINITE = std::numeric_limits<float>::infinity();
-
-// Metres. Nothing on Earth is this far from its origin, so a larger coordinate marks a missing return.
-constexpr float FARTHEST = 1e10f;
-
-template <typename T>
-bool is_valid(T x, T y, T z) {
-    const T size = std::abs(x) + std::abs(y) + std::abs(z);
-    return (size > 0) & (size < T(FARTHEST));
-}
-
-// Asks for memory that will soon be read.
-inline void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-    __builtin_prefetch(address);
-#endif
-}
-
 inline void require(bool holds, const char* message) {
     if (!holds) throw nb::value_error(message);
 }
@@ -71,33 +45,6 @@ Output<T> allocate(Sizes... sizes) {
     static nb::handle empty;
     if (!empty.is_valid()) empty = nb::object(nb::module_::import_("numpy").attr("empty")).release();
     return nb::cast<Output<T>>(empty(nb::make_tuple(size_t(sizes)...), code));
-}
-
-// By value, unlike the standard ones, whose references keep some loops from vectorising.
-template <typename T>
-T lesser(T a, T b) {
-    return b < a ? b : a;
-}
-
-template <typename T>
-T greater(T a, T b) {
-    return a < b ? b : a;
-}
-
-// The sum of term(i), in lanes: that lets the compiler vectorise it without changing its order.
-template <typename T, typename Term>
-T sum_in_lanes(size_t count, Term term) {
-    constexpr size_t LANES = 32;
-    T lanes[LANES] = {};
-    const size_t whole = count - count % LANES;
-    for (size_t i = 0; i < whole; i += LANES)
-        for (size_t lane = 0; lane < LANES; ++lane) lanes[lane] += term(i + lane);
-    T total = 0;
-    for (size_t i = whole; i < count; ++i) total += term(i);
-    for (size_t lane = 0; lane < LANES / 2; ++lane) lanes[lane] += lanes[lane + LANES / 2];
-    for (size_t lane = 0; lane < LANES / 4; ++lane) lanes[lane] += lanes[lane + LANES / 4];
-    for (size_t lane = 0; lane < LANES / 4; ++lane) total += lanes[lane];
-    return total;
 }
 
 }  // namespace roadplane

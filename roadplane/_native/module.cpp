@@ -24,6 +24,8 @@ void bind_slopes(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_subspace(nb::module_& module);
 void bind_surface(nb::module_& module);
+void bind_terrain(nb::module_& module);
+void bind_road(nb::module_& module);
 void bind_vehicle(nb::module_& module);
 
 // False too where there is no AVX2 module to load, as in a universal build for macOS.
@@ -58,5 +60,7 @@ DEFINE_MODULE(ROADPLANE_MODULE, module) {
     roadplane::bind_statistics(module);
     roadplane::bind_subspace(module);
     roadplane::bind_surface(module);
+    roadplane::bind_terrain(module);
+    roadplane::bind_road(module);
     roadplane::bind_vehicle(module);
 }
