@@ -5,7 +5,9 @@ from typing import Literal
 
 from roadplane.config import require_choice
 
-KINDS = ("street", "lot", "tunnel", "underpass", "bridge")
+INDOORS = ("car park", "corridor", "room")
+KINDS = ("street", "lot", "tunnel", "underpass", "bridge", *INDOORS)
+THINGS = ("box", "pallet", "cone", "tyre", "pit")
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,7 @@ class Side:
     """What lies beside the road, in order outwards."""
 
     kerb: float = 0.12
-    """The step up from the road; 0 for none."""
+    """The step up from the road; 0 for none, and negative beside a raised way."""
     verge: float = 0.0
     """The width of grass between the road and the pavement."""
     pavement: float = 2.5
@@ -21,6 +23,10 @@ class Side:
     """The width of grass between the pavement and the frontage."""
     bank: float = 0.0
     """The grade of the grass beyond the pavement; negative where it falls away."""
+    ditch: float = 0.0
+    """The depth of a ditch just beyond the pavement."""
+    drop: float = 0.0
+    """How far an embankment falls to the fields; negative in a cutting."""
     frontage: Literal["buildings", "wall", "hedge", "open"] = "buildings"
     parked: float = 0.0
     """The share of the road's edge that parked cars take."""
@@ -41,6 +47,41 @@ class Crossing:
 
 
 @dataclass(frozen=True)
+class Hump:
+    """A rounded speed hump across the road."""
+
+    ahead: float = 10.0
+    height: float = 0.08
+    length: float = 3.7
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """A straight climb to another level, which starts `ahead`."""
+
+    ahead: float = 8.0
+    rise: float = 1.5
+    length: float = 10.0
+
+
+@dataclass(frozen=True)
+class Thing:
+    """Something on the ground, `ahead` along the street and `left` of the vehicle. A plank is a long box."""
+
+    kind: Literal["box", "pallet", "cone", "tyre", "pit"] = "box"
+    ahead: float = 10.0
+    left: float = 0.0
+    length: float = 0.5
+    width: float = 0.5
+    height: float = 0.15
+    """For a pit, its depth."""
+    turn: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_choice("kind", self.kind, THINGS)
+
+
+@dataclass(frozen=True)
 class Reflectance:
     """The mean intensity of each ground surface near the sensor. The defaults are typical of KITTI."""
 
@@ -56,8 +97,11 @@ class Reflectance:
 class Street:
     """A street, and where the vehicle stands on it."""
 
-    kind: Literal["street", "lot", "tunnel", "underpass", "bridge"] = "street"
-    """A lot is all road, with no kerb. An underpass has a bridge overhead; a bridge has land far below."""
+    kind: Literal["street", "lot", "tunnel", "underpass", "bridge", "car park", "corridor", "room"] = "street"
+    """A lot is all road, with no kerb. An underpass has a bridge overhead; a bridge has land far below.
+
+    The last three are indoors, with walls `width` and `length` apart, and a floor that is all road.
+    """
     width: float = 9.0
     camber: float = 0.02
     """The grade from the crown down to each edge."""
@@ -90,6 +134,19 @@ class Street:
     """How far left of the centre line the vehicle stands."""
     heading: float = 0.0
     """How far left of the street's direction the sensor's x axis points."""
+    length: float = 60.0
+    """Indoors, from wall to wall."""
+    ceiling: float = 2.6
+    """Indoors, over the floor."""
+    lorries: float = 0.0
+    """The distance from the vehicle's middle to a queue of lorries on each side; 0 for none."""
+    humps: tuple[Hump, ...] = ()
+    ramp: Ramp | None = None
+    things: tuple[Thing, ...] = ()
 
     def __post_init__(self) -> None:
         require_choice("kind", self.kind, KINDS)
+
+    @property
+    def all_road(self) -> bool:
+        return self.kind == "lot" or self.kind in INDOORS

@@ -1,6 +1,7 @@
 """Casting a sensor's rays into a street."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from roadplane.datasets.labelled import LabelledScan
 from roadplane.datasets.street.layout import Street
 from roadplane.datasets.street.scenery import Scenery
 from roadplane.datasets.street.sensor import Sensor
+from roadplane.datasets.street.solids import Solid, box
 from roadplane.datasets.street.terrain import Array, Terrain
+from roadplane.geometry import Plane
 from roadplane.scan import Scan
 
 PROFILE_SAMPLES = 160  # along each column, 3 to 4% of the range apart
@@ -23,7 +26,17 @@ FADE_START = 8.0  # m
 DEFAULT_STREET, DEFAULT_SENSOR = Street(), Sensor()
 
 
-def simulate(street: Street = DEFAULT_STREET, sensor: Sensor = DEFAULT_SENSOR, seed: int = 0) -> LabelledScan:
+@dataclass(frozen=True, eq=False)
+class SimulatedScan(LabelledScan):
+    plane: Plane
+    """The ground that the vehicle stands on, in the scan's frame."""
+    things: Array
+    """For each point, its place among `Street.things`, or -1."""
+
+
+def simulate(
+    street: Street = DEFAULT_STREET, sensor: Sensor = DEFAULT_SENSOR, seed: int = 0
+) -> SimulatedScan:
     """One sweep, in the sensor's frame, ring by ring. The seed places the scenery and draws the noise.
 
     The same street and seed give the same scene to every sensor.
@@ -43,7 +56,14 @@ def simulate(street: Street = DEFAULT_STREET, sensor: Sensor = DEFAULT_SENSOR, s
     blades = rng.exponential(street.grass, ranges.shape) / np.maximum(-rays[2], GRAZING)
     ranges -= np.where(material == classes.TERRAIN, blades, 0)
 
-    for solid in Scenery(terrain, lean, scene_rng).solids:
+    things = np.full(ranges.shape, -1, np.int16)
+    for index, pit in enumerate(street.things):
+        if pit.kind == "pit":
+            place = terrain.to_street(*(rays[:2] * np.where(np.isfinite(ranges), ranges, 1e3)))
+            within = terrain.inside(pit, *place) > 0
+            things[within], material[within] = index, classes.OTHER_OBJECT
+
+    for solid in Scenery(terrain, lean, scene_rng).solids + _body(street, sensor, start, lean):
         columns = solid.columns(azimuths)
         to_solid = solid.ranges(start, rays[:, :, columns], rng)
         beam, column = np.nonzero(to_solid < ranges[:, columns])
@@ -53,6 +73,7 @@ def simulate(street: Street = DEFAULT_STREET, sensor: Sensor = DEFAULT_SENSOR, s
             solid.material,
             solid.reflectance,
         )
+        things[hit] = solid.thing
 
     ranges += rng.normal(0, sensor.range_noise, ranges.shape)
     echoed = (ranges > 0) & (ranges < sensor.reach)
@@ -62,7 +83,21 @@ def simulate(street: Street = DEFAULT_STREET, sensor: Sensor = DEFAULT_SENSOR, s
         "ring": np.nonzero(echoed)[0].astype(np.uint16),
     }
     scan = Scan(np.ascontiguousarray(points.T, dtype=np.float32), fields)
-    return LabelledScan(f"street-{seed}", scan, material[echoed])
+    normal = np.array([-math.tan(math.radians(sensor.pitch)), math.tan(math.radians(sensor.roll)), 1])
+    plane = Plane(normal / np.linalg.norm(normal), sensor.height / float(np.linalg.norm(normal)))
+    return SimulatedScan(f"street-{seed}", scan, material[echoed], plane, things[echoed])
+
+
+def _body(street: Street, sensor: Sensor, start: Array, lean: Array) -> list[Solid]:
+    if (body := sensor.body) is None:
+        return []
+    cos, sin = math.cos(math.radians(street.heading)), math.sin(math.radians(street.heading))
+    axes = np.array([(1, 0, 0), (0, 1, 0), (*lean, 1)]) @ [(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)]
+    parts = [
+        ((-body.ahead, 0, -body.gap - 0.25), (body.roof, 0.85 * body.width, 0.5)),
+        ((body.bonnet / 2 - body.ahead, 0, -body.gap - 0.7), (body.roof + body.bonnet + 1, body.width, 0.4)),
+    ]
+    return [Solid(box, start + axes @ middle, axes * size / 2, classes.CAR, 0.1) for middle, size in parts]
 
 
 def _stand(terrain: Terrain, sensor: Sensor) -> tuple[Array, Array]:
@@ -88,6 +123,7 @@ def _ground_ranges(terrain: Terrain, start: float, rays: Array, sensor: Sensor) 
     flat = np.hypot(rays[0], rays[1])
     cos, sin, climb = (rays / flat).astype(np.float32)
     radii = np.geomspace(min(sensor.height, 1) / 2, sensor.reach, PROFILE_SAMPLES, dtype=np.float32)
+    radii[0] = 0.01  # for the steepest rays
     profiles = terrain.height(np.outer(cos[0], radii), np.outer(sin[0], radii))
     horizons = np.maximum.accumulate((profiles - start) / radii, axis=1)
     first = np.array([np.searchsorted(*column) for column in zip(horizons, climb.T, strict=True)]).T

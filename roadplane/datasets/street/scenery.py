@@ -1,12 +1,12 @@
 """Everything that stands on the ground. Sizes are those of ordinary cars, people and houses, in metres."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roadplane.datasets import classes
-from roadplane.datasets.street.layout import Side
+from roadplane.datasets.street.layout import INDOORS, Side, Thing
 from roadplane.datasets.street.solids import Shape, Solid, blob, box, post
 from roadplane.datasets.street.terrain import Array, Terrain
 
@@ -34,22 +34,33 @@ class Scenery:
         self.terrain, self.street, self.lean, self.rng = terrain, terrain.street, lean, rng
         self.solids: list[Solid] = []
         self._cars = [(0.0, self.street.offset)]
-        for sign, side in ((1, self.street.left), (-1, self.street.right)):
-            self._add_frontage(sign, side)
-            self._add_parked_cars(sign, side)
-        self._add_roof()
-        self._add_traffic()
-        self._add_street_furniture()
+        if self.street.kind in INDOORS:
+            self._add_interior()
+        else:
+            if self.street.lorries:
+                self._add_lorries()
+            for sign, side in ((1, self.street.left), (-1, self.street.right)):
+                self._add_frontage(sign, side)
+                self._add_parked_cars(sign, side)
+            self._add_roof()
+            self._add_traffic()
+            self._add_street_furniture()
+        for index, thing in enumerate(self.street.things):
+            first = len(self.solids)
+            self._add_thing(thing)
+            self.solids[first:] = [replace(solid, thing=index) for solid in self.solids[first:]]
 
-    def _site(self, along: float, across: float, upright: bool = True) -> Site:
-        x, y, turn = self.terrain.to_world(np.array([along, along - 1, along + 1]), np.full(3, across))
+    def _site(self, along: float, across: float, upright: bool = True, turn: float = 0.0) -> Site:
+        x, y, way = self.terrain.to_world(np.array([along, along - 1, along + 1]), np.full(3, across))
         z = self.terrain.height(x, y)
-        cos, sin = math.cos(turn[0]), math.sin(turn[0])
+        cos, sin = math.cos(way[0]), math.sin(way[0])
         # Rays are sheared to the vehicle's lean, not rotated, which would keep walls parallel to the
         # sensor's z axis. Tipping them by the lean puts them where a leaning sensor sees them.
         grade = 0.0 if upright else (z[2] - z[1]) / 2
         up = (self.lean[0] - grade * cos, self.lean[1] - grade * sin, 1.0)
-        return Site(np.array([x[0], y[0], z[0]]), np.array([(cos, sin, grade), (-sin, cos, 0.0), up]).T)
+        axes = np.array([(cos, sin, grade), (-sin, cos, 0.0), up]).T
+        cos, sin = math.cos(math.radians(turn)), math.sin(math.radians(turn))
+        return Site(np.array([x[0], y[0], z[0]]), axes @ [(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)])
 
     def _add(
         self,
@@ -151,7 +162,10 @@ class Scenery:
         if any(abs(along - a) < CAR_SPACE and abs(across - b) < 2.1 for a, b in self._cars):
             return
         self._cars.append((along, across))
-        uniform, site = self.rng.uniform, self._site(along, across, upright=False)
+        self._build_car(self._site(along, across, upright=False))
+
+    def _build_car(self, site: Site) -> None:
+        uniform = self.rng.uniform
         length, width, paint = uniform(3.8, 4.9), uniform(1.7, 1.9), uniform(0.03, 0.3)
         clearance, waist = uniform(0.16, 0.28), uniform(0.8, 1.0)
         roof, cabin = (uniform(1.9, 2.5), 0.8) if uniform() < 0.15 else (uniform(1.4, 1.65), 0.55)
@@ -161,6 +175,76 @@ class Scenery:
         for forward in (-0.3 * length, 0.3 * length):
             for aside in (0.1 - width / 2, width / 2 - 0.1):
                 self._add(blob, classes.CAR, site, (0.66, 0.3), (-0.02, 0.64), 0.05, (forward, aside))
+
+    def _add_lorries(self) -> None:
+        uniform = self.rng.uniform
+        for sign in (1, -1):
+            start = -EXTENT - uniform(0, 10)
+            while start < EXTENT:
+                length, paint = uniform(9, 16.5), uniform(0.2, 0.7)
+                along = start + length / 2
+                across = self.street.offset + sign * (self.street.lorries + 1.25 + uniform(0, 0.2))
+                site = self._site(along, across, upright=False)
+                self._add(
+                    box, classes.TRUCK, site, (length, 2.5), (uniform(0.4, 1.1), uniform(3.4, 4)), paint
+                )
+                for axle in (1.5 - length / 2, 2.8 - length / 2, length / 2 - 1.5):
+                    self._add(box, classes.TRUCK, site, (0.9, 2.4), (0.0, 1.1), 0.05, (axle, 0.0))
+                self._cars += [(along + step, across) for step in (-5, 0, 5)]
+                start += length + uniform(1, 4)
+
+    def _add_interior(self) -> None:
+        street, uniform = self.street, self.rng.uniform
+        length, width, ceiling = street.length, street.width, street.ceiling
+        middle = uniform(-1, 1) * max(length / 2 - 2, 0) * 0.7
+        site = self._site(middle, 0.0, upright=False)
+        self._add(box, classes.BUILDING, site, (length + 1, width + 1), (ceiling, ceiling + 0.3), 0.4)
+        for sign in (1, -1):
+            heights = (FOOTING, ceiling)
+            self._add(box, classes.BUILDING, site, (length, 0.4), heights, 0.4, (0, sign * (width / 2 + 0.2)))
+            self._add(box, classes.BUILDING, site, (0.4, width), heights, 0.4, (sign * (length / 2 + 0.2), 0))
+        if street.kind == "car park":
+            self._add_bays(site, middle)
+            return
+        for _ in range(street.poles):  # cupboards and tables
+            size, along = (uniform(0.5, 2), min(uniform(0.4, 1), width / 5)), uniform(-0.5, 0.5) * length
+            across = self.rng.choice((-1, 1)) * (width - size[1]) / 2
+            if street.kind == "room" and uniform() < 0.5:
+                across *= uniform()
+            if abs(middle + along) > size[0] / 2 + 0.6 or abs(across - street.offset) > size[1] / 2 + 0.6:
+                heights = (0.7, 0.75) if uniform() < 0.4 else (0.0, uniform(0.45, 2))
+                self._add(box, classes.OTHER_OBJECT, site, size, heights, 0.3, (along, across))
+
+    def _add_bays(self, site: Site, middle: float) -> None:
+        """Aisles 6 m wide between rows of bays 5 m deep, with a pillar and a beam at every third bay."""
+        street, uniform = self.street, self.rng.uniform
+        rows = np.add.outer(16 * np.arange(-3, 4), (-5.5, 5.5)).ravel().tolist()
+        beam = street.ceiling - uniform(0.1, min(0.5, max(0.1, street.ceiling - 2.15)))
+        for bay, along in enumerate(np.arange(1.5 - street.length / 2, street.length / 2 - 1, 2.7).tolist()):
+            if bay % 3 == 0:
+                size, shift = (0.4, street.width), (along - 1.35, 0.0)
+                self._add(box, classes.BUILDING, site, size, (beam, street.ceiling), 0.4, shift)
+            for across in (row for row in rows if abs(row) + 2.4 < street.width / 2):
+                if bay % 3 == 0:
+                    heights, shift = (FOOTING, street.ceiling), (along - 1.35, across)
+                    self._add(box, classes.BUILDING, site, (0.45, 0.6), heights, 0.4, shift)
+                if uniform() < street.left.parked and math.hypot(middle + along, across) < 35:
+                    self._build_car(self._site(middle + along, across, upright=False, turn=90))
+
+    def _add_thing(self, thing: Thing) -> None:
+        site = self._site(thing.ahead, self.street.offset + thing.left, upright=False, turn=thing.turn)
+        length, width, height, material = thing.length, thing.width, thing.height, classes.OTHER_OBJECT
+        if thing.kind in ("box", "tyre"):
+            shape = box if thing.kind == "box" else post
+            self._add(shape, material, site, (length, width), (-0.05, height), 0.3)
+        elif thing.kind == "pallet":
+            self._add(box, material, site, (length, width), (0.7 * height, height), 0.4)
+            for aside in (0.05 - width / 2, 0.0, width / 2 - 0.05):
+                self._add(box, material, site, (length, 0.1), (-0.05, 0.7 * height), 0.4, (0.0, aside))
+        elif thing.kind == "cone":
+            for share in np.linspace(1 / 6, 1, 6).tolist():
+                size = ((1.1 - share) * length, (1.1 - share) * width)
+                self._add(post, material, site, size, (-0.05, share * height), 0.7)
 
     def _add_street_furniture(self) -> None:
         street, uniform = self.street, self.rng.uniform

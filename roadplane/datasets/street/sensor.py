@@ -16,7 +16,23 @@ MODELS: dict[str, dict[str, float]] = {
     "64": {},
     "128": {"beams": 128, "lowest": -22.5, "highest": 22.5, "columns": 1024, "height": 1.9},
     "forward": {"beams": 96, "lowest": -14.0, "highest": 11.0, "columns": 600, "field_of_view": 100.0},
+    "dome": {"beams": 40, "lowest": -7.0, "highest": 52.0, "columns": 500, "height": 0.5, "reach": 40.0},
 }
+
+
+@dataclass(frozen=True)
+class Body:
+    """The car that carries the sensor, whose roof and bonnet are in view."""
+
+    gap: float = 0.12
+    """From the roof up to the sensor."""
+    roof: float = 2.2
+    """The roof's length."""
+    bonnet: float = 1.3
+    """The bonnet's length, ahead of the roof and lower."""
+    width: float = 1.7
+    ahead: float = 0.0
+    """How far the sensor is ahead of the roof's middle."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,7 @@ class Sensor:
     intensity_noise: float = 0.03
     weakest_echo: float = 0.12
     """Many beams read an intensity below this as zero, as KITTI's do on dark asphalt."""
+    body: Body | None = None
 
     def __post_init__(self) -> None:
         if min(self.beams, self.columns) < 1 or not (self.height > 0 and self.reach > 1):

@@ -45,6 +45,8 @@ class Solid:
     reflectance: float
     depth: float = 0.0
     """The mean metres that a ray travels inside before it echoes, as in leaves or through windows."""
+    thing: int = -1
+    """Its place among the street's things."""
 
     def columns(self, azimuths: Array) -> Array:
         """The indices of the azimuths, seen from the world's origin, at which a ray can meet it."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.datasets import classes
-from roadplane.datasets.street.layout import Side, Street
+from roadplane.datasets.street.layout import Side, Street, Thing
 
 Array = NDArray[Any]
 
@@ -27,6 +27,8 @@ LANE_WIDTH = 3.3  # m
 LINE_WIDTH = 0.14  # m
 DASH, DASH_PERIOD = 3.0, 8.0  # m
 NOISE_CELLS = 64  # the side of the random table, after which the noise repeats
+DITCH_SIDE, EMBANKMENT_SIDE = 0.6, 0.55  # grades
+PIT_WALL = 0.02  # m over which a pit's side falls
 FAR = 1000.0  # m, beyond any sensor's reach
 
 
@@ -56,7 +58,7 @@ class Terrain:
     def beyond_edge(self, along: Array, across: Array) -> Array:
         """Metres outside the road's edge; negative on the road."""
         street, crossing = self.street, self.street.crossing
-        if street.kind == "lot":
+        if street.all_road:
             return np.full_like(along, -FAR)
         main: Array = np.abs(across) - street.width / 2
         if crossing is None:
@@ -81,6 +83,14 @@ class Terrain:
         )
         if street.median:
             z += np.clip(self._inside_median(along, across) / KERB_FACE, 0, 1) * max(street.left.kerb, 0.08)
+        for hump in street.humps:
+            arch = np.maximum(1 - (2 * (along - hump.ahead) / hump.length) ** 2, 0)
+            z += hump.height * arch * np.clip(0.5 - beyond / 0.3, 0, 1)
+        if street.ramp:
+            z += street.ramp.rise * np.clip((x - street.ramp.ahead) / street.ramp.length, 0, 1)
+        for pit in street.things:
+            if pit.kind == "pit":
+                z -= pit.height * np.clip(self.inside(pit, along, across) / PIT_WALL, 0, 1)
         # Land is rougher the further it lies from the road.
         roughness = street.unevenness + street.grass * np.clip((beyond - 2) / 4, 0, 1)
         return np.asarray(z + roughness * self.noise(x, y, 2.5))
@@ -101,6 +111,13 @@ class Terrain:
             material[inside > 0] = classes.PAVEMENT
             material[(inside > KERB_STONE) & street.median_grass] = classes.TERRAIN
         return np.asarray(material)
+
+    def inside(self, thing: Thing, along: Array, across: Array) -> Array:
+        """Metres within a thing's footprint."""
+        cos, sin = math.cos(math.radians(thing.turn)), math.sin(math.radians(thing.turn))
+        u, v = along - thing.ahead, across - self.street.offset - thing.left
+        ends, sides = np.abs(cos * u + sin * v), np.abs(cos * v - sin * u)
+        return np.asarray(np.minimum(thing.length / 2 - ends, thing.width / 2 - sides))
 
     def noise(self, x: Array, y: Array, scale: float) -> Array:
         """A smooth random field, of about unit size, with features `scale` metres wide."""
@@ -142,6 +159,10 @@ class Terrain:
         rise += CROSSFALL * np.clip(beyond, 0, footway)
         if self.street.kind == "bridge":
             return np.asarray(rise - BRIDGE_HEIGHT * np.clip((beyond - footway) / KERB_FACE - 10, 0, 1))
+        if side.ditch:
+            rise -= np.maximum(side.ditch - np.abs(DITCH_SIDE * (beyond - footway) - side.ditch), 0)
+        if side.drop:
+            rise -= np.sign(side.drop) * np.clip(EMBANKMENT_SIDE * (beyond - footway), 0, abs(side.drop))
         return np.asarray(rise + side.bank * np.clip(beyond - footway, 0, BANK_WIDTH))
 
     def _paved(self, side: Side, along: Array, beyond: Array) -> Array:
