@@ -20,6 +20,29 @@ class NotFoundError(FileError):
     """A folder does not hold the dataset. The message says what to get, and where to put it."""
 
 
+@dataclass(frozen=True)
+class Mounting:
+    """How a dataset's sensor sits on its vehicle, in the scans' own frame, whose z is up."""
+
+    height: float | None = None
+    """Metres above the road. None takes it from each scan's labels."""
+    position: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    ahead: tuple[float, float] = (1.0, 0.0)
+
+    @property
+    def axes(self) -> NDArray[np.float64]:
+        """Ahead, left and up, as rows."""
+        x, y = self.ahead
+        return np.array([[x, y, 0], [-y, x, 0], [0, 0, 1]], np.float64)
+
+
+# The heights are those that each dataset's makers give.
+KITTI = Mounting(1.73)
+NUSCENES = Mounting(1.84, ahead=(0.0, 1.0))
+# In the vehicle's frame. The position is the apex of the beams' cones, to about 0.2 m.
+PANDASET = Mounting(2.1, (0.0, 1.0, 1.8), (0.0, 1.0))
+
+
 @dataclass(frozen=True, eq=False)
 class LabelledScan:
     """`classes` are SemanticKITTI's numbers, whatever the source: 40 road, 48 pavement, 10 car and so on."""

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from roadplane.datasets.classes import CAR, CARRIAGEWAY
+from roadplane.datasets.labelled import KITTI, PANDASET, LabelledScan
+from roadplane.errors import NoGroundError
+from roadplane.evaluation import obstacles
+from roadplane.scan import Scan
+
+
+def road_z(points, slope):
+    return slope * points[:, 0] - 1.8
+
+
+def open_road(mounting=KITTI, slope=0.0):
+    """A 64-beam scan of a plane, which is 1.8 m below the origin."""
+    down, around = np.meshgrid(np.radians(np.linspace(3, 25, 64)), np.linspace(0, 2 * np.pi, 1500))
+    rays = np.stack([np.cos(around), np.sin(around), -np.tan(down)], axis=-1).reshape(-1, 3)
+    sensor = np.array([mounting.position])
+    reach = (road_z(sensor, slope) - sensor[:, 2]) / (rays[:, 2] - slope * rays[:, 0])
+    points = (sensor + reach[:, None] * rays)[reach > 0]
+    return LabelledScan("plane", Scan(points), np.full(len(points), CARRIAGEWAY, np.uint16))
+
+
+@pytest.mark.parametrize(("mounting", "slope"), [(KITTI, 0.0), (KITTI, 0.04), (PANDASET, -0.03)])
+def test_points_move_along_their_rays_onto_a_thing_of_the_stated_size(mounting, slope):
+    labelled = open_road(mounting, slope)
+    changed = list(obstacles.place(labelled, mounting))
+    assert [one.things[0].kind for one in changed] == list(obstacles.KINDS)
+    for one in changed:
+        moved = np.flatnonzero((one.scan.points != labelled.scan.points).any(axis=1))
+        assert sorted(np.concatenate([thing.rows for thing in one.things])) == list(moved)
+        before, after = (scan.points[moved] - mounting.position for scan in (labelled.scan, one.scan))
+        assert np.abs(np.cross(before, after)).max() < 1e-6
+        for thing in one.things:
+            kind, points = obstacles.KINDS[thing.kind], one.scan.points[thing.rows]
+            heights = (points[:, 2] - road_z(points, slope)) * np.sign(kind.height)
+            assert -0.04 < heights.min() < heights.max() < abs(kind.height) + 0.04
+            about = (points - mounting.position) @ mounting.axes.T
+            assert (np.ptp(about[:, :2], axis=0) < np.array([kind.length, kind.width]) + 0.15).all()
+            assert abs(np.hypot(*about[:, :2].T).mean() - thing.range) < 0.15 * thing.range + 1
+
+
+def test_a_narrow_band_finds_everything_and_a_wide_one_nothing():
+    labelled = open_road()
+    changed = list(obstacles.place(labelled))
+    narrow = obstacles.score(lambda scan: np.abs(scan.points[:, 2] + 1.8) < 0.07, changed, [labelled])
+    wide = obstacles.score(lambda scan: np.abs(scan.points[:, 2] + 1.8) < 0.3, changed, [labelled])
+    assert [narrow.found(kind) for kind in obstacles.KINDS] == [1] * 5
+    assert [wide.found(kind) for kind in obstacles.KINDS] == [0] * 5
+    assert narrow.road_lost == 0
+    assert obstacles.score(lambda scan: scan.points[:, 1] > 0, [], [labelled]).road_lost == pytest.approx(
+        0.5, abs=0.01
+    )
+
+
+def test_things_lie_on_open_road_only_and_repeat_with_their_seed():
+    labelled = open_road()
+    labelled.classes[labelled.scan.points[:, 1] > 0] = CAR
+    first, again, other = (next(obstacles.place(labelled, seed=seed)) for seed in (0, 0, 1))
+    assert all((labelled.classes[thing.rows] == CARRIAGEWAY).all() for thing in first.things)
+    assert np.array_equal(first.scan.points, again.scan.points)
+    assert not np.array_equal(first.scan.points, other.scan.points)
+
+
+def test_a_refusal_finds_nothing_and_loses_the_road():
+    def refuse(scan):
+        raise NoGroundError("no ground")
+
+    tally = obstacles.score(refuse, obstacles.place(open_road()), [open_road()])
+    assert (tally.found("person"), tally.road_lost) == (0, 1)
