@@ -357,6 +357,39 @@ def ground_bands(
     ends: `thickness` where the top is within that, else `skirt`, and `toe` over the lowest at most.
     """
 
+@overload
+def terrain_cells(points: NDArray[numpy.float32], metres: float) -> NDArray[numpy.float64]: ...
+@overload
+def terrain_cells(points: NDArray[numpy.float64], metres: float) -> NDArray[numpy.float64]:
+    """
+    For each occupied half-metre cell: x, y and z of a point in its lowest layer, that layer's spread,
+    and the count of points.
+    """
+
+@overload
+def terrain_labels(
+    points: NDArray[numpy.float32], metres: float, vertices: NDArray[numpy.float64]
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]: ...
+@overload
+def terrain_labels(
+    points: NDArray[numpy.float64], metres: float, vertices: NDArray[numpy.float64]
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
+    """
+    Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.
+    """
+
+def terrain_vertices(cells: NDArray[numpy.float64], clearance: float) -> NDArray[numpy.float64]:
+    """
+    The cells that are ground: x, y, z, the slopes along x and y, the band and the roughness.
+    """
+
+def terrain_elevations(
+    places: NDArray[numpy.float64], vertices: NDArray[numpy.float64], reach: float
+) -> NDArray[numpy.float64]:
+    """
+    The z of the vertices' surface at each x and y; NaN farther than `reach` from them.
+    """
+
 def densest_place(
     rows: NDArray[numpy.float32], roughness: NDArray[numpy.float32], most_points: float, smooth: float
 ) -> tuple[float, float]:

@@ -1,8 +1,127 @@
-// Bindings of the loops for a map's terrain.
+// Bindings of the loops for a map's terrain. Cells and vertices are rows of doubles, in metres.
 #include "arrays.hpp"
+#include "terrain/surface.hpp"
 
 namespace roadplane {
+namespace {
 
-void bind_terrain(nb::module_&) {}
+using namespace terrain;
+
+template <typename Record>
+using Table = nb::ndarray<const double, nb::shape<-1, sizeof(Record) / sizeof(double)>, nb::c_contig, nb::device::cpu>;
+
+template <typename Record>
+Output<double> to_table(const std::vector<Record>& records) {
+    auto table = allocate<double>(records.size(), sizeof(Record) / sizeof(double));
+    if (!records.empty()) std::memcpy(table.data(), records.data(), records.size() * sizeof(Record));
+    return table;
+}
+
+// The rows of one tile, which a network can hold.
+template <typename Record>
+std::vector<Record> from_table(Table<Record> table) {
+    std::vector<Record> records(table.shape(0));
+    require(records.size() < 1 << 27, "a tile must have fewer rows");
+    if (!records.empty())
+        std::memcpy(static_cast<void*>(records.data()), table.data(), records.size() * sizeof(Record));
+    for (const Point& p : records)
+        require(is_placed(p) && greater(std::abs(p.x - records[0].x), std::abs(p.y - records[0].y)) < WIDEST / 2,
+                "a tile must be finite, and under 2 km wide");
+    return records;
+}
+
+// Gives a row in metres, and an invalid one as NaN.
+template <typename T>
+auto reader(const Points<T>& points, double metres) {
+    require(points.shape(0) <= std::numeric_limits<std::uint32_t>::max(), "there must be fewer than 2^32 points");
+    return [view = points.view(), metres](size_t i) {
+        const T x = view(i, 0), y = view(i, 1), z = view(i, 2);
+        return Point{is_valid(x, y, z) ? x * metres : std::nan(""), y * metres, z * metres};
+    };
+}
+
+template <typename T>
+Output<double> terrain_cells(Points<T> points, double metres) {
+    const auto read = reader(points, metres);
+    std::vector<Cell> cells;
+    {
+        nb::gil_scoped_release released;
+        for_each_cell(points.shape(0), read, [&](Row* first, Row* last) { cells.push_back(summarise(first, last)); });
+    }
+    return to_table(cells);
+}
+
+Output<double> terrain_vertices(Table<Cell> table, double clearance) {
+    const auto cells = from_table<Cell>(table);
+    std::vector<Vertex> vertices;
+    {
+        nb::gil_scoped_release released;
+        vertices = find_ground(cells, Options{clearance});
+    }
+    return to_table(vertices);
+}
+
+// Calls use(index, point, sample) for each placed point.
+template <typename Read, typename Use>
+void sample_surface(const std::vector<Vertex>& vertices, size_t count, Read read, Use use) {
+    const std::vector<Point> corners(vertices.begin(), vertices.end());
+    Tin tin(corners);
+    tin.insert(those(corners.size(), [](size_t) { return true; }));
+    Sampler sampler(tin, vertices);
+    for_each_cell(count, read, [&](const Row* row, const Row* last) {
+        for (; row < last; ++row) use(row->index, row->point, sampler.at(row->point));
+    });
+}
+
+template <typename T>
+std::pair<Output<std::uint8_t>, Output<float>> terrain_labels(Points<T> points, double metres, Table<Vertex> table) {
+    const auto read = reader(points, metres);
+    const auto vertices = from_table<Vertex>(table);
+    const size_t count = points.shape(0);
+    auto labels = allocate<std::uint8_t>(count);
+    auto heights = allocate<float>(count);
+    nb::gil_scoped_release released;
+    std::fill_n(labels.data(), count, 255), std::fill_n(heights.data(), count, std::nanf(""));
+    sample_surface(vertices, count, read, [&](size_t i, const Point& p, const Sample& sample) {
+        labels.data()[i] = is_ground(p.z, sample, Options{});
+        heights.data()[i] = float(p.z - sample.z);
+    });
+    return {labels, heights};
+}
+
+Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb::device::cpu> places,
+                                  Table<Vertex> table, double reach) {
+    const auto vertices = from_table<Vertex>(table);
+    const size_t count = places.shape(0);
+    require(count <= std::numeric_limits<std::uint32_t>::max(), "there must be fewer than 2^32 places");
+    auto elevations = allocate<double>(count);
+    nb::gil_scoped_release released;
+    std::fill_n(elevations.data(), count, std::nan(""));
+    const auto read = [view = places.view()](size_t i) { return Point{view(i, 0), view(i, 1), 0}; };
+    sample_surface(vertices, count, read, [&](size_t i, const Point&, const Sample& sample) {
+        if (sample.gap <= reach) elevations.data()[i] = sample.z;
+    });
+    return elevations;
+}
+
+template <typename T>
+void bind_for(nb::module_& module) {
+    module.def("terrain_cells", &terrain_cells<T>, "points"_a.noconvert(), "metres"_a,
+               "For each occupied half-metre cell: x, y and z of a point in its lowest layer, that layer's spread,\n"
+               "and the count of points.");
+    module.def("terrain_labels", &terrain_labels<T>, "points"_a.noconvert(), "metres"_a, "vertices"_a.noconvert(),
+               "Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.");
+}
+
+}  // namespace
+
+void bind_terrain(nb::module_& module) {
+    bind_for<float>(module);
+    bind_for<double>(module);
+    module.def("terrain_vertices", &terrain_vertices, "cells"_a.noconvert(), "clearance"_a,
+               "The cells that are ground: x, y, z, the slopes along x and y, the band and the roughness.");
+    module.def("terrain_elevations", &terrain_elevations, "places"_a.noconvert(), "vertices"_a.noconvert(), "reach"_a,
+               "The z of the vertices' surface at each x and y; NaN farther than `reach` from them.");
+}
 
 }  // namespace roadplane

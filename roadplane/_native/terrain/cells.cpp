@@ -1,0 +1,39 @@
+#include "terrain/cells.hpp"
+
+#include <tuple>
+
+namespace roadplane::terrain {
+namespace {
+
+// Metres: the thickness of a layer.
+constexpr double LAYER = 0.25;
+// Points under a layer that holds this many times more are reflections or noise. Foliage has no such layer.
+constexpr std::ptrdiff_t OUTNUMBERED = 16;
+// Metres. A layer higher than this over the lowest points is a roof with ground beside it.
+constexpr double DEEPEST_NOISE = 30;
+
+}  // namespace
+
+Cell summarise(Row* first, Row* last) {
+    std::sort(first, last, [](const Row& a, const Row& b) {
+        return std::tie(a.point.z, a.point.x, a.point.y) < std::tie(b.point.z, b.point.x, b.point.y);
+    });
+    const auto end_of_layer = [last](const Row* bottom, const Row* top) {
+        while (top < last && top->point.z <= bottom->point.z + LAYER) ++top;
+        return top;
+    };
+    std::ptrdiff_t fullest = 0;
+    for (const Row *bottom = first, *top = first; top < last && bottom->point.z < first->point.z + DEEPEST_NOISE;
+         ++bottom)
+        top = end_of_layer(bottom, top), fullest = greater(fullest, top - bottom);
+
+    const Row *bottom = first, *top = end_of_layer(first, first);
+    while ((top - bottom) * OUTNUMBERED < fullest) top = end_of_layer(++bottom, top);
+    // A layer that starts at a stray point takes in only the underside of the surface.
+    for (int pass = 0; pass < 2; ++pass) top = end_of_layer(bottom + (top - bottom) / 8, top);
+    const std::ptrdiff_t size = top - bottom;
+    const Point& level = bottom[(size - 1) / 4].point;
+    return {level, size < 3 ? std::nan("") : bottom[3 * size / 4].point.z - level.z, double(last - first)};
+}
+
+}  // namespace roadplane::terrain

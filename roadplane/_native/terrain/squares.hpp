@@ -1,0 +1,104 @@
+// Points grouped by the squares of one grid that is fixed to the map's origin, whatever part of the map is at hand.
+#pragma once
+
+#include <numeric>
+#include <unordered_map>
+
+#include "numbers.hpp"
+
+namespace roadplane::terrain {
+
+struct Point {
+    double x, y, z;
+};
+
+// Metres. The ground is described by one point for each cell.
+constexpr double CELL = 0.5;
+constexpr int BLOCK_BITS = 6, BLOCK_CELLS = 1 << 2 * BLOCK_BITS;
+
+inline bool is_placed(const Point& p) {
+    return std::abs(p.x) < FARTHEST && std::abs(p.y) < FARTHEST && std::abs(p.z) < FARTHEST;
+}
+
+// Quicker than std::floor where the processor has no instruction for it.
+inline std::int64_t round_down(double value) {
+    const auto whole = std::int64_t(value);
+    return whole - (value < double(whole));
+}
+
+inline std::uint64_t scramble(std::uint64_t a, std::uint64_t b) {
+    std::uint64_t mixed = a * 0x9E3779B97F4A7C15u + b * 0xC2B2AE3D27D4EB4Fu;
+    mixed = (mixed ^ mixed >> 31) * 0xD6E8FEB86659FD93u;
+    return mixed ^ mixed >> 32;
+}
+
+// Cells are counted from beyond the farthest valid point, so that their numbers are positive.
+inline std::uint64_t cell_number(double metres) {
+    return std::uint64_t(round_down(metres / CELL) + (std::int64_t(1) << 36));
+}
+
+inline std::uint64_t block_of(const Point& p) {
+    return cell_number(p.y) >> BLOCK_BITS << 32 | cell_number(p.x) >> BLOCK_BITS;
+}
+
+// The cell's place in its block, along a Z-order curve.
+inline unsigned place_in_block(const Point& p) {
+    const auto spread = [](std::uint64_t number) {
+        unsigned bits = unsigned(number) & ((1 << BLOCK_BITS) - 1);
+        bits = (bits | bits << 4) & 0x0F0F;
+        bits = (bits | bits << 2) & 0x3333;
+        return (bits | bits << 1) & 0x5555;
+    };
+    return spread(cell_number(p.y)) << 1 | spread(cell_number(p.x));
+}
+
+struct Row {
+    Point point;
+    std::uint32_t index;
+};
+
+// Calls visit(first, last) with the rows of each occupied cell. Successive cells are mostly neighbours, and their
+// order does not depend on the rows'. Rows for which read(i) is not placed are left out.
+template <typename Read, typename Visit>
+void for_each_cell(size_t count, Read read, Visit visit) {
+    std::unordered_map<std::uint64_t, size_t> cursors;
+    const auto for_each_cursor = [&](auto use) {
+        std::uint64_t last_block = 0;
+        size_t* cursor = nullptr;
+        for (size_t i = 0; i < count; ++i) {
+            const Point p = read(i);
+            if (!is_placed(p)) continue;
+            const std::uint64_t block = block_of(p);
+            if (!cursor || block != last_block) cursor = &cursors[last_block = block];
+            use(*cursor, i);
+        }
+    };
+    for_each_cursor([](size_t& size, size_t) { ++size; });
+    std::vector<std::pair<std::uint64_t, size_t>> blocks(cursors.begin(), cursors.end());
+    std::sort(blocks.begin(), blocks.end());
+    size_t total = 0;
+    for (const auto& [block, size] : blocks) cursors[block] = total, total += size;
+    std::vector<std::uint32_t> order(total);
+    for_each_cursor([&](size_t& next, size_t i) { order[next++] = std::uint32_t(i); });
+
+    std::vector<Row> rows;
+    std::vector<std::uint16_t> places;
+    std::vector<std::uint32_t> ends(BLOCK_CELLS + 1);
+    const std::uint32_t* members = order.data();
+    for (const auto& block : blocks) {
+        const size_t size = block.second;
+        rows.resize(size), places.resize(size);
+        std::fill(ends.begin(), ends.end(), 0);
+        for (size_t i = 0; i < size; ++i) ++ends[(places[i] = std::uint16_t(place_in_block(read(members[i])))) + 1];
+        std::partial_sum(ends.begin(), ends.end(), ends.begin());
+        for (size_t i = 0; i < size; ++i) rows[ends[places[i]]++] = {read(members[i]), members[i]};
+        for (size_t first = 0; first < size;) {
+            const size_t last = ends[place_in_block(rows[first].point)];
+            visit(rows.data() + first, rows.data() + last);
+            first = last;
+        }
+        members += size;
+    }
+}
+
+}  // namespace roadplane::terrain

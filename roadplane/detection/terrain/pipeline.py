@@ -1,0 +1,58 @@
+"""A map in memory: points to cells, cells to the ground's vertices, and vertices to labels."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane._native import core
+from roadplane.detection.terrain import steps
+from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS, TerrainSurface
+from roadplane.detection.terrain.tiles import Tiling
+from roadplane.labels import INVALID
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    labels: NDArray[np.uint8]
+    """1 ground, 0 non-ground, 255 invalid."""
+    heights: NDArray[np.float32]
+    """Metres over the ground; NaN for an invalid point."""
+    surface: TerrainSurface
+
+
+def find_terrain(
+    points: NDArray[Any], metres: float = 1.0, clearance: float = 0.08, tiling: Tiling | None = None
+) -> Terrain:
+    """The ground of (N, 3) float32 or float64 points whose z is up. `metres` is the length of their unit.
+
+    Where the ground is dense and smooth, what stands more than `clearance` metres over it is non-ground.
+    Raises `NoGroundError` if the points have no surface.
+    """
+    points = points if points.flags.aligned else points.copy()
+    cells = core.terrain_cells(points, metres)
+    if tiling is None:
+        left, bottom = np.floor(cells[:, :2].min(axis=0)) if len(cells) else (0, 0)
+        tiling = replace(Tiling(), corner=(float(left), float(bottom)))
+    tiled = {key: cells[rows] for key, rows in tiling.group(cells).items()}
+    del cells
+    found = {
+        key: steps.find_vertices(tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), clearance)
+        for key in tiled
+    }
+    if not any(map(len, found.values())):
+        steps.require_ground(on_ground=0)
+    layers = np.zeros(2, np.int64)
+    landmarks = np.concatenate([steps.thin(vertices) for vertices in found.values()])
+
+    labels, heights = np.full(len(points), INVALID, np.uint8), np.full(len(points), np.nan, np.float32)
+    members: dict[Any, Any] = (
+        tiling.group(points, metres) if len(found) > 1 else dict.fromkeys(found, slice(None))
+    )
+    for key in found:
+        rows, vertices = members[key], tiling.window(key, found.get, VERTEX_COLUMNS)
+        labels[rows], heights[rows] = answer = steps.label(points[rows], metres, vertices, landmarks)
+        layers += steps.count_layers(*answer, vertices)
+    steps.require_ground(*layers)
+    return Terrain(labels, heights, TerrainSurface(tiling, tuple(found.items()), metres))

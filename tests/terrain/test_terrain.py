@@ -1,0 +1,123 @@
+"""`find_terrain` on generated maps, whose ground is known."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from roadplane import NoGroundError
+from roadplane.detection.terrain import Tiling, find_terrain
+
+GRID = np.array([456e3, 543e4, 115])
+
+
+def hills(x, y):
+    return 5 * np.sin(x / 40) * np.cos(y / 55)
+
+
+def town(width, density, seed=0, shape=hills):
+    """Points with houses and tree crowns among them, and which are ground."""
+    random = np.random.default_rng(seed)
+    x, y = random.uniform(-width / 2, width / 2, (2, round(density * width**2)))
+    crowns = (random.random(len(x)) < 0.1) * random.uniform(1, 9, len(x))
+    above = np.where((x % 40 < 15) & (y % 50 < 20), 8, crowns)
+    return np.column_stack([x, y, shape(x, y) + random.normal(0, 0.02, len(x)) + above]) + GRID, above == 0
+
+
+def agreement(points, ground, **options):
+    return ((find_terrain(points, **options).labels == 1) == ground).mean()
+
+
+@pytest.mark.parametrize(
+    ("width", "density"), [(400, 0.1), (200, 1), (50, 5), (120, 5), (45, 100), (8, 3000)]
+)
+def test_any_density(width, density):
+    assert agreement(*town(width, density)) > 0.99
+
+
+def test_the_surface_is_the_true_one():
+    points, _ = town(120, 4)
+    found = find_terrain(points)
+    places = np.random.default_rng(1).uniform(-58, 58, (2000, 2))
+    errors = np.abs(found.surface.z_at(places + GRID[:2]) - GRID[2] - hills(*places.T))
+    assert np.median(errors) < 0.03
+    assert np.quantile(errors, 0.99) < 0.3
+    np.testing.assert_allclose(found.surface.height_of(points), found.heights, atol=1e-4)
+    assert np.isnan(found.surface.z_at([GRID[:2] + 100, GRID[:2] + 1e5, [np.nan, 0]])).all()
+
+
+def test_the_surface_pickles_and_is_read_only():
+    points, _ = town(40, 2)
+    surface = find_terrain(points).surface
+    copy = pickle.loads(pickle.dumps(surface))
+    np.testing.assert_array_equal(copy.z_at(points[:, :2]), surface.z_at(points[:, :2]))
+    assert not any(vertices.flags.writeable for _, vertices in copy.tiles + surface.tiles)
+
+
+def test_order_layout_and_invalid_points_change_nothing():
+    points, _ = town(60, 8)
+    points = (points - GRID).round(2).astype(np.float32)  # with many ties
+    expected = find_terrain(points)
+    bad = np.array([[0, 0, 0], [np.nan, 1, 1], [1, 1, np.inf], [1e12, 1, 1]], np.float32)
+    order = np.random.default_rng(0).permutation(len(points) + len(bad))
+    found = find_terrain(np.asfortranarray(np.vstack([points, bad])[order]))
+    back = np.argsort(order)
+    np.testing.assert_array_equal(found.labels[back], [*expected.labels, *[255] * 4])
+    np.testing.assert_array_equal(found.heights[back], [*expected.heights, *[np.nan] * 4])
+
+
+def test_another_unit_gives_heights_in_metres():
+    points, _ = town(60, 2)
+    metric, feet = find_terrain(points), find_terrain(points / 0.3048, 0.3048)
+    np.testing.assert_allclose(feet.heights, metric.heights, atol=1e-3)
+    np.testing.assert_allclose(
+        feet.surface.z_at(points[:9, :2] / 0.3048), metric.surface.z_at(points[:9, :2]) / 0.3048
+    )
+
+
+def test_borders_leave_no_seams():
+    points, _ = town(400, 0.5)
+    whole, cut = find_terrain(points), find_terrain(points, tiling=Tiling((37, 71), 256))
+    assert len(whole.surface.tiles) == 1 < len(cut.surface.tiles)
+    assert (whole.labels != cut.labels).mean() < 1e-4
+    assert (np.abs(whole.heights - cut.heights) > 0.01).mean() < 1e-3
+
+
+@pytest.mark.parametrize("apart", [70, 300, 2000, 1e6])
+def test_two_places_and_strays(apart):
+    points, ground = town(60, 2)
+    strays = GRID + np.array([[5e4, 0, 0], [0, -3e6, 50], [-200, 0, -40], [3, 3, -500], [4, 4, 900]])
+    found = find_terrain(np.vstack([points, points + np.array([apart, 0, 6]), strays]))
+    assert ((found.labels[:-5] == 1) == np.tile(ground, 2)).mean() > 0.99
+    assert not found.labels[-5:].any()
+    assert np.isfinite(found.heights).all()
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.05])
+@pytest.mark.parametrize(("count", "width"), [(30, 1), (2000, 3), (20_000, 3), (3000, 100)])
+def test_bare_ground_is_all_ground(count, width, noise):
+    random = np.random.default_rng(0)
+    points = np.column_stack([random.uniform(0, width, (count, 2)), random.normal(-1, noise, count)])
+    assert (find_terrain(points).labels == 1).mean() > 0.96
+
+
+@pytest.mark.parametrize("draw", ["uniform", "normal"])
+@pytest.mark.parametrize(
+    ("count", "width"), [(2000, 10), (5000, 100), (50_000, 20), (50_000, 300), (9, 5), (0, 1)]
+)
+def test_a_volume_of_noise_is_refused(count, width, draw):
+    random = np.random.default_rng(0)
+    points = random.uniform(0, 1, (count, 3)) if draw == "uniform" else random.normal(0, 0.25, (count, 3))
+    with pytest.raises(NoGroundError):
+        find_terrain(points * width)
+
+
+def test_scipy_is_not_loaded():
+    code = (
+        "import sys, numpy as np; from roadplane.detection.terrain import find_terrain;"
+        "find_terrain(np.random.rand(999, 3) * [9, 9, 0]).surface.z_at([[1, 1]]);"
+        "assert 'scipy' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
