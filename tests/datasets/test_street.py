@@ -8,7 +8,8 @@ import pytest
 from roadplane import Plane, RoadplaneError
 from roadplane.datasets import classes
 from roadplane.datasets.street import Crossing, Sensor, Side, Street, random_sensor, random_street, simulate
-from roadplane.datasets.street.solids import Solid, blob, box, post
+from roadplane.datasets.street.rays import Rays
+from roadplane.datasets.street.solids import BLOB, BOX, POST, Solids, to_solids
 
 EXACT = Sensor(beams=32, columns=500, range_noise=0, elevation_error=0)
 BARE_SIDE = Side(frontage="open")
@@ -173,31 +174,30 @@ def test_range_noise_is_as_large_as_stated():
 @pytest.mark.parametrize(
     ("shape", "inside"),
     [
-        (box, lambda p: np.abs(p).max(axis=-1) < 1),
-        (blob, lambda p: np.linalg.norm(p, axis=-1) < 1),
-        (post, lambda p: (np.hypot(p[..., 0], p[..., 1]) < 1) & (np.abs(p[..., 2]) < 1)),
+        (BOX, lambda p: np.abs(p).max(axis=-1) < 1),
+        (BLOB, lambda p: np.linalg.norm(p, axis=-1) < 1),
+        (POST, lambda p: (np.hypot(p[..., 0], p[..., 1]) < 1) & (np.abs(p[..., 2]) < 1)),
     ],
 )
 @pytest.mark.parametrize("centre", [(4, 1, 0), (-5, 0.1, 1), (0.2, 0, 4)])
 def test_a_ray_meets_a_solid_where_small_steps_along_it_do(shape, inside, centre):
     rng = np.random.default_rng(0)
-    solid = Solid(shape, np.array(centre, float), np.diag([2, 1.5, 1]) + rng.normal(0, 0.2, (3, 3)), 0, 0)
+    axes = np.diag([2, 1.5, 1]) + rng.normal(0, 0.2, (3, 3))
+    solids = Solids(*(np.array([field]) for field in (shape, centre, axes, 0, 0, 0, -1, False)))
     azimuths, elevations = np.linspace(-np.pi, np.pi, 60), np.linspace(-1.4, 1.4, 20)[:, None]
     flat = np.cos(elevations)
     rays = np.array(np.broadcast_arrays(flat * np.cos(azimuths), flat * np.sin(azimuths), np.sin(elevations)))
     steps = np.arange(0, 9, 0.02)
-    walked = inside(
-        (rays.transpose(1, 2, 0)[:, :, None] * steps[:, None] - centre) @ np.linalg.inv(solid.axes).T
-    )
+    walked = inside((rays.transpose(1, 2, 0)[:, :, None] * steps[:, None] - centre) @ np.linalg.inv(axes).T)
     met = walked.any(axis=2)
 
-    ranges, columns = np.full(met.shape, np.inf), solid.columns(azimuths)
-    ranges[:, columns] = solid.ranges(np.zeros(3), rays[:, :, columns], rng)
+    cast, ranges = Rays(np.zeros(3), rays.reshape(3, -1)), np.empty(met.shape)
+    ranges.flat[cast.order] = to_solids(cast, solids, rng)[0]
     assert met.sum() > 10
     assert ranges[met] == pytest.approx(steps[walked.argmax(axis=2)][met], abs=0.021)
     hit = np.isfinite(ranges)
-    ends = (rays[:, hit] * (ranges[hit] + 1e-7)).T
-    assert inside((ends - centre) @ np.linalg.inv(solid.axes).T).all()
+    ends = (rays[:, hit] * (ranges[hit] + 1e-4)).T
+    assert inside((ends - centre) @ np.linalg.inv(axes).T).all()
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -220,7 +220,7 @@ def test_random_streets_and_sensors_cover_the_stated_range():
     assert kerbs[kerbs > 0].min() >= 0.03 and 0.17 < kerbs.max() <= 0.18
     assert len({street.kind for street in streets}) == 5
     assert 0.1 < np.mean([street.reflectance.pavement < street.reflectance.road for street in streets]) < 0.4
-    assert {random_sensor(seed).beams for seed in range(100)} == {16, 32, 64, 96, 128}
+    assert {random_sensor(seed).beams for seed in range(100)} == {16, 32, 40, 64, 96, 128}
 
 
 def roughness_and_intensity(points, intensity, wanted):

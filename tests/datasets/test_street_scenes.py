@@ -36,11 +36,11 @@ def heights(simulated):
 @pytest.mark.parametrize("kind", SCENES)
 def test_the_true_plane_is_the_ground_under_the_sensor(kind):
     for seed in range(2):
-        street, sensor = random_scene(kind, seed, "32", columns=60, lowest=-75, body=None)
+        street, sensor = random_scene(kind, seed, "32", columns=60, lowest=-75, body=None, pitch=1)
         simulated = simulate(street, sensor, seed)
         points, normal = simulated.scan.points, simulated.plane.normal
         under = np.linalg.norm(np.cross(points, normal), axis=1) < 0.5 * sensor.height
-        under &= np.isin(simulated.classes, classes.ROAD)
+        under &= np.isin(simulated.classes, classes.GROUND)
         assert under.sum() > 20
         assert np.median(np.abs(heights(simulated)[under])) < 0.05
 

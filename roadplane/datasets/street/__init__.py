@@ -1,24 +1,29 @@
 """A simulated street and LiDAR, which give scans whose every label is known."""
 
-from roadplane.datasets.street.layout import Crossing, Hump, Ramp, Reflectance, Side, Street, Thing
-from roadplane.datasets.street.scanner import SimulatedScan, simulate
-from roadplane.datasets.street.scenes import SCENES, Scene, random_scene
-from roadplane.datasets.street.sensor import Body, Sensor
-from roadplane.datasets.street.variety import random_sensor, random_street
+from roadplane.datasets.street.layout import Crossing, Hump, Island, Ramp, Reflectance, Side, Street, Thing
+from roadplane.datasets.street.scenes import SCENES, Scene, random_rig, random_scene
+from roadplane.datasets.street.sensor import Body, Rig, Sensor
+from roadplane.datasets.street.variety import random_route, random_sensor, random_street
+from roadplane.datasets.street.world import Drive, SimulatedScan, simulate
 
 __all__ = [
     "SCENES",
     "Body",
     "Crossing",
+    "Drive",
     "Hump",
+    "Island",
     "Ramp",
     "Reflectance",
+    "Rig",
     "Scene",
     "Sensor",
     "Side",
     "SimulatedScan",
     "Street",
     "Thing",
+    "random_rig",
+    "random_route",
     "random_scene",
     "random_sensor",
     "random_street",

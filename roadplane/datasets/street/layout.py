@@ -24,19 +24,29 @@ class Side:
     bank: float = 0.0
     """The grade of the grass beyond the pavement; negative where it falls away."""
     ditch: float = 0.0
-    """The depth of a ditch just beyond the pavement."""
+    """The depth of a ditch just beyond the pavement; negative for a heap, as of snow."""
     drop: float = 0.0
     """How far an embankment falls to the fields; negative in a cutting."""
-    frontage: Literal["buildings", "wall", "hedge", "open"] = "buildings"
+    frontage: Literal["buildings", "wall", "hedge", "rail", "open"] = "buildings"
     parked: float = 0.0
     """The share of the road's edge that parked cars take."""
     driveways: float = 0.0
-    """Metres between dropped kerbs; 0 for none."""
+    """Metres between dropped kerbs, on average; 0 for none."""
+    bays: float = 0.0
+    """The share of the verge that is parking bays."""
+    yards: float = 0.0
+    """The share of the lawn that is paved."""
+    kerb_face: float = 0.03
+    """The width over which the kerb rises."""
+    crossfall: float = 0.02
+    """The pavement's grade down to the road."""
+    sod: float = 0.0
+    """How far the soil under grass stands over the paving beside it."""
 
 
 @dataclass(frozen=True)
 class Crossing:
-    """A second road."""
+    """Another road. At a shallow angle it is a slip road."""
 
     ahead: float = 18.0
     width: float = 7.0
@@ -44,6 +54,23 @@ class Crossing:
     arms: Literal["both", "left", "right"] = "both"
     corner: float = 4.0
     """The radius of the kerb where the roads meet."""
+    grade: float = 0.0
+    """How steeply it climbs away from the street."""
+    bend: float = 0.0
+    ends: bool = False
+    """Whether the street ends here, as at a T."""
+
+
+@dataclass(frozen=True)
+class Island:
+    """A kerbed island with round ends, `ahead` along the street and `left` of its centre line."""
+
+    ahead: float = 18.0
+    left: float = 0.0
+    length: float = 8.0
+    width: float = 2.0
+    turn: float = 0.0
+    grass: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,6 +170,23 @@ class Street:
     humps: tuple[Hump, ...] = ()
     ramp: Ramp | None = None
     things: tuple[Thing, ...] = ()
+    side_streets: tuple[Crossing, ...] = ()
+    """More roads, beside `crossing`."""
+    islands: tuple[Island, ...] = ()
+    tilt: float = 0.0
+    """The grade of road and land together, up to the left."""
+    winding: float = 0.0
+    """How far the street swings to each side, in bends about 100 m long."""
+    rolling: float = 0.0
+    """How far it rises and falls, over hills about 300 m apart."""
+    swell: float = 0.0
+    """How far the road's edges stray from parallel."""
+    gutter: float = 0.0
+    """How far the road's last half metre dips."""
+    barrier: float = 0.0
+    """The height of a barrier along the median; 0 for none."""
+    relief: float = 0.0
+    """How far unpaved land strays from its design."""
 
     def __post_init__(self) -> None:
         require_choice("kind", self.kind, KINDS)

@@ -1,171 +1,100 @@
-"""Casting a sensor's rays into a street."""
+"""One sensor's sweep: casting its rays into a world, and its noise and faults."""
 
-import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from roadplane.datasets import classes
-from roadplane.datasets.labelled import LabelledScan
-from roadplane.datasets.street.layout import Street
-from roadplane.datasets.street.scenery import Scenery
+from roadplane.datasets.street.chance import Array
+from roadplane.datasets.street.paint import Paint
+from roadplane.datasets.street.rays import Rays, to_ground
 from roadplane.datasets.street.sensor import Sensor
-from roadplane.datasets.street.solids import Solid, box
-from roadplane.datasets.street.terrain import Array, Terrain
-from roadplane.geometry import Plane
-from roadplane.scan import Scan
+from roadplane.datasets.street.solids import Solids, to_solids
 
-PROFILE_SAMPLES = 160  # along each column, 3 to 4% of the range apart
-BISECTIONS = 4  # of the gap between two samples, before a last linear step
-HALF_TRACK = 0.8  # m from the vehicle's middle to its wheels
 GRAZING = 0.1  # the sine of the angle below which grass hides the soil entirely
-FADE_RANGE = 70.0  # m over which the ground's intensity falls by a factor of e, as in KITTI
-FADE_START = 8.0  # m
+FADE_START, FADE_END = 8.0, 60.0  # m
+SNOW_RANGE = 3.0  # m, the mean range of an echo from the air
 
 
-DEFAULT_STREET, DEFAULT_SENSOR = Street(), Sensor()
+class Sweep(NamedTuple):
+    """A row for each echo, ring by ring."""
 
-
-@dataclass(frozen=True, eq=False)
-class SimulatedScan(LabelledScan):
-    plane: Plane
-    """The ground that the vehicle stands on, in the scan's frame."""
+    points: Array
+    """In the sensor's frame."""
+    intensity: Array
+    ring: Array
+    classes: Array
     things: Array
-    """For each point, its place among `Street.things`, or -1."""
+    moving: Array
 
 
-def simulate(
-    street: Street = DEFAULT_STREET, sensor: Sensor = DEFAULT_SENSOR, seed: int = 0
-) -> SimulatedScan:
-    """One sweep, in the sensor's frame, ring by ring. The seed places the scenery and draws the noise.
+def sweep(
+    sensor: Sensor,
+    pose: Array,
+    paint: Paint,
+    solids: Solids,
+    faults: np.random.Generator,
+    rng: np.random.Generator,
+) -> Sweep:
+    """`faults` draws what stays the same through a drive, and `rng` what does not."""
+    aim, bias, gain = faults.standard_normal((3, sensor.beams, 1))
+    weakest = sensor.weakest_echo * faults.uniform(0, 2, (sensor.beams, 1))
+    elevations, azimuths = sensor.angles(rng)
+    true = _directions(elevations + np.radians(sensor.elevation_error * aim), azimuths)
+    rays = Rays(pose[:3, 3], pose[:3, :3].astype(np.float32) @ true.reshape(3, -1))
+    back = np.empty_like(rays.order)
+    back[rays.order] = np.arange(len(back))
+    ranges, material, reflectance, things, moving = (
+        part[back].reshape(true.shape[1:]) for part in _echoes(rays, sensor, paint, solids, rng)
+    )
 
-    The same street and seed give the same scene to every sensor.
-    """
-    scene_rng, rng = np.random.default_rng(seed).spawn(2)
-    terrain = Terrain(street, scene_rng)
-    start, lean = _stand(terrain, sensor)
+    def noise(deviation: float) -> Array:
+        return deviation * rng.standard_normal(ranges.shape, np.float32)
 
-    # Rays are sheared by the lean rather than rotated, so that each column stays in one vertical plane.
-    azimuths = sensor.azimuths() + math.radians(street.heading)
-    elevations = sensor.elevations() + np.radians(rng.normal(0, sensor.elevation_error, sensor.beams))
-    rays = _directions(elevations, azimuths)
-    rays[2] += lean[0] * rays[0] + lean[1] * rays[1]
-
-    ranges = _ground_ranges(terrain, start[2], rays, sensor)
-    material, reflectance = _ground_echoes(terrain, rays, ranges, rng)
-    blades = rng.exponential(street.grass, ranges.shape) / np.maximum(-rays[2], GRAZING)
-    ranges -= np.where(material == classes.TERRAIN, blades, 0)
-
-    things = np.full(ranges.shape, -1, np.int16)
-    for index, pit in enumerate(street.things):
-        if pit.kind == "pit":
-            place = terrain.to_street(*(rays[:2] * np.where(np.isfinite(ranges), ranges, 1e3)))
-            within = terrain.inside(pit, *place) > 0
-            things[within], material[within] = index, classes.OTHER_OBJECT
-
-    for solid in Scenery(terrain, lean, scene_rng).solids + _body(street, sensor, start, lean):
-        columns = solid.columns(azimuths)
-        to_solid = solid.ranges(start, rays[:, :, columns], rng)
-        beam, column = np.nonzero(to_solid < ranges[:, columns])
-        hit = beam, columns[column]
-        ranges[hit], material[hit], reflectance[hit] = (
-            to_solid[beam, column],
-            solid.material,
-            solid.reflectance,
-        )
-        things[hit] = solid.thing
-
-    ranges += rng.normal(0, sensor.range_noise, ranges.shape)
+    ranges = ranges + (sensor.range_error * bias).astype(np.float32) + noise(sensor.range_noise)
+    echo = reflectance * (1 + sensor.gain_error * gain) + noise(sensor.intensity_noise)
+    echo[echo < weakest] = 0
     echoed = (ranges > 0) & (ranges < sensor.reach)
-    points = _directions(sensor.elevations(), sensor.azimuths())[:, echoed] * ranges[echoed]
-    fields: dict[str, Array] = {
-        "intensity": _intensity(reflectance, sensor, rng)[echoed].astype(np.float32),
-        "ring": np.nonzero(echoed)[0].astype(np.uint16),
-    }
-    scan = Scan(np.ascontiguousarray(points.T, dtype=np.float32), fields)
-    normal = np.array([-math.tan(math.radians(sensor.pitch)), math.tan(math.radians(sensor.roll)), 1])
-    plane = Plane(normal / np.linalg.norm(normal), sensor.height / float(np.linalg.norm(normal)))
-    return SimulatedScan(f"street-{seed}", scan, material[echoed], plane, things[echoed])
-
-
-def _body(street: Street, sensor: Sensor, start: Array, lean: Array) -> list[Solid]:
-    if (body := sensor.body) is None:
-        return []
-    cos, sin = math.cos(math.radians(street.heading)), math.sin(math.radians(street.heading))
-    axes = np.array([(1, 0, 0), (0, 1, 0), (*lean, 1)]) @ [(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)]
-    parts = [
-        ((-body.ahead, 0, -body.gap - 0.25), (body.roof, 0.85 * body.width, 0.5)),
-        ((body.bonnet / 2 - body.ahead, 0, -body.gap - 0.7), (body.roof + body.bonnet + 1, body.width, 0.4)),
-    ]
-    return [Solid(box, start + axes @ middle, axes * size / 2, classes.CAR, 0.1) for middle, size in parts]
-
-
-def _stand(terrain: Terrain, sensor: Sensor) -> tuple[Array, Array]:
-    """The sensor's place in the world, and the grade of its xy plane along world x and y."""
-    z = terrain.height(HALF_TRACK * np.array([0.0, 1, -1, 0, 0]), HALF_TRACK * np.array([0.0, 0, 0, 1, -1]))
-    vehicle = np.array([z[1] - z[2], z[3] - z[4]]) / (2 * HALF_TRACK)
-    heading, pitch, roll = np.radians([terrain.street.heading, sensor.pitch, sensor.roll])
-    forward, left = np.array([(np.cos(heading), np.sin(heading)), (-np.sin(heading), np.cos(heading))])
-    return np.array([0, 0, z[0] + sensor.height]), vehicle - np.tan(pitch) * forward + np.tan(roll) * left
+    points = _directions(elevations, azimuths)[:, echoed] * ranges[echoed]
+    # In steps of a hundredth, as in KITTI.
+    intensity = (np.clip(echo[echoed], 0, 1).round(2) * sensor.full_scale).astype(np.float32)
+    ring = np.nonzero(echoed)[0].astype(np.uint16)
+    return Sweep(points.T, intensity, ring, material[echoed], things[echoed], moving[echoed])
 
 
 def _directions(elevations: Array, azimuths: Array) -> Array:
     """Unit vectors, (3, beams, columns)."""
-    flat, up = np.cos(elevations)[:, None], np.sin(elevations)[:, None]
-    return np.stack(np.broadcast_arrays(flat * np.cos(azimuths), flat * np.sin(azimuths), up))
+    flat, up = np.cos(elevations), np.sin(elevations)
+    return np.array(np.broadcast_arrays(flat * np.cos(azimuths), flat * np.sin(azimuths), up), np.float32)
 
 
-def _ground_ranges(terrain: Terrain, start: float, rays: Array, sensor: Sensor) -> Array:
-    """How far each ray travels to the ground; infinite for a miss.
+def _echoes(
+    rays: Rays, sensor: Sensor, paint: Paint, solids: Solids, rng: np.random.Generator
+) -> list[Array]:
+    """Each ray's range, class, reflectance, thing, and whether that moves."""
+    ranges, met = to_solids(rays, solids, rng)
+    fields = (solids.material, solids.reflectance, solids.thing, solids.moving)
+    material, reflectance, things, moving = (np.append(field, field.dtype.type(0))[met] for field in fields)
 
-    The ground is sampled once along each column. A ray ends before the first sample that rises to its line.
-    """
-    flat = np.hypot(rays[0], rays[1])
-    cos, sin, climb = (rays / flat).astype(np.float32)
-    radii = np.geomspace(min(sensor.height, 1) / 2, sensor.reach, PROFILE_SAMPLES, dtype=np.float32)
-    radii[0] = 0.01  # for the steepest rays
-    profiles = terrain.height(np.outer(cos[0], radii), np.outer(sin[0], radii))
-    horizons = np.maximum.accumulate((profiles - start) / radii, axis=1)
-    first = np.array([np.searchsorted(*column) for column in zip(horizons, climb.T, strict=True)]).T
-    hit = (first > 0) & (first < PROFILE_SAMPLES)
+    to_soil = to_ground(rays, paint.terrain, sensor.reach, ranges)
+    ground = np.flatnonzero(to_soil < ranges)
+    distance, directions = to_soil[ground], rays.directions[:, ground]
+    kind, shade, pits = paint.at(*(rays.start[:2, None].astype(np.float32) + directions[:2] * distance))
+    shade *= np.exp((FADE_START - np.clip(distance, FADE_START, FADE_END)) / sensor.fade)
+    grass = np.flatnonzero(kind == classes.TERRAIN)
+    shade[grass] *= 1 + paint.street.reflectance.patchiness * rng.normal(0, 1.5, len(grass))
+    blades = rng.exponential(paint.street.grass, len(grass)) / np.maximum(-directions[2, grass], GRAZING)
+    distance[grass] -= np.minimum(blades, distance[grass] / 2)
+    if np.isfinite(sensor.road_reach):
+        lost = distance > sensor.road_reach * rng.lognormal(0, 0.25, len(ground))
+        distance[lost & (kind == classes.CARRIAGEWAY)] = np.inf
+    ranges[ground], material[ground], reflectance[ground] = distance, kind, shade
+    things[ground], moving[ground] = pits, False
 
-    cos, sin, climb, first, column = cos[hit], sin[hit], climb[hit], first[hit], np.nonzero(hit)[1]
-    near, far = radii[first - 1], radii[first]
-    above, below = (
-        start + climb * near - profiles[column, first - 1],
-        start + climb * far - profiles[column, first],
-    )
-    for _ in range(BISECTIONS):
-        middle = (near + far) / 2
-        gap = start + climb * middle - terrain.height(cos * middle, sin * middle)
-        clear = gap > 0
-        near, above = np.where(clear, middle, near), np.where(clear, gap, above)
-        far, below = np.where(clear, far, middle), np.where(clear, below, gap)
-    ranges = np.full(hit.shape, np.inf)
-    ranges[hit] = (near + (far - near) * np.clip(above / np.maximum(above - below, 1e-9), 0, 1)) / flat[hit]
-    return ranges
-
-
-def _ground_echoes(
-    terrain: Terrain, rays: Array, ranges: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """The material and the reflectance where each ray meets the ground."""
-    given = terrain.street.reflectance
-    ranges = np.where(np.isfinite(ranges), ranges, 0)
-    x, y = (rays[:2] * ranges).astype(np.float32)
-    material = terrain.material(x, y)
-    by_material = np.zeros(max(classes.GROUND) + 1)
-    by_material[[classes.CARRIAGEWAY, classes.LANE_MARKING]] = given.road, given.marking
-    by_material[[classes.PAVEMENT, classes.TERRAIN]] = given.pavement, given.grass
-    patches = terrain.noise(y, x, 4.0) + np.where(material == classes.TERRAIN, rng.normal(0, 1.5, x.shape), 0)
-    fade = np.exp(-np.maximum(ranges - FADE_START, 0) / FADE_RANGE)
-    return material, by_material[material] * (1 + given.patchiness * patches) * fade
-
-
-def _intensity(reflectance: Array, sensor: Sensor, rng: np.random.Generator) -> Array:
-    """From 0 to 1 in steps of 0.01, as in KITTI."""
-    beams = (sensor.beams, 1)
-    echo = reflectance * rng.normal(1, sensor.gain_error, beams)
-    echo += rng.normal(0, sensor.intensity_noise, echo.shape)
-    echo[echo < sensor.weakest_echo * rng.uniform(0, 2, beams)] = 0
-    return np.asarray(np.clip(echo, 0, 1).round(2))
+    flakes = rng.integers(len(ranges), size=round(sensor.snow * len(ranges)))
+    to_flake = 1 + rng.exponential(SNOW_RANGE, len(flakes))
+    nearer = to_flake < ranges[flakes]
+    flakes = flakes[nearer]
+    ranges[flakes], material[flakes], reflectance[flakes] = to_flake[nearer], classes.OUTLIER, 0.02
+    things[flakes], moving[flakes] = -1, False
+    return [ranges, material, reflectance, things, moving]

@@ -1,287 +1,250 @@
-"""Everything that stands on the ground. Sizes are those of ordinary cars, people and houses, in metres."""
+"""Everything that stands along the roads, and the traffic on them."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadplane.datasets import classes
-from roadplane.datasets.street.layout import INDOORS, Side, Thing
-from roadplane.datasets.street.solids import Shape, Solid, blob, box, post
-from roadplane.datasets.street.terrain import Array, Terrain
+from roadplane.datasets.street import interior, models
+from roadplane.datasets.street.chance import Draw
+from roadplane.datasets.street.layout import INDOORS, Side
+from roadplane.datasets.street.models import Part
+from roadplane.datasets.street.objects import FOOTING, Object
+from roadplane.datasets.street.solids import BOX
+from roadplane.datasets.street.terrain import Terrain
+from roadplane.datasets.street.ways import Way
 
 EXTENT = 60.0  # m of furnished street each way from the vehicle
-FOOTING = -2.0  # m: walls start below the ground, so that no gap opens under them on a slope
-SECTION = 6.0  # m of wall or tunnel in one straight piece, short enough to follow a bend
+SIDE_EXTENT = 45.0  # m of furnished side street
+SECTION = 4.0  # m of wall or tunnel in one straight piece, short enough to follow a bend
 HEADROOM = 5.0  # m under a bridge or in a tunnel
-CAR_SPACE = 5.6  # m of road that a car takes
+CAR_SPACE, CAR_LANE = 5.6, 2.1  # m of road that a car takes, along and across
 LOT_RADIUS = 35.0  # m from the centre line to the buildings about an open lot
+END_ON = 4.0  # m of bay from which cars park across it
+WALKING, DRIVING = (0.8, 1.8), (6.0, 15.0)  # m/s
 
 
-@dataclass(frozen=True, eq=False)
-class Site:
-    """A place on the ground: the columns of `axes` point along the street, across it and up."""
+class Roadside(NamedTuple):
+    """One side of one road."""
 
-    origin: Array
-    axes: Array
+    way: Way | None
+    """None for the street itself."""
+    sign: int
+    half: float
+    first: float
+    last: float
+    on_left: bool
+    side: Side
 
 
 class Scenery:
-    """Fills `solids` from the terrain's street."""
+    """Fills `objects` for a vehicle that drives `length` metres at `speed`."""
 
-    def __init__(self, terrain: Terrain, lean: Array, rng: np.random.Generator) -> None:
-        """`lean` is the sensor's grade along world x and y."""
-        self.terrain, self.street, self.lean, self.rng = terrain, terrain.street, lean, rng
-        self.solids: list[Solid] = []
-        self._cars = [(0.0, self.street.offset)]
-        if self.street.kind in INDOORS:
-            self._add_interior()
-        else:
-            if self.street.lorries:
-                self._add_lorries()
-            for sign, side in ((1, self.street.left), (-1, self.street.right)):
-                self._add_frontage(sign, side)
-                self._add_parked_cars(sign, side)
-            self._add_roof()
-            self._add_traffic()
-            self._add_street_furniture()
-        for index, thing in enumerate(self.street.things):
-            first = len(self.solids)
-            self._add_thing(thing)
-            self.solids[first:] = [replace(solid, thing=index) for solid in self.solids[first:]]
+    def __init__(self, terrain: Terrain, seed: int, length: float, speed: float) -> None:
+        self.terrain, self.street, self.draw = terrain, terrain.street, Draw(seed, stream=6)
+        street, self.first, self.last, self.speed = self.street, -EXTENT, length + EXTENT, speed
+        self.objects = [
+            Object(
+                models.thing(one), one.ahead, street.offset + one.left, one.turn, upright=False, thing=number
+            )
+            for number, one in enumerate(street.things)
+        ]
+        self._cars = [(0.0, street.offset)]
+        if street.kind in INDOORS:
+            self.objects += interior.furnish(street, self.draw)
+            return
+        if street.lorries:
+            self._add_lorries()
+        for roadside in self._roadsides():
+            self._add_frontage(roadside)
+            self._add_parked_cars(roadside)
+            self._add_furniture(roadside)
+        self._add_roof()
+        self._add_median()
+        self._add_traffic()
 
-    def _site(self, along: float, across: float, upright: bool = True, turn: float = 0.0) -> Site:
-        x, y, way = self.terrain.to_world(np.array([along, along - 1, along + 1]), np.full(3, across))
-        z = self.terrain.height(x, y)
-        cos, sin = math.cos(way[0]), math.sin(way[0])
-        # Rays are sheared to the vehicle's lean, not rotated, which would keep walls parallel to the
-        # sensor's z axis. Tipping them by the lean puts them where a leaning sensor sees them.
-        grade = 0.0 if upright else (z[2] - z[1]) / 2
-        up = (self.lean[0] - grade * cos, self.lean[1] - grade * sin, 1.0)
-        axes = np.array([(cos, sin, grade), (-sin, cos, 0.0), up]).T
-        cos, sin = math.cos(math.radians(turn)), math.sin(math.radians(turn))
-        return Site(np.array([x[0], y[0], z[0]]), axes @ [(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)])
+    def _roadsides(self) -> Iterator[Roadside]:
+        street = self.street
+        for sign in (1, -1):
+            side = street.left if sign > 0 else street.right
+            yield Roadside(None, sign, street.width / 2, self.first, self.last, sign > 0, side)
+            for way in (way for way in self.terrain.plan.ways if sign in way.signs):
+                first, last = sorted((0.0, sign * SIDE_EXTENT))
+                for its_sign in (1, -1):
+                    yield Roadside(way, its_sign, way.crossing.width / 2, first, last, sign > 0, side)
 
-    def _add(
-        self,
-        shape: Shape,
-        material: int,
-        site: Site,
-        size: tuple[float, float],
-        heights: tuple[float, float],
-        reflectance: float,
-        shift: tuple[float, float] = (0.0, 0.0),
-        depth: float = 0.0,
+    def _put(
+        self, parts: list[Part], at: Roadside, run: float, beyond: float, turn: float = 0, **more: Any
     ) -> None:
-        bottom, top = heights
-        centre = site.origin + site.axes @ (*shift, (bottom + top) / 2)
-        axes = site.axes * (*size, top - bottom) / 2
-        self.solids.append(Solid(shape, centre, axes, material, reflectance, depth))
+        aside = at.sign * (at.half + beyond)
+        along, across, direction = at.way.to_street(run, aside) if at.way else (run, aside, 0.0)
+        self.objects.append(Object(parts, along, across, direction + turn, needs="roadside")._replace(**more))
 
-    def _off_road(self, along: float, across: float, length: float = 0.0, width: float = 0.0) -> bool:
-        alongs, acrosses = np.meshgrid(np.linspace(-0.5, 0.5, 7) * length, np.array([-0.5, 0.5]) * width)
-        return bool(self.terrain.beyond_edge(along + alongs, across + acrosses).min() > 0)
+    def _plot(self, at: Roadside, run: Any) -> Any:
+        return self.terrain.plots.index(at.on_left, at.way.number if at.way else 0, run, at.sign)
 
-    def _add_frontage(self, sign: int, side: Side) -> None:
-        kind = self.street.kind
-        footway = self.street.width / 2 + side.verge + side.pavement
+    def _add_frontage(self, at: Roadside) -> None:
+        kind, side, between = self.street.kind, at.side, self.draw.between
+        footway = side.verge + side.pavement
         if kind == "lot":
             if side.frontage == "buildings":
-                self._add_buildings(sign, LOT_RADIUS)
+                self._add_buildings(at, LOT_RADIUS - at.half)
         elif kind == "tunnel":
-            self._add_wall(sign * footway, classes.OTHER_STRUCTURE, HEADROOM + 1)
+            self._add_wall(
+                at._replace(first=at.first - 30, last=at.last + 30), footway, FOOTING, HEADROOM + 1
+            )
         elif kind == "bridge":
-            self._add_wall(sign * footway, classes.FENCE, 1.1)
+            self._add_wall(at, footway, FOOTING, 1.1, classes.FENCE)
         elif side.frontage == "buildings":
-            self._add_buildings(sign, footway + side.lawn)
+            self._add_buildings(at, footway + side.lawn)
+        elif side.frontage == "rail":
+            self._add_wall(at, between(0.3, 1.5), 0.45, 0.75, classes.FENCE)
         elif side.frontage != "open":
             material = classes.FENCE if side.frontage == "wall" else classes.VEGETATION
-            self._add_wall(sign * (footway + side.lawn), material, self.rng.uniform(0.7, 2.0))
-            self._add_buildings(sign, footway + side.lawn + self.rng.uniform(3, 8))
+            self._add_wall(at, footway + side.lawn, FOOTING, self.draw.spread(0.4, 2.2), material)
+            self._add_buildings(at, footway + side.lawn + between(3, 8))
 
-    def _add_buildings(self, sign: int, line: float) -> None:
-        uniform = self.rng.uniform
-        start = -EXTENT - uniform(0, 10)
-        while start < EXTENT:
-            length, depth = uniform(7, 16), uniform(7, 12)
-            along, across = start + length / 2, sign * (line + depth / 2 + uniform(-0.2, 0.5))
-            if self.street.kind == "lot" or self._off_road(along, across, length + 3, depth - 1):
-                site, heights = self._site(along, across), (2 * FOOTING, uniform(5, 14))
-                self._add(box, classes.BUILDING, site, (length, depth), heights, uniform(0.2, 0.5))
-            start += length + (uniform(2, 8) if uniform() < 0.4 else 0)
+    def _add_buildings(self, at: Roadside, line: float) -> None:
+        between = self.draw.between
+        start, setback = at.first - between(0, 10), between(0, 5, chance=0.4)
+        while start < at.last:
+            length, depth, gap = between(7, 20), between(7, 12), between(2, 8, chance=0.3)
+            drive = np.flatnonzero(self.terrain.plots.driveway[self._plot(at, start + np.arange(length))])
+            if len(drive) and self.draw.happens(0.6):
+                length, gap = float(drive[0]), len(drive) + 0.5
+            if length > 2:
+                house = Part(
+                    BOX, classes.BUILDING, length, depth, 2 * FOOTING, between(5, 14), between(0.2, 0.5)
+                )
+                self._put([house], at, start + length / 2, line + depth / 2 + between(-0.2, 0.5 + setback))
+            start += length + gap
 
-    def _add_wall(self, line: float, material: int, height: float) -> None:
+    def _add_wall(
+        self, at: Roadside, line: float, bottom: float, top: float, material: int = classes.OTHER_STRUCTURE
+    ) -> None:
         thickness, depth = (1.0, 0.12) if material == classes.VEGETATION else (0.3, 0.0)
-        across = line + math.copysign(thickness / 2 - 0.05, line)
-        reflectance = self.rng.uniform(0.2, 0.45)
-        for along in self._sections():
-            if self._off_road(along, across, SECTION):
-                site, size = self._site(along, across, upright=False), (1.15 * SECTION, thickness)
-                self._add(box, material, site, size, (FOOTING, height), reflectance, depth=depth)
-
-    def _sections(self) -> list[float]:
-        extent = 1.5 * EXTENT if self.street.kind == "tunnel" else EXTENT
-        return [float(along) for along in np.arange(-extent, extent + 1, SECTION)]
+        piece = Part(BOX, material, 1.15 * SECTION, thickness, bottom, top, self.draw.between(0.2, 0.45))
+        runs = np.arange(at.first, at.last + 1, SECTION)
+        if self.street.kind == "street":
+            runs = runs[~self.terrain.plots.driveway[self._plot(at, runs)]]
+        for run in runs.tolist():
+            self._put([piece._replace(depth=depth)], at, run, line + thickness / 2 - 0.05, upright=False)
 
     def _add_roof(self) -> None:
         street = self.street
         span = street.width + 2 * max(side.verge + side.pavement for side in (street.left, street.right)) + 1
-        heights = (HEADROOM, HEADROOM + 1.2)
+        slab = Part(BOX, classes.OTHER_STRUCTURE, 1.5 * SECTION, span, HEADROOM, HEADROOM + 1.2)
         if street.kind == "tunnel":
-            for along in self._sections():
-                site = self._site(along, 0.0, upright=False)
-                self._add(box, classes.OTHER_STRUCTURE, site, (1.3 * SECTION, span), heights, 0.3)
+            runs = np.arange(self.first - 30, self.last + 31, SECTION).tolist()
+            self.objects += [Object([slab], run, 0.0, upright=False) for run in runs]
         elif street.kind == "underpass":
-            site = self._site(self.rng.uniform(0, 10), 0.0)
-            self._add(box, classes.OTHER_STRUCTURE, site, (24.0, 2 * EXTENT), heights, 0.3)
-            for across in (-span / 2, span / 2):
-                self._add(
-                    box, classes.OTHER_STRUCTURE, site, (22.0, 1.0), (FOOTING, HEADROOM), 0.3, (0.0, across)
-                )
+            pier = slab._replace(length=22.0, width=1.0, bottom=FOOTING, top=HEADROOM)
+            piers = [pier._replace(aside=sign * span / 2) for sign in (1, -1)]
+            deck = slab._replace(length=24.0, width=2 * EXTENT)
+            self.objects.append(Object([deck, *piers], self.draw.between(6, 11), 0.0))
 
-    def _add_parked_cars(self, sign: int, side: Side) -> None:
-        across = sign * (self.street.width / 2 - 1.1)
-        for along in np.arange(-EXTENT, EXTENT, CAR_SPACE + 0.5) + self.rng.uniform(0, CAR_SPACE):
-            in_junction = not self._off_road(along, across + sign * 1.3) and self.street.kind != "lot"
-            if self.rng.uniform() < side.parked and not in_junction:
-                self._add_car(along, across + self.rng.uniform(-0.1, 0.1))
+    def _add_parked_cars(self, at: Roadside) -> None:
+        side, draw = at.side, self.draw
+        if side.bays:
+            space, turn = (2.6, 90) if side.verge > END_ON else (CAR_SPACE, 0)
+            runs = np.arange(at.first, at.last, space)
+            ends = [self.terrain.plots.bay[self._plot(at, runs + end * space)] for end in (-0.4, 0.4)]
+            for run in runs[ends[0] & ends[1]].tolist():
+                if draw.happens(side.parked):
+                    self._put(models.car(draw), at, run, side.verge / 2, turn, upright=False)
+        elif side.parked and (at.way is None or at.half > 3.2):
+            inset = 1.1 - draw.between(0, 1.2, chance=0.2)  # some streets park on the kerb
+            runs = np.arange(at.first, at.last, CAR_SPACE + 0.5) + draw.between(0, CAR_SPACE)
+            across = np.full_like(runs, at.sign * (at.half + 0.3 + 2 * self.street.swell))
+            if at.way:
+                runs = runs[np.abs(runs) > self.street.width / 2 + 6]
+            elif not self.street.all_road:
+                runs = runs[self.terrain.plan.locate(runs, across).beyond > 0]
+            for run in runs.tolist():
+                if draw.happens(side.parked) and (at.way or self._takes(run, at.sign * (at.half - inset))):
+                    beyond = draw.between(-0.1, 0.1) - inset
+                    self._put(models.car(draw), at, run, beyond, upright=False, needs="nothing")
+
+    def _takes(self, along: float, across: float) -> bool:
+        """Claim a car's space, if it is free."""
+        if any(abs(along - a) < CAR_SPACE and abs(across - b) < CAR_LANE for a, b in self._cars):
+            return False
+        self._cars.append((along, across))
+        return True
 
     def _add_traffic(self) -> None:
-        street = self.street
+        street, draw = self.street, self.draw
         inner = street.median / 2 + 1.2
         outer = LOT_RADIUS / 2 if street.kind == "lot" else max(inner, street.width / 2 - 1.2)
-        for _ in range(street.cars):
-            across = self.rng.choice((-1, 1)) * self.rng.uniform(inner, outer)
-            self._add_car(self._somewhere_along(), across)
-
-    def _somewhere_along(self) -> float:
-        """More often near the vehicle, where it shows."""
-        return self.rng.triangular(-EXTENT, 0, EXTENT)
-
-    def _add_car(self, along: float, across: float) -> None:
-        if any(abs(along - a) < CAR_SPACE and abs(across - b) < 2.1 for a, b in self._cars):
-            return
-        self._cars.append((along, across))
-        self._build_car(self._site(along, across, upright=False))
-
-    def _build_car(self, site: Site) -> None:
-        uniform = self.rng.uniform
-        length, width, paint = uniform(3.8, 4.9), uniform(1.7, 1.9), uniform(0.03, 0.3)
-        clearance, waist = uniform(0.16, 0.28), uniform(0.8, 1.0)
-        roof, cabin = (uniform(1.9, 2.5), 0.8) if uniform() < 0.15 else (uniform(1.4, 1.65), 0.55)
-        self._add(box, classes.CAR, site, (length, width), (clearance, waist), paint, depth=0.03)
-        size = (cabin * length, 0.88 * width)
-        self._add(box, classes.CAR, site, size, (waist, roof), paint, (-0.08 * length, 0.0), depth=0.25)
-        for forward in (-0.3 * length, 0.3 * length):
-            for aside in (0.1 - width / 2, width / 2 - 0.1):
-                self._add(blob, classes.CAR, site, (0.66, 0.3), (-0.02, 0.64), 0.05, (forward, aside))
+        oncoming, passing = -draw.between(*DRIVING), self.speed + draw.between(2, 5)
+        for along in self._scatter(street.cars, self.first, self.last):
+            across = draw.sign() * draw.between(inner, outer)
+            speed = passing if across * street.offset > 0 else oncoming
+            if abs(across - street.offset) < CAR_LANE:
+                speed = self.speed  # so that nothing drives through the vehicle
+            if self._takes(along, across):
+                parts = models.lorry(draw, draw.between(6, 12)) if draw.happens(0.08) else models.car(draw)
+                self.objects.append(Object(parts, along, across, upright=False, needs="road", speed=speed))
+        for way in self.terrain.plan.ways:
+            for run in self._scatter(street.cars / 2, -SIDE_EXTENT, SIDE_EXTENT):
+                if abs(run) > street.width / 2 + 4:
+                    along, across, turn = way.to_street(run, draw.between(-0.3, 0.3) * way.crossing.width)
+                    if abs(across - street.offset) > 2 * CAR_LANE:
+                        self.objects.append(Object(models.car(draw), along, across, turn, False, "road"))
 
     def _add_lorries(self) -> None:
-        uniform = self.rng.uniform
+        between = self.draw.between
         for sign in (1, -1):
-            start = -EXTENT - uniform(0, 10)
-            while start < EXTENT:
-                length, paint = uniform(9, 16.5), uniform(0.2, 0.7)
+            start = self.first - between(0, 10)
+            while start < self.last:
+                length = between(9, 16.5)
                 along = start + length / 2
-                across = self.street.offset + sign * (self.street.lorries + 1.25 + uniform(0, 0.2))
-                site = self._site(along, across, upright=False)
-                self._add(
-                    box, classes.TRUCK, site, (length, 2.5), (uniform(0.4, 1.1), uniform(3.4, 4)), paint
-                )
-                for axle in (1.5 - length / 2, 2.8 - length / 2, length / 2 - 1.5):
-                    self._add(box, classes.TRUCK, site, (0.9, 2.4), (0.0, 1.1), 0.05, (axle, 0.0))
+                across = self.street.offset + sign * (self.street.lorries + 1.25 + between(0, 0.2))
+                self.objects.append(Object(models.lorry(self.draw, length), along, across, upright=False))
                 self._cars += [(along + step, across) for step in (-5, 0, 5)]
-                start += length + uniform(1, 4)
+                start += length + between(1, 4)
 
-    def _add_interior(self) -> None:
-        street, uniform = self.street, self.rng.uniform
-        length, width, ceiling = street.length, street.width, street.ceiling
-        middle = uniform(-1, 1) * max(length / 2 - 2, 0) * 0.7
-        site = self._site(middle, 0.0, upright=False)
-        self._add(box, classes.BUILDING, site, (length + 1, width + 1), (ceiling, ceiling + 0.3), 0.4)
-        for sign in (1, -1):
-            heights = (FOOTING, ceiling)
-            self._add(box, classes.BUILDING, site, (length, 0.4), heights, 0.4, (0, sign * (width / 2 + 0.2)))
-            self._add(box, classes.BUILDING, site, (0.4, width), heights, 0.4, (sign * (length / 2 + 0.2), 0))
-        if street.kind == "car park":
-            self._add_bays(site, middle)
-            return
-        for _ in range(street.poles):  # cupboards and tables
-            size, along = (uniform(0.5, 2), min(uniform(0.4, 1), width / 5)), uniform(-0.5, 0.5) * length
-            across = self.rng.choice((-1, 1)) * (width - size[1]) / 2
-            if street.kind == "room" and uniform() < 0.5:
-                across *= uniform()
-            if abs(middle + along) > size[0] / 2 + 0.6 or abs(across - street.offset) > size[1] / 2 + 0.6:
-                heights = (0.7, 0.75) if uniform() < 0.4 else (0.0, uniform(0.45, 2))
-                self._add(box, classes.OTHER_OBJECT, site, size, heights, 0.3, (along, across))
+    def _scatter(self, count: float, first: float, last: float) -> list[float]:
+        """Places along a stretch, `count` in 120 m. A single sweep has more near it, where they show."""
+        number = math.floor(count * (last - first) / (2 * EXTENT) + self.draw.between(0, 1))
+        terms = 2 if last - first <= 2 * EXTENT else 1
+        return [sum(self.draw.between(first, last) for _ in range(terms)) / terms for _ in range(number)]
 
-    def _add_bays(self, site: Site, middle: float) -> None:
-        """Aisles 6 m wide between rows of bays 5 m deep, with a pillar and a beam at every third bay."""
-        street, uniform = self.street, self.rng.uniform
-        rows = np.add.outer(16 * np.arange(-3, 4), (-5.5, 5.5)).ravel().tolist()
-        beam = street.ceiling - uniform(0.1, min(0.5, max(0.1, street.ceiling - 2.15)))
-        for bay, along in enumerate(np.arange(1.5 - street.length / 2, street.length / 2 - 1, 2.7).tolist()):
-            if bay % 3 == 0:
-                size, shift = (0.4, street.width), (along - 1.35, 0.0)
-                self._add(box, classes.BUILDING, site, size, (beam, street.ceiling), 0.4, shift)
-            for across in (row for row in rows if abs(row) + 2.4 < street.width / 2):
-                if bay % 3 == 0:
-                    heights, shift = (FOOTING, street.ceiling), (along - 1.35, across)
-                    self._add(box, classes.BUILDING, site, (0.45, 0.6), heights, 0.4, shift)
-                if uniform() < street.left.parked and math.hypot(middle + along, across) < 35:
-                    self._build_car(self._site(middle + along, across, upright=False, turn=90))
+    def _add_furniture(self, at: Roadside) -> None:
+        street, side, draw = self.street, at.side, self.draw
+        footway = side.verge + side.pavement
+        lawn = (footway + 0.8, footway + max(0.8, side.lawn + 15 * (side.frontage in ("open", "rail"))))
 
-    def _add_thing(self, thing: Thing) -> None:
-        site = self._site(thing.ahead, self.street.offset + thing.left, upright=False, turn=thing.turn)
-        length, width, height, material = thing.length, thing.width, thing.height, classes.OTHER_OBJECT
-        if thing.kind in ("box", "tyre"):
-            shape = box if thing.kind == "box" else post
-            self._add(shape, material, site, (length, width), (-0.05, height), 0.3)
-        elif thing.kind == "pallet":
-            self._add(box, material, site, (length, width), (0.7 * height, height), 0.4)
-            for aside in (0.05 - width / 2, 0.0, width / 2 - 0.05):
-                self._add(box, material, site, (length, 0.1), (-0.05, 0.7 * height), 0.4, (0.0, aside))
-        elif thing.kind == "cone":
-            for share in np.linspace(1 / 6, 1, 6).tolist():
-                size = ((1.1 - share) * length, (1.1 - share) * width)
-                self._add(post, material, site, size, (-0.05, share * height), 0.7)
+        def strew(make: Callable[[Draw], list[Part]], count: float, inner: float, outer: float) -> None:
+            for run in self._scatter(count / 2, at.first, at.last):
+                walks = make is models.person and at.way is None
+                speed = draw.sign() * draw.between(*WALKING) if walks else 0.0
+                self._put(make(draw), at, run, draw.between(inner, max(inner, outer)), speed=speed)
 
-    def _add_street_furniture(self) -> None:
-        street, uniform = self.street, self.rng.uniform
-        for site in self._roadside(street.people, "pavement"):
-            height, clothes = uniform(1.5, 1.9), uniform(0.1, 0.4)
-            for foot in ((-0.12, -0.1), (0.12, 0.1)):
-                self._add(post, classes.PERSON, site, (0.16, 0.16), (0.0, 0.5 * height), clothes, foot)
-            self._add(post, classes.PERSON, site, (0.3, 0.48), (0.48 * height, 0.86 * height), clothes)
-            self._add(blob, classes.PERSON, site, (0.2, 0.18), (0.85 * height, height), clothes)
-        if street.kind == "tunnel":
-            return
-        for site in self._roadside(street.poles, "edge"):
-            self._add(post, classes.POLE, site, (0.14, 0.14), (-0.2, uniform(2.5, 8)), 0.3)
-        if street.kind == "bridge":
-            return
-        for site in self._roadside(street.bushes, "lawn"):
-            size, height = (uniform(1, 3.5), uniform(1, 2)), uniform(0.5, 1.8)
-            self._add(blob, classes.VEGETATION, site, size, (-height / 2, height), 0.33, depth=0.15)
-        for site in self._roadside(street.trees, "lawn"):
-            fork, girth, crown = uniform(2.2, 3.5), uniform(0.2, 0.6), uniform(3, 7)
-            self._add(post, classes.TRUNK, site, (girth, girth), (-0.3, fork + 1), 0.3)
-            self._add(blob, classes.VEGETATION, site, (crown, crown), (fork, fork + crown), 0.3, depth=0.9)
+        strew(models.person, street.people, side.verge + 0.3, footway - 0.3)
+        if street.kind != "tunnel":
+            strew(models.pole, street.poles, 0.3, 0.6)
+        if street.kind in ("street", "underpass"):
+            strew(models.bush, street.bushes, *lawn)
+            strew(models.tree, street.trees, *lawn)
+            if side.verge > 1.5 and side.pavement:
+                strew(models.tree, street.trees / 2, side.verge / 2, 0)
+                strew(lambda draw: models.bush(draw, side.verge), street.bushes / 2, side.verge / 2, 0)
 
-    def _roadside(self, count: int, strip: str) -> list[Site]:
-        """Up to `count` places, each in that strip of either side."""
-        sites = []
-        for _ in range(count):
-            sign, side = (1, self.street.left) if self.rng.uniform() < 0.5 else (-1, self.street.right)
-            footway = side.verge + side.pavement
-            lawn = side.lawn + (15 if side.frontage == "open" else 0)
-            inner, outer = {
-                "edge": (0.3, 0.6),
-                "pavement": (side.verge + 0.3, footway - 0.3),
-                "lawn": (footway + 0.8, footway + lawn),
-            }[strip]
-            along = self._somewhere_along()
-            across = sign * (self.street.width / 2 + self.rng.uniform(inner, max(inner, outer)))
-            if self._off_road(along, across) or (self.street.kind == "lot" and strip != "lawn"):
-                sites.append(self._site(along, across))
-        return sites
+    def _add_median(self) -> None:
+        street, draw = self.street, self.draw
+        if street.median and street.barrier:
+            middle = Roadside(None, 1, 0.0, self.first, self.last, True, street.left)
+            self._add_wall(
+                middle,
+                -0.1,
+                draw.between(0.3, 0.5, chance=0.5) * street.barrier,
+                street.barrier,
+                classes.FENCE,
+            )
+        for along in self._scatter(street.trees * (street.median > 1), self.first, self.last):
+            make = draw.among({"tree": 0.5, "bush": 0.3, "pole": 0.2}) if street.median_grass else "pole"
+            across = draw.between(-0.3, 0.3) * street.median
+            self.objects.append(Object(getattr(models, make)(draw), along, across, needs="roadside"))

@@ -5,9 +5,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from roadplane.config import require_choice
-from roadplane.datasets.street.layout import THINGS, Hump, Ramp, Side, Street, Thing
-from roadplane.datasets.street.sensor import Body, Sensor
-from roadplane.datasets.street.variety import Draw, random_sensor, random_street
+from roadplane.datasets.street.chance import Draw
+from roadplane.datasets.street.layout import THINGS, Crossing, Hump, Island, Ramp, Side, Street, Thing
+from roadplane.datasets.street.sensor import Body, Rig, Sensor
+from roadplane.datasets.street.variety import (
+    random_crossing,
+    random_island,
+    random_sensor,
+    random_side,
+    random_street,
+)
 
 # The least and the greatest length, width and height of each kind of thing.
 SIZES = {
@@ -38,7 +45,7 @@ def random_scene(kind: str, seed: int, sensor: str | None = None, **changes: Any
 def _swap(sensor: Sensor, model: str, **changes: Any) -> Sensor:
     """Another beam pattern, with the same mounting and faults."""
     named = Sensor.named(model)
-    pattern = ("beams", "columns", "lowest", "highest", "field_of_view", "reach")
+    pattern = ("beams", "columns", "lowest", "highest", "field_of_view", "reach", "pattern", "crowding")
     return replace(sensor, **{name: getattr(named, name) for name in pattern} | changes)
 
 
@@ -49,12 +56,12 @@ def _robot(draw: Draw, sensor: Sensor, highest: float) -> Sensor:
 
 def _plain(street: Street, **changes: Any) -> Street:
     """On level land, with no junction or island."""
-    plain: dict[str, Any] = {"kind": "street", "crossing": None, "median": 0.0}
+    plain: dict[str, Any] = {"kind": "street", "crossing": None, "side_streets": (), "median": 0.0}
     return replace(street, **plain | changes)
 
 
 def _indoors(draw: Draw, street: Street, **changes: Any) -> Street:
-    level: dict[str, Any] = dict.fromkeys(("camber", "slope", "hill", "bend"), 0.0)
+    level: dict[str, Any] = dict.fromkeys(("camber", "slope", "hill", "bend", "tilt", "relief"), 0.0)
     return _plain(
         street, **level, markings=False, unevenness=0.002, ceiling=draw.between(2.2, 3.5), **changes
     )
@@ -151,6 +158,134 @@ def _obstacles(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     return Scene(replace(street, things=tuple(things), cars=0), sensor)
 
 
+def _junction(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """Broad, with the vehicle in or near it."""
+    crossing = replace(random_crossing(draw, draw.between(-15, 15)), width=draw.between(9, 24))
+    street = _plain(street, crossing=crossing, width=max(street.width, draw.between(8, 24)))
+    return Scene(replace(street, islands=random_island(draw, street) + random_island(draw, street)), sensor)
+
+
+def _fork(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    ahead = draw.between(2, 20)
+    left = replace(random_crossing(draw, ahead), arms="left", angle=draw.between(15, 75), ends=True)
+    right = replace(random_crossing(draw, ahead), arms="right", angle=draw.between(105, 165))
+    left, right = (replace(arm, width=street.width * draw.between(0.7, 1.1)) for arm in (left, right))
+    return Scene(_plain(street, crossing=left, side_streets=(right,)), sensor)
+
+
+def _roundabout(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    width, middle = draw.between(7, 11), draw.between(5, 14)
+    ahead = draw.sign() * (middle / 2 + draw.between(2.5, 18))
+    crossing = Crossing(ahead, width, 90 + draw.between(-15, 15), corner=middle + draw.between(4, 9))
+    island = Island(ahead, 0.0, middle, middle, grass=draw.happens(0.7))
+    offset = draw.between(-1, 1) * (width / 2 - 3.2)
+    return Scene(_plain(street, width=width, crossing=crossing, islands=(island,), offset=offset), sensor)
+
+
+def _climbing(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    crossing = replace(random_crossing(draw, draw.between(-14, 14)), grade=draw.between(0.06, 0.2))
+    return Scene(replace(street, kind="street", crossing=crossing), sensor)
+
+
+def _slip_road(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    left, right = (random_side(draw, True, 0.0, False) for _ in range(2))
+    angle = 90 + draw.sign() * draw.between(50, 78)
+    slip = Crossing(draw.between(-30, 30), draw.between(4.5, 8), angle, draw.among({"left": 1, "right": 1}))
+    slip = replace(
+        slip, corner=draw.between(0.3, 2), grade=draw.between(-0.08, 0.08), bend=draw.between(-60, 60)
+    )
+    street = replace(
+        _country(draw, street, left, right), crossing=slip, bend=draw.between(-200, 200, chance=0.6)
+    )
+    return Scene(replace(street, tilt=draw.between(-0.06, 0.06), markings=True), sensor)
+
+
+def _dual(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """Two carriageways, with anything from a barrier to a park between."""
+    median, lanes = draw.spread(1, 20), draw.between(4, 12)
+    offset = draw.sign() * (median / 2 + draw.between(1.4, max(1.4, lanes - 3.2)))
+    grass = median > 6 or street.median_grass
+    size = {"width": median + 2 * lanes, "median": median, "offset": offset, "bend": street.bend / 3}
+    return Scene(_plain(street, crossing=street.crossing, median_grass=grass, **size), sensor)
+
+
+def _bays(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    def side() -> Side:
+        town = random_side(draw, False, draw.between(0.03, 0.12), True)
+        depth = draw.between(2, 2.6) if draw.happens(0.7) else 5.0
+        return replace(town, verge=depth, bays=draw.between(0.4, 0.85), parked=draw.between(0.2, 0.9))
+
+    width = draw.between(4.5, 8)
+    offset = draw.between(-1, 1) * (width / 2 - 1.4)
+    return Scene(
+        _plain(street, crossing=street.crossing, width=width, offset=offset, left=side(), right=side()),
+        sensor,
+    )
+
+
+def _roadside(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """On a pole beside the road."""
+    side = random_side(draw, False, draw.between(0.08, 0.18), True)
+    side = replace(side, bays=0.0, verge=0.0, pavement=draw.between(2, 7))
+    offset = street.width / 2 + draw.between(0.9, min(3, side.pavement - 0.6))
+    street = replace(
+        street, kind="street", left=side, offset=offset, swell=0.0, slope=street.slope / 5, tilt=0.0
+    )
+    lean = draw.between(0, 25, chance=0.4)
+    model = draw.among({"32": 0.35, "40": 0.2, "64": 0.2, "128": 0.25})
+    sensor = _swap(sensor, model, height=draw.between(2.5, 6), pitch=lean)
+    return Scene(replace(street, heading=draw.between(-150, -30)) if lean else street, sensor)
+
+
+def _park(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """A path through grass, seen from low down by a narrow sensor that looks along it."""
+    width, edging = draw.spread(1.8, 6), draw.between(0.02, 0.1, chance=0.35)
+
+    def side() -> Side:
+        lawn = replace(random_side(draw, True, 0.0, False), kerb=edging, pavement=0.0, driveways=0.0)
+        return replace(
+            lawn, ditch=0.0, frontage=draw.among({"open": 0.75, "hedge": 0.25}), bank=lawn.bank / 2
+        )
+
+    path = replace(
+        random_crossing(draw, draw.between(3, 20)), width=draw.between(1.8, 5), corner=draw.between(1, 4)
+    )
+    street = _plain(
+        street,
+        width=width,
+        left=side(),
+        right=side(),
+        crossing=path if draw.happens(0.4) else None,
+        bend=draw.between(-300, 300, chance=0.6),
+        offset=draw.between(-1, 1) * (width / 2 - 0.85),
+        heading=draw.between(-20, 20),
+        swell=min(street.swell, 0.1),
+        markings=False,
+        gutter=0.0,
+        cars=0,
+        trees=10 + draw.count(40),
+    )
+    return Scene(street, _swap(sensor, "narrow", height=draw.between(0.35, 1.2), pitch=draw.between(0, 25)))
+
+
+def random_rig(seed: int, first: Sensor | None = None) -> Rig:
+    """One to three sensors in a vehicle's frame, each with its own scale of intensity."""
+    draw, first = Draw(seed, stream=11), first or random_sensor(seed)
+    sensors = [replace(first, forward=draw.between(0, 1.5))]
+    for number in range(draw.count(2)):
+        other = replace(random_sensor(seed + 7919 * (number + 1)), full_scale=draw.spread(0.4, 2.5))
+        if draw.happens(0.5):  # a twin, stacked on the first
+            height = first.height + draw.between(0.1, 0.2)
+            other = replace(sensors[0], height=height, yaw=draw.between(0, 360), full_scale=other.full_scale)
+        else:  # at a corner, looking out and down
+            sign = draw.sign()
+            place = {"forward": draw.between(0, 3), "left": 0.8 * sign, "yaw": sign * draw.between(0, 90)}
+            model = draw.among({"16": 0.4, "32": 0.3, "forward": 0.3})
+            other = _swap(other, model, height=draw.between(0.6, 1.9), pitch=draw.between(0, 20), **place)
+        sensors.append(replace(other, body=None))
+    return Rig(tuple(sensors), draw.between(0.2, 0.5, chance=0.5), draw.between(0, 0.15))
+
+
 MAKERS: dict[str, Callable[[Draw, Street, Sensor], Scene]] = {
     "street": _street,
     "car park": _car_park,
@@ -164,5 +299,14 @@ MAKERS: dict[str, Callable[[Draw, Street, Sensor], Scene]] = {
     "humps": _humps,
     "ramp": _ramp,
     "obstacles": _obstacles,
+    "junction": _junction,
+    "fork": _fork,
+    "roundabout": _roundabout,
+    "climbing": _climbing,
+    "slip road": _slip_road,
+    "dual": _dual,
+    "bays": _bays,
+    "roadside": _roadside,
+    "park": _park,
 }
 SCENES = tuple(MAKERS)
