@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +12,7 @@ from roadplane.errors import FileError
 
 PARTIAL = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial")
 """The name of a file that is still being written. Its group is the name that the file is to take."""
+_held: ContextVar[dict[Path, str] | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -34,10 +36,29 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         try:
             with open(partial, "xb") as file:  # noqa: PTH123
                 yield file
-            os.replace(partial, path)  # noqa: PTH105
+            if (held := _held.get()) is None:
+                os.replace(partial, path)  # noqa: PTH105
+            else:
+                held[path] = partial
         except BaseException:
             Path(partial).unlink(missing_ok=True)
             raise
+
+
+@contextmanager
+def held_back() -> Iterator[dict[Path, str]]:
+    """Within, `atomic_write` leaves each file under a hidden name, which the yielded dict gives by path.
+
+    The caller takes out and renames those that it wants. The rest are removed.
+    """
+    held: dict[Path, str] = {}
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+        for partial in held.values():
+            Path(partial).unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

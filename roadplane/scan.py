@@ -1,7 +1,7 @@
 """A point cloud and the values that came with its points."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,27 @@ class Scan:
     points: NDArray[Any]
     fields: dict[str, NDArray[Any]] = field(default_factory=dict)
     source: Source | None = field(default=None, repr=False)
+    viewpoint: NDArray[np.float64] | None = None
+    """The sensor's (4, 4) pose in the cloud's frame, where the file states one."""
+    unit: str | None = None
+    """Of the coordinates, where the file states one: "m", "cm", "mm" or "ft"."""
+    withheld: NDArray[np.bool_] | None = field(default=None, repr=False)
+    """The points that the file says are noise, or not to be used. They count as invalid."""
+    stamp: int | None = None
+    """A ROS message's header.stamp, in nanoseconds."""
+    frame_id: str | None = None
+    added: tuple[str, ...] = ()
+    """The fields that roadplane added. A file that it writes names them in a note."""
+
+    def usable_points(self) -> NDArray[Any]:
+        """`points`, or a copy with NaN for those withheld."""
+        return self.points if self.withheld is None else np.where(self.withheld[:, None], np.nan, self.points)
 
     def subset(self, which: NDArray[Any] | slice) -> "Scan":
         """The points that a mask, indices or a slice pick, with their fields."""
         fields = {name: values[which] for name, values in self.fields.items()}
-        return Scan(self.points[which], fields, self.source)
+        withheld = None if self.withheld is None else self.withheld[which]
+        return replace(self, points=self.points[which], fields=fields, withheld=withheld)
 
 
 def as_scan(cloud: Any) -> Scan:
@@ -119,10 +135,24 @@ def check_count(count: int) -> None:
 def _as_array(cloud: Any) -> NDArray[Any]:
     if hasattr(cloud, "to_records") and {*AXES} <= {str(name).lower() for name in cloud.columns}:
         return np.asarray(cloud.to_records(index=False))  # a data frame, whose columns go by name
+    if isinstance(cloud, np.ndarray) and hasattr(cloud, "filled"):  # naming np.ma would import it
+        return _unmasked(cloud)
     try:
         return np.asarray(cloud)
     except (ValueError, TypeError) as error:
         raise DataError(f"points must be an array of shape (N, 3) or wider: {error}") from error
+
+
+def _unmasked(cloud: Any) -> NDArray[Any]:
+    """A masked array with NaN for its masked values, so that a point with a masked coordinate is invalid."""
+    if cloud.dtype.names is None:
+        return np.asarray(np.ma.filled(_as_points(cloud), np.nan) if cloud.ndim == 2 else cloud)
+    names = cloud.dtype.names
+    axes = [standard_names(names)[axis] for axis in AXES]
+    wide = cloud.astype([(n, _as_points(cloud[n]).dtype if n in axes else cloud.dtype[n]) for n in names])
+    for name in axes:
+        wide[name] = wide[name].filled(np.nan)
+    return np.asarray(wide)
 
 
 def _checked(scan: Scan) -> Scan:
@@ -133,7 +163,7 @@ def _checked(scan: Scan) -> Scan:
         if np.shape(values)[:1] != (len(points),):
             raise DataError(f"field {name!r} has shape {np.shape(values)}, for {len(points):,} points")
     points = _as_points(points)
-    return scan if points is scan.points else Scan(points, scan.fields, scan.source)
+    return scan if points is scan.points else replace(scan, points=points)
 
 
 def _as_points(points: NDArray[Any]) -> NDArray[Any]:

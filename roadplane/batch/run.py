@@ -1,18 +1,15 @@
 """A run of `roadplane detect`: plan where everything goes, then work through the scans."""
 
-import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from roadplane.batch import discovery, naming, safety
 from roadplane.batch.settings import RunSettings
 from roadplane.batch.task import Job, Outcome, Task, attempt
+from roadplane.batch.workers import ordered_map
 from roadplane.datasets import kitti
-
-if TYPE_CHECKING:
-    from roadplane.batch.executors import Workers
 
 CRASHED = Outcome(error="the worker died on this scan, perhaps for lack of memory")
 
@@ -41,12 +38,9 @@ class Run:
             stack.callback(safety.remove_partial_files, self.placements, self.output, not self.single)
             # And first, since what they left may be why the disk is full.
             safety.remove_partial_files(self.placements, self.output, not self.single)
-            answers: Iterator[Outcome] = map(attempt, self.tasks())
-            if workers := self.start_workers():
-                from roadplane.batch.executors import ordered_map
-
-                stack.callback(workers.close)
-                answers = ordered_map(workers, attempt, self.tasks(), len(self.frames), CRASHED)
+            where = self.settings.jobs, self.settings.scheduler
+            answers = ordered_map(attempt, self.tasks(), len(self.frames), *where, CRASHED)
+            stack.callback(answers.close)
             done = zip(self.tasks(), answers, strict=True)
             if self.single:
                 yield from done
@@ -66,18 +60,3 @@ class Run:
             job = Job(self.settings, start, str(placement.drive.path), placement.folder, among_data)
             for frame, name in zip(placement.drive.frames, placement.names, strict=True):
                 yield Task(job, frame, name)
-
-    def start_workers(self) -> "Workers | None":
-        """None where this process is to do the work itself."""
-        jobs = min(self.settings.jobs or usable_cores(), len(self.frames))
-        if jobs == 1 and not self.settings.scheduler:
-            return None
-        from roadplane.batch.cluster import Cluster
-        from roadplane.batch.pool import Pool
-
-        return Cluster(self.settings.scheduler) if self.settings.scheduler else Pool(jobs)
-
-
-def usable_cores() -> int:
-    """A container or `taskset` may allow fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

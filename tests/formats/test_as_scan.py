@@ -96,3 +96,11 @@ def test_open3d_clouds(sweep):
 def test_refusals(cloud, cause):
     with pytest.raises(DataError, match=cause):
         as_scan(cloud)
+
+
+@pytest.mark.parametrize("kind", ["f4", "i4", [("X", "i2"), ("y", "f4"), ("z", "f8"), ("ring", "u1")]])
+def test_a_masked_coordinate_is_no_coordinate(kind):
+    cloud = np.ma.array(np.ones(3 if isinstance(kind, list) else (3, 4), kind))
+    cloud[1] = np.ma.masked
+    assert np.isnan(as_scan(cloud).points).tolist() == [[False] * 3, [True] * 3, [False] * 3]
+    assert (cloud.data == np.ones_like(cloud.data)).all()
