@@ -1,6 +1,7 @@
 """A scan's labels from a file of their own: SemanticKITTI classes in .label, or our labels in .npy."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from roadplane.scan import Scan
 SUFFIXES = (".label", ".npy")
 NUMBERED = (labels.NON_GROUND, labels.ROAD, labels.OTHER_GROUND, labels.INVALID)
 KNOWN = (*classes.UNKNOWN, *(number for group in classes.GROUPS.values() for number in group))
+IS_KNOWN = np.isin(np.arange(2**16), KNOWN)
 
 
 def read_pair(
@@ -29,20 +31,28 @@ def read_pair(
 def read_classes(path: Path) -> NDArray[np.uint16]:
     """Numbers of any other scheme would count as non-ground and give a wrong score, so they are refused."""
     found = label.read(path)
-    strange = found[np.isin(found, KNOWN, invert=True)]
-    if len(strange):
-        raise FileError(f"{path}: {strange[0]} is no SemanticKITTI class (road is 40, pavement 48)")
-    if np.isin(found, classes.UNKNOWN).all():
+    require_known(found, path)
+    if found.max(initial=0) <= classes.OUTLIER:
         raise FileError(f"{path}: holds only 0 and 1, which mean unlabelled; save a ground mask as .npy")
     return found
 
 
-def read_array(path: Path) -> NDArray[np.uint16]:
-    """A ground mask or, where 2 occurs, 1 for road and 2 for other ground. 255 is not scored."""
+def require_known(found: NDArray[np.uint16], source: object) -> None:
+    known = IS_KNOWN.take(found)
+    if not known.all():
+        raise FileError(f"{source}: {found[~known][0]} is no SemanticKITTI class (road is 40, pavement 48)")
+
+
+def read_numbers(path: Path) -> NDArray[Any]:
     try:
-        values = np.lib.format.open_memmap(path, mode="r").squeeze()
+        return np.asarray(np.lib.format.open_memmap(path, mode="r")).squeeze()
     except (OSError, ValueError) as error:
         raise FileError(f"{path}: not a readable NumPy array: {error}") from error
+
+
+def read_array(path: Path) -> NDArray[np.uint16]:
+    """A ground mask or, where 2 occurs, 1 for road and 2 for other ground. 255 is not scored."""
+    values = read_numbers(path)
     if values.ndim != 1 or values.dtype.kind not in "biuf" or not np.isin(values, NUMBERED).all():
         raise FileError(f"{path}: must hold one value a point: true or false, or 0, 1, 2 or 255")
     found = classes_of_mask(values != labels.NON_GROUND)

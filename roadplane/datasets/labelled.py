@@ -36,11 +36,12 @@ class Mounting:
         return np.array([[x, y, 0], [-y, x, 0], [0, 0, 1]], np.float64)
 
 
-# The heights are those that each dataset's makers give.
+# KITTI's and nuScenes' heights are those that their makers give.
 KITTI = Mounting(1.73)
 NUSCENES = Mounting(1.84, ahead=(0.0, 1.0))
-# In the vehicle's frame. The position is the apex of the beams' cones, to about 0.2 m.
+# These are in the vehicle's frame. PandaSet's position is the apex of the beams' cones, to about 0.2 m.
 PANDASET = Mounting(2.1, (0.0, 1.0, 1.8), (0.0, 1.0))
+ARGOVERSE2 = Mounting(2.0, (1.35, 0.0, 1.64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +58,8 @@ class LabelledScans:
     """Named scans, each read only when it is reached, so that a dataset never sits in memory."""
 
     readers: Mapping[str, Reader]
-    unlabelled: int = 0
-    """How many more scans were found, and left out for want of labels."""
+    unlabelled: tuple[str, ...] = ()
+    """The scans that were found too, and left out for want of labels."""
 
     def __len__(self) -> int:
         return len(self.readers)
@@ -68,6 +69,10 @@ class LabelledScans:
 
     def __getitem__(self, name: str) -> LabelledScan:
         return LabelledScan(name, *self.readers[name]())
+
+    def files(self, name: str) -> tuple[Path, ...]:
+        """Those that a scan and its labels are read from, which are its reader's arguments."""
+        return tuple(given for given in getattr(self.readers[name], "args", ()) if isinstance(given, Path))
 
     def every(self, step: int) -> "LabelledScans":
         return LabelledScans(dict(islice(self.readers.items(), 0, None, step)), self.unlabelled)

@@ -97,12 +97,16 @@ def read_table(path: Path, keep: Callable[[dict[str, Any]], Any]) -> dict[Any, P
 
 
 def read_pair(scan_path: Path, label_path: Path) -> tuple[Scan, NDArray[np.uint16]]:
-    scan = formats.read(scan_path)
-    try:
-        labels = np.fromfile(label_path, np.uint8)
-    except OSError as error:
-        raise FileError(f"{label_path}: {error.strerror}") from error
+    scan, labels = formats.read(scan_path), read_labels(label_path)
     require_one_label_a_point(labels, label_path, scan, scan_path)
-    if labels.max() >= len(TO_SEMANTICKITTI):
-        raise FileError(f"{label_path}: {labels.max()} is no nuScenes-lidarseg class")
     return scan, TO_SEMANTICKITTI[labels]
+
+
+def read_labels(path: Path) -> NDArray[np.uint8]:
+    try:
+        labels = np.fromfile(path, np.uint8)
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror}") from error
+    if labels.max(initial=0) >= len(TO_SEMANTICKITTI):
+        raise FileError(f"{path}: {labels.max()} is no nuScenes-lidarseg class")
+    return labels

@@ -52,7 +52,7 @@ def load(data: Path, sequence: str, labels: Path | None = None) -> LabelledScans
     if not readers:
         example = next(iter(scans.values())).stem
         raise FileError(f"{labels}: no labels for {sequence}, such as {example}.label or {example}.npy")
-    return LabelledScans(readers, unlabelled=len(scans) - len(readers))
+    return LabelledScans(readers, unlabelled=tuple(name for name in scans if name not in readers))
 
 
 def load_all(data: Path) -> LabelledScans:

@@ -30,4 +30,4 @@ def load(data: Path, sequence: str | None = None) -> LabelledScans:
             f"{data / 'dataset' / 'sequences' / (sequence or '08')} holds velodyne and labels"
         )
     readers = {name: partial(read_pair, scans[name], labels[name]) for name in names}
-    return LabelledScans(readers, unlabelled=len(scans) - len(names))
+    return LabelledScans(readers, unlabelled=tuple(sorted(scans.keys() - labels.keys())))

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import auc, roc_curve
 
-from roadplane.detection.single_plane import lift
-from roadplane.geometry import Plane
-
-# Curves are kept at these false positive rates, or recalls, so that those of many scans can be averaged.
-GRID = np.linspace(0, 1, 501)
+# Curves are kept at these rates, so that those of many scans can be averaged. Good methods differ only
+# near a false positive rate of 0 and a recall of 1, so that is where the steps are fine.
+FALSE_RATES = np.concatenate([[0], np.geomspace(1e-4, 0.1, 91)[:-1], np.linspace(0.1, 1, 91)])
+RECALLS = 1 - FALSE_RATES[::-1]
+MAGNITUDE = np.int64(2**63 - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,31 +19,42 @@ class Ranking:
     best_f1: float
     """Over all thresholds, so it uses the labels."""
     roc: NDArray[np.float64]
-    """The true positive rate at each false positive rate in GRID."""
+    """The true positive rate at each of FALSE_RATES."""
     precision: NDArray[np.float64]
-    """At each recall in GRID; at 0, where it would rest on one point, that of the next."""
+    """At each of RECALLS; at 0, where it would rest on one point, that of the next."""
 
 
 def rank(truth: NDArray[np.bool_], score: NDArray[Any]) -> Ranking | None:
     """A higher score means true, and NaN is lowest. None where all points are of one kind."""
-    positives, negatives = np.count_nonzero(truth), np.count_nonzero(~truth)
+    positives = np.count_nonzero(truth)
+    negatives = len(truth) - positives
     if not (positives and negatives):
         return None
-    score = np.nan_to_num(score, nan=np.nanmin(score, initial=0) - 1)
-    false_rate, recall, _ = roc_curve(truth, score, drop_intermediate=False)
-    # The ROC curve holds the counts at every threshold, which spares a second sort.
-    hits, false_alarms = recall[1:] * positives, false_rate[1:] * negatives
-    precision = hits / (hits + false_alarms)
+    hits, called = counts_by_threshold(truth, score)
+    false_alarms = called - hits
+    at_recall = np.searchsorted(hits, positives * RECALLS.clip(min=RECALLS[1]) - 1e-6)
     return Ranking(
-        auc=float(auc(false_rate, recall)),
-        best_f1=float(np.max(2 * hits / (hits + false_alarms + positives))),
-        roc=np.interp(GRID, false_rate, recall),
-        precision=precision[np.searchsorted(recall[1:], GRID.clip(min=GRID[1]))],
+        auc=float(np.dot(np.diff(false_alarms), hits[1:] + hits[:-1]) / (2 * positives * negatives)),
+        best_f1=float(2 * np.max(hits / (called + positives))),
+        roc=np.interp(FALSE_RATES * negatives, false_alarms, hits) / positives,
+        precision=hits[at_recall] / called[at_recall],
     )
 
 
-def residual(points: NDArray[Any], plane: Plane) -> NDArray[np.float64]:
-    """The paper's |bᵀx|, for the lifted point x and the plane's 4-vector b, both of unit length."""
-    b = np.array(plane.coefficients)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.abs(lift(points.astype(np.float64)) @ b) / np.linalg.norm(b))
+def counts_by_threshold(
+    truth: NDArray[np.bool_], score: NDArray[Any]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The true points, and all points, that reach each threshold, from one above the highest score down."""
+    # Sorting values is ten times quicker than sorting indices, so a point's truth rides in its last bit.
+    falling = np.subtract(0, score, dtype=np.float64)
+    falling[np.isnan(falling)] = np.inf
+    keys = falling.view(np.int64)
+    keys &= ~1
+    keys ^= (keys >> 63) & (MAGNITUDE - 1)  # integers in the order of the floats
+    keys |= truth
+    keys.sort()
+    hits = np.zeros(len(keys) + 1, np.int64)
+    np.cumsum(keys & 1, out=hits[1:])
+    keys >>= 1
+    called = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+    return hits[called].astype(np.float64), called.astype(np.float64)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from roadplane.batch.ownership import digest
 from roadplane.evaluation.peers import PEERS
 from roadplane.version import __version__
 
@@ -16,6 +17,12 @@ def versions(methods: Iterable[str]) -> dict[str, str]:
     libraries = ["numpy", "scipy", "scikit-learn", *(PEERS[m].distribution for m in methods if m in PEERS)]
     ours = {"roadplane": __version__, "python": platform.python_version()}
     return ours | {library: version(library) for library in libraries}
+
+
+def code_digest() -> str:
+    """Changes whenever roadplane's own files do, as in a checkout between two versions."""
+    home = Path(__file__).parents[1]
+    return digest(*sorted(f for f in home.rglob("*.*") if f.is_file() and f.parent.name != "__pycache__"))
 
 
 def machine() -> str:

@@ -1,57 +1,43 @@
-"""Running any method on one scan: the detector, a single plane under the paper's budget, or a peer."""
+"""Running any method on one scan: the detector, a plane under the paper's budget, a peer or a user's own."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane import subspace
 from roadplane.config import Settings
-from roadplane.detection import detect
+from roadplane.datasets.labelled import Mounting
+from roadplane.detection import Result, detect
 from roadplane.detection.single_plane import lift, plane_of
 from roadplane.errors import DataError, NoGroundError
-from roadplane.evaluation import peers
+from roadplane.evaluation import peers, predictions, sensor_frame
+from roadplane.evaluation.measuring import Answer
 from roadplane.evaluation.names import ransac_multiple
 from roadplane.evaluation.settings import EvalSettings
 from roadplane.geometry import Plane
-from roadplane.labels import OTHER_GROUND, ROAD
 from roadplane.scan import Scan
 
 # The paper gives these as long as PSGM took.
 SAME_BUDGET_AS_PSGM = ("reaper", "l21")
 
 
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """What a method made of a scan. Few methods give all of it."""
-
-    labels: NDArray[np.uint8]
-    """As `Result.labels`. A method that does not split the ground calls all of it road."""
-    seconds: float | None = None
-    plane: Plane | None = None
-    height: NDArray[np.float32] | None = None
-    road_score: NDArray[np.float32] | None = None
-    passes: int | None = None
-    refusal: str = ""
-
-    @property
-    def road(self) -> NDArray[np.bool_]:
-        return np.equal(self.labels, ROAD)
-
-    @property
-    def ground(self) -> NDArray[np.bool_]:
-        return self.road | np.equal(self.labels, OTHER_GROUND)
+Function = Callable[[Scan], Any]
+"""A user's method. It returns a ground mask, `Result.labels`, SemanticKITTI's classes or a `Result`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """One scan, in metres about its sensor and with NaN for invalid points, that each method gets in turn."""
+    """One scan, in metres and in its own frame, that each method gets in turn."""
 
     scan: Scan
-    sensor_height: float | None
+    mounting: Mounting
     settings: EvalSettings
+    functions: Mapping[str, Function] = field(default_factory=dict)
 
     def answers(self, method: str) -> list[Answer]:
         """One answer or, from RANSAC, one a seed."""
@@ -60,6 +46,8 @@ class Contest:
 
     def answer(self, method: str, seed: int = 0) -> Answer:
         try:
+            if method in self.functions:
+                return self.ask_function(method)
             if method in peers.PEERS:
                 return self.ask_peer(peers.PEERS[method])
             if method == "psgm":
@@ -70,20 +58,36 @@ class Contest:
                 return self.fit("ransac", self.budget(multiple), seed)[0]
             return self.ask_detector(method)
         except (NoGroundError, DataError) as error:
-            return Answer(np.zeros(len(self.scan.points), np.uint8), refusal=str(error))
+            return Answer(np.zeros(len(self.scan.points), np.uint8), refusal=str(error) or "no ground")
 
     def ask_detector(self, method: str) -> Answer:
         settings = Settings(method=method, up=self.settings.up, threshold=self.settings.threshold)
         began = perf_counter()
         result = detect(self.scan, settings)
+        answer = self.of_result(result, perf_counter() - began)
+        return answer if method == "dpcp" else replace(answer, height=None)
+
+    def ask_function(self, method: str) -> Answer:
+        own_copy = self.scan.subset(np.arange(len(self.scan.points)))
+        began = perf_counter()
+        given = self.functions[method](own_copy)
         seconds = perf_counter() - began
-        height = result.height if method == "dpcp" else None
-        return Answer(result.labels, seconds, result.plane, height, result.road_score)
+        values = np.asarray(given.labels if isinstance(given, Result) else given).squeeze()
+        labels = predictions.decode(values, len(own_copy.points), "what it returned")
+        return self.of_result(given, seconds) if isinstance(given, Result) else Answer(labels, seconds)
+
+    def of_result(self, result: Result, seconds: float) -> Answer:
+        normal = result.plane.normal
+        plane = Plane(normal, result.plane.offset + float(normal @ self.mounting.position))
+        return Answer(result.labels, seconds, plane, result.height, result.road_score)
 
     def ask_peer(self, peer: peers.Peer) -> Answer:
-        rows, cloud = peers.valid_cloud(self.scan)
-        segment = peer.segmenter(self.sensor_height)
+        rows, cloud = peers.valid_cloud(Scan(self.about_sensor, self.scan.fields))
+        segment = peer.segmenter(self.mounting.height)
         with peers.muted_stdout():
+            if peer.learns:
+                # On this scan and not the one before, so that no frame's score depends on another's.
+                segment(cloud)
             began = perf_counter()
             found, plane = segment(cloud)
             seconds = perf_counter() - began
@@ -100,12 +104,20 @@ class Contest:
         return self.fit("psgm", None)
 
     @cached_property
+    def about_sensor(self) -> NDArray[np.float64]:
+        return sensor_frame.about(self.scan.points, self.mounting.position)
+
+    @cached_property
     def valid(self) -> NDArray[np.bool_]:
-        return np.asarray(np.isfinite(self.scan.points).all(axis=1))
+        return np.asarray(np.isfinite(self.about_sensor[:, 0]))
+
+    @cached_property
+    def valid_points(self) -> NDArray[Any]:
+        return self.about_sensor[self.valid].astype(self.scan.points.dtype)
 
     def fit(self, method: str, budget: subspace.Budget | None, seed: int = 0) -> tuple[Answer, subspace.Fit]:
         """As `detect` runs a single-plane method, but within a budget and from any seed."""
-        points = self.scan.points[self.valid]
+        points = self.valid_points
         began = perf_counter()
         fit = subspace.fit(lift(points), 1, method, budget=budget, seed=seed)
         plane = plane_of(fit.normals)

@@ -5,12 +5,15 @@ import re
 from roadplane.config import METHODS
 from roadplane.errors import SettingsError
 from roadplane.evaluation.peers import PEERS
+from roadplane.formats.escaping import printable
 
 DEFAULT_METHODS = ("dpcp", "psgm", "reaper", "l21", "ransac", "10xransac", "100xransac")
 TITLES = {
     **{name: name.upper() for name in METHODS},
     "dpcp": "roadplane",
     "psgm": "DPCP-PSGM",
+    "irls": "DPCP-IRLS",
+    "alp": "DPCP-ALP",
     "dpcp-d": "DPCP-d",
     "l21": "L21-RPCA",
     "cop": "CoP",
@@ -22,6 +25,8 @@ RANSAC = re.compile(r"(?:(\d{1,9}(?:\.\d{1,6})?)[x×]-?)?ransac")
 
 def parse(words: list[str]) -> tuple[str, ...]:
     """Each method's own name, once, from names or titles in any letter case. `peers` is all four."""
+    if [word.lower() for word in words] == ["none"]:
+        return ()
     names: list[str] = []
     for word in map(str.lower, words):
         if word == "peers":
@@ -47,4 +52,14 @@ def ransac_multiple(name: str) -> float | None:
 
 
 def title(name: str) -> str:
-    return TITLES.get(name) or name.replace("xransac", "×RANSAC")
+    return TITLES.get(name) or (name.replace("xransac", "×RANSAC") if ransac_multiple(name) else name)
+
+
+def file_name(name: str) -> str:
+    return re.sub(r'[/\\<>:"?*]', "-", printable(name))
+
+
+def for_guest(name: str, kind: str) -> str:
+    """What a user's method is called: its own name, unless that would pass it off as one of ours."""
+    taken = name.lower() in TITLES or name.lower() in ALIASES or ransac_multiple(name.lower())
+    return f"{name} ({kind})" if taken else name

@@ -6,7 +6,7 @@
 import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,7 +113,7 @@ def place(labelled: LabelledScan, mounting: Mounting | None = None, seed: int = 
                 points[rows] = mounting.position + share[:, None] * rays[rows]
                 things.append(Thing(name, site.range, rows))
         if things:
-            yield ChangedScan(Scan(points, labelled.scan.fields), things)
+            yield ChangedScan(replace(labelled.scan, points=points), things)
 
 
 def open_sites(points: Vectors, road: Mask, random: np.random.Generator) -> Iterator[Site]:

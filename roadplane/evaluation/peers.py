@@ -1,18 +1,20 @@
-"""Other projects' ground segmenters, from the `peers` extra, each called as its own examples call it."""
+"""Other projects' ground segmenters, from the `peers` extra, each run as its authors run it."""
 
 import importlib
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from roadplane.detection.sample import valid_points
 from roadplane.errors import NoGroundError, RoadplaneError
+from roadplane.evaluation.sensor_frame import valid_points
 from roadplane.geometry import Plane
 from roadplane.scan import Scan
 
@@ -26,6 +28,22 @@ CLOTH_RIGIDNESS = 3
 CLOTH_RANGE = 300.0
 OPEN3D_THRESHOLD = 0.15
 OPEN3D_TRIALS = 1000
+# The values that the author of linefit's Python package publishes for nuScenes, in KTH-RPL/OpenSceneFlow.
+# They also beat the package's example and its defaults on KITTI. One thread covers every segment.
+LINEFIT_SETTINGS = """\
+important = {{ height = {height:f} }}
+segments = {{ r_min = 0.1, r_max = 80, n_segments = 360, n_bins = 160 }}
+general = {{ n_threads = 1, verbose = false }}
+[ground]
+min_slope = 0.0
+max_slope = 0.1
+long_threshold = 2.0
+max_long_height = 0.3
+max_start_height = 0.2
+max_fit_error = 0.1
+max_dist_to_line = 0.2
+line_search_angle = 2.0
+"""
 # Below this the tools' native code has nothing to fit, and some of it crashes.
 MIN_POINTS = 100
 
@@ -42,6 +60,9 @@ class Peer:
     create: Callable[[Any, float | None], Segmenter]
     """From the imported module and the sensor's height, a segmenter of (N, 4) x, y, z and intensity."""
     fits_plane: bool = False
+    learns: bool = False
+    """Whether it adapts to the scans that it has seen, and so is unfairly poor on its first."""
+    threaded: bool = False
 
     def load(self) -> Any:
         try:
@@ -52,7 +73,7 @@ class Peer:
             ) from error
 
     def segmenter(self, sensor_height: float | None = None) -> Segmenter:
-        """A new instance. Patchwork++ learns from each scan, so unrelated scans must not share one."""
+        """A new instance; without a height, at the tool's own defaults."""
         with muted_stdout():
             return self.create(self.load(), sensor_height)
 
@@ -70,8 +91,14 @@ def patchworkpp(module: Any, sensor_height: float | None) -> Segmenter:
     return segment
 
 
-def linefit(module: Any, _sensor_height: float | None) -> Segmenter:
-    estimator = module.ground_seg()
+def linefit(module: Any, sensor_height: float | None) -> Segmenter:
+    if sensor_height is None:
+        estimator = module.ground_seg()
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            settings = Path(folder, "linefit.toml")
+            settings.write_text(LINEFIT_SETTINGS.format(height=sensor_height))
+            estimator = module.ground_seg(str(settings))
     return lambda cloud: (estimator.run(cloud[:, :3]).astype(bool), None)
 
 
@@ -108,10 +135,10 @@ def open3d_ransac(module: Any, _sensor_height: float | None) -> Segmenter:
 
 
 PEERS = {
-    "patchworkpp": Peer("Patchwork++", "pypatchworkpp", "pypatchworkpp", patchworkpp),
+    "patchworkpp": Peer("Patchwork++", "pypatchworkpp", "pypatchworkpp", patchworkpp, learns=True),
     "linefit": Peer("linefit", "linefit", "linefit", linefit),
-    "csf": Peer("Cloth filter", "CSF", "cloth-simulation-filter", cloth),
-    "open3d": Peer("Open3D RANSAC", "open3d", "open3d", open3d_ransac, fits_plane=True),
+    "csf": Peer("Cloth filter", "CSF", "cloth-simulation-filter", cloth, threaded=True),
+    "open3d": Peer("Open3D RANSAC", "open3d", "open3d", open3d_ransac, fits_plane=True, threaded=True),
 }
 # Their majority labelled the paper's frames, so they are never scored on those labels.
 VOTERS = ("patchworkpp", "linefit", "csf")

@@ -1,7 +1,8 @@
 """A run's plots, and each frame's picture of the methods side by side."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,61 +10,129 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from roadplane.display import colours, levelling, pictures
-from roadplane.evaluation import scores
-from roadplane.evaluation.curves import GRID
+from roadplane.evaluation import figures, scores
+from roadplane.evaluation.curves import FALSE_RATES, RECALLS
+from roadplane.evaluation.measuring import pooled
 from roadplane.evaluation.names import title
-from roadplane.evaluation.scoring import ScoredFrame
+from roadplane.evaluation.scoring import Detail
 from roadplane.evaluation.summary import Summary
 from roadplane.formats.escaping import printable
 from roadplane.geometry import Plane
 
 PANELS_ACROSS = 3
 PANEL_INCHES = 4.6
-# Each curve's heading and axes.
+# Rates are drawn from this near 0 and 1, on scales that spread out the corner where good methods differ.
+NEAREST = 1e-4
+LOGIT_TICKS = (0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
+
+
+class Curve(NamedTuple):
+    file: str
+    heading: str
+    across: str
+    up: str
+    counts: str
+    """The array of `Measure` that gives a method's own labels as one point."""
+
+
 CURVES = {
-    "roc": ("ROC of the plane's residual", "false positive rate", "true positive rate"),
-    "precision": ("Precision and recall of the plane's residual", "recall", "precision"),
-    "road_roc": ("ROC of the road score", "false positive rate", "true positive rate"),
+    "roc": Curve(
+        "roc", "ROC of the plane's residual", "false positive rate", "true positive rate", "ground_ranges"
+    ),
+    "precision_recall": Curve(
+        "precision-recall",
+        "Precision and recall of the plane's residual",
+        "recall",
+        "precision",
+        "ground_ranges",
+    ),
+    "road_roc": Curve(
+        "road-roc", "ROC of the road score", "false positive rate", "true positive rate", "road_ranges"
+    ),
 }
+Lines = dict[str, dict[str, tuple[NDArray[Any], NDArray[Any]]]]
+"""By panel and method, x and y."""
 
 
-def curves(summary: Summary, name: str, labels: str) -> Figure | None:
-    """One of CURVES, for each listed frame and for the mean. None where no method has that curve."""
-    mean = {method: totals.curve(name) for method, totals in summary.methods.items()}
-    if all(curve is None for curve in mean.values()):
-        return None
+def lines(summary: Summary, name: str) -> Lines:
+    """One of CURVES, for each listed frame and for the mean. A method that only labels has one point."""
+    if not any(name in totals.sums for totals in summary.methods.values()):
+        return {}
     sets = {
-        frame: {method: measure.arrays.get(name) for method, measure in measures.items()}
-        for frame, measures in summary.listed.items()
+        frame: {method: measure.arrays for method, measure in scored.measures.items()}
+        for frame, scored in summary.listed.items()
     }
+    counts = CURVES[name].counts
     if summary.frames > 1:
-        sets[f"mean of {summary.frames} frames"] = mean
-    heading, across, up = CURVES[name]
-    figure, axes = panels(list(sets), heading, labels, shape=0.8)
-    lines = {}
-    for panel, by_method in zip(axes, sets.values(), strict=True):
-        panel.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        sets[f"mean of {summary.frames} frames"] = {
+            method: {key: mean for key in (name, counts) if (mean := totals.curve(key)) is not None}
+            for method, totals in summary.methods.items()
+        }
+    found: Lines = {panel: {} for panel in sets}
+    for panel, by_method in sets.items():
+        for method, arrays in by_method.items():
+            if name in arrays:
+                found[panel][method] = (RECALLS if name == "precision_recall" else FALSE_RATES, arrays[name])
+            elif counts in arrays:
+                labelled, rejected = pooled(arrays[counts]), arrays[counts][:, 3].sum()
+                false_rate = labelled.false_alarms / max(labelled.false_alarms + rejected, 1)
+                point = (
+                    (labelled.recall, labelled.precision)
+                    if name == "precision_recall"
+                    else (false_rate, labelled.recall)
+                )
+                found[panel][method] = (np.array(point[:1]), np.array(point[1:]))
+    return found
+
+
+def line_rows(drawn: Lines, name: str) -> Iterator[dict[str, Any]]:
+    across, up = (axis.replace(" ", "_") for axis in (CURVES[name].across, CURVES[name].up))
+    for panel, by_method in drawn.items():
+        for method, (xs, ys) in by_method.items():
+            for x, y in zip(xs, ys, strict=True):
+                yield {"frame": panel, "method": method, across: round(x, 8), up: round(y, 8)}
+
+
+def curves(drawn: Lines, name: str, labels: str) -> Figure:
+    curve = CURVES[name]
+    figure, axes = panels(list(drawn), curve.heading, labels, shape=0.8)
+    order = list(dict.fromkeys(method for by_method in drawn.values() for method in by_method))
+    legend = {}
+    for panel, by_method in zip(axes, drawn.values(), strict=True):
+        panel.set(xlabel=curve.across, ylabel=curve.up, yscale="logit", ylim=(0.05, 1 - NEAREST / 2))
+        panel.set_yticks(LOGIT_TICKS, map(str, LOGIT_TICKS))
+        if name == "precision_recall":
+            panel.set(xscale="logit", xlim=(0.05, 1 - NEAREST))
+            panel.set_xticks(LOGIT_TICKS, map(str, LOGIT_TICKS))
+        else:
+            panel.set(xscale="log", xlim=(NEAREST, 1))
+        panel.minorticks_off()
         panel.grid(alpha=0.3)
-        for index, (method, curve) in enumerate(by_method.items()):
-            if curve is not None:
-                # The good methods' curves coincide, and dashes let each show through.
-                dashes = ("-", "--", "-.", ":")[index % 4]
-                (lines[title(method)],) = panel.plot(GRID, curve, color=f"C{index}", linestyle=dashes)
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)
+        for method, xy in by_method.items():
+            index, alone = order.index(method), len(xy[0]) == 1
+            look = {"linestyle": "none", "fillstyle": "full"} if alone else {"markevery": (0.03 * index, 0.2)}
+            shown = (np.clip(values, NEAREST, 1 - NEAREST) for values in xy)
+            (legend[printable(title(method))],) = panel.plot(*shown, **(figures.style(index) | look))
+    box = figure.legend(
+        legend.values(), ["x"] * len(legend), loc="outside lower center", ncols=4, frameon=False
+    )
+    # Given here, a name that starts with _ is not dropped, and one with $ is not read as a formula.
+    for text, method in zip(box.get_texts(), legend, strict=True):
+        text.set(text=method, parse_math=False)
     return figure
 
 
-def side_by_side(frame: ScoredFrame, labels: str) -> Figure:
+def side_by_side(frame: Detail, heading: str, labels: str) -> Figure:
     """From above: each method's errors and, where the ground was split, its three classes."""
     truth = frame.truth
     views = {}
     for method, answer in frame.answers.items():
         f1 = scores.ground_f1(truth.classes, answer.ground)  # of the seed that is drawn, not the mean
-        outcome = "refused" if answer.refusal else f"ground F1 {f1:.3f}"
+        outcome = "refused" if answer.refusal else f"ground F1 {100 * f1:.1f}"
         views[f"{title(method)}: {outcome}"] = error_colours(frame, method)
         if answer.road_score is not None:
             views[f"{title(method)}: its three classes"] = colours.label_colours(answer.labels)
-    figure, axes = panels(list(views), frame.labelled.name, labels, shape=0.75)
+    figure, axes = panels(list(views), heading, labels, shape=0.75)
     handles = pictures.legend_handles(colours.ERROR_COLOURS)
     figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
     # birds_eye fills its panel, so the layout comes first, with ticks as wide as the real ones.
@@ -83,7 +152,7 @@ def side_by_side(frame: ScoredFrame, labels: str) -> Figure:
     return figure
 
 
-def error_colours(frame: ScoredFrame, method: str) -> NDArray[np.uint8]:
+def error_colours(frame: Detail, method: str) -> NDArray[np.uint8]:
     task, classes = scores.GROUND_TASK, frame.truth.classes
     return colours.error_colours(frame.answers[method].ground, task.truth(classes), task.counted(classes))
 
@@ -96,7 +165,7 @@ def panels(names: list[str], heading: str, labels: str, shape: float) -> tuple[F
     """A grid of titled panels, `shape` times as high as wide, under a heading that names the labels."""
     across = min(len(names), PANELS_ACROSS)
     down = math.ceil(len(names) / across)
-    width = PANEL_INCHES * max(across, 2)
+    width = PANEL_INCHES * max(across, 1.6)
     size = (width, width / across * shape * down + 1)
     figure = Figure(figsize=size, dpi=pictures.DPI, facecolor="white", layout="constrained")
     plain: dict[str, Any] = {"parse_math": False, "usetex": False}

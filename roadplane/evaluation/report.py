@@ -1,132 +1,191 @@
 """A run's tables."""
 
 import math
+from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
 
 import numpy as np
 
 from roadplane.datasets.classes import GROUND, GROUPS, ROAD
-from roadplane.evaluation import published
-from roadplane.evaluation.measuring import RANGES
+from roadplane.evaluation import obstacles, published
+from roadplane.evaluation.columns import COLUMNS, PERCENT, percent
+from roadplane.evaluation.measuring import OVERLAPS, RANGES
 from roadplane.evaluation.names import title
-from roadplane.evaluation.scores import f1_of_counts
+from roadplane.evaluation.scores import Counts
 from roadplane.evaluation.summary import Summary, Totals
-from roadplane.evaluation.table import Table
+from roadplane.evaluation.table import HIGHER, Table
 
 SEEDS = "± is a frame's standard deviation over seeds."
-# A column's heading, its score, the factor to the heading's unit, and its decimals.
-Column = tuple[str, str, float, int]
-SEGMENTATION: tuple[Column, ...] = (
-    ("Ground F1", "f1", 100, 1),
-    ("Strict F1", "strict_f1", 100, 1),
-    ("Lost road users %", "lost_road_users", 100, 1),
-    ("Road F1", "road_f1", 100, 1),
-    ("Road AUC", "road_auc", 1, 3),
-    ("Plane gap cm", "plane_gap", 100, 1),
-)
-PLANES: tuple[Column, ...] = (
-    ("AUC", "auc", 1, 3),
-    ("F1", "f1", 1, 3),
-    ("Best F1 (uses labels)", "best_f1", 1, 3),
-    ("Angle error °", "angle_error", 1, 2),
-    ("Height error cm", "height_error", 100, 1),
-    ("Time ms", "seconds", 1000, 1),
-)
+PARTIAL = "†"
+# A kind of thing is taken as found at a range where this share is, of at least this many.
+RELIABLY, FEWEST_THINGS = 0.9, 10
 
 
 def tables(summary: Summary) -> list[Table]:
     found = [auc_by_frame(summary), f1_by_frame(summary), best_f1_by_frame(summary)] if summary.listed else []
-    found.append(means(summary, "Means over frames", PLANES))
-    found += class_tables(summary) if summary.has_road else []
+    found += [ground(summary), planes(summary), by_sequence(summary)]
+    if summary.has_road:
+        found += [road(summary), by_class(summary), three_classes(summary)]
+        found += [by_range(summary, "ground"), by_range(summary, "road")]
+    found += [low_obstacles(summary), obstacles_by_range(summary), smallest_found(summary)]
     return [table for table in found if table.rows]
 
 
-def class_tables(summary: Summary) -> list[Table]:
-    """Those that need labels which tell road from other ground."""
-    found = [segmentation(summary), by_class(summary), three_classes(summary)]
-    found += [by_range(summary, "ground"), by_range(summary, "road")]
-    return [table for table in found if table.rows]
+def name(summary: Summary, method: str) -> str:
+    """Marked where some frames have no score, since the rest may be the easy ones."""
+    return title(method) + PARTIAL * (summary.methods[method].frames < summary.frames)
+
+
+def compared(
+    summary: Summary,
+    heading: str,
+    header: list[str],
+    rows: list[list[str]],
+    better: Sequence[int] = (),
+    notes: Iterable[str] = (),
+    names: int = 1,
+) -> Table:
+    """A table of methods, with the notes that its marks need."""
+    shown = {row[names - 1] for row in rows}
+    partial = {
+        name(summary, method): f"{PARTIAL} {title(method)} has scores for {totals.frames} of "
+        f"{summary.frames} frames."
+        for method, totals in summary.methods.items()
+        if totals.frames < summary.frames and name(summary, method) in shown
+    }
+    spread = any("±" in cell for row in rows for cell in row[names:])
+    note = " ".join(filter(None, (*notes, *partial.values(), SEEDS * spread)))
+    asides = {one for one in shown if one.endswith((", published", ", by height")) or one == "Outliers"}
+    return Table(heading, header, rows, note, better, names, asides | partial.keys())
 
 
 def auc_by_frame(summary: Summary) -> Table:
     """Under each method's row, the paper's where it has one."""
     frames, rows = list(summary.listed), []
     for method in summary.methods:
-        rows += frame_rows(summary, method, "auc", title(method))
+        rows += frame_rows(summary, method, "auc", name(summary, method))
         rows += frame_rows(summary, method, "height_auc", f"{title(method)}, by height")
         rows += published_rows(title(method), published.AUC.get(method, {}), frames, "{:.3f}")
     if rows:
-        outliers = ["Outliers", *(f"{summary.outliers[frame]:.0%}" for frame in frames)]
+        outliers = ["Outliers", *(f"{frame.outliers:.0%}" for frame in summary.listed.values())]
         rows = [outliers, *published_rows("Outliers", published.OUTLIERS, frames, "{:.0%}"), *rows]
-    notes = ["By height ranks points by their height above the local ground." * ("dpcp" in summary.methods)]
-    return frame_table(summary, "ROC AUC of the plane's residual", rows, notes)
+    note = "By height ranks points by their height above the local ground." * ("dpcp" in summary.methods)
+    return frame_table(summary, "ROC AUC of the plane's residual", rows, note)
 
 
 def f1_by_frame(summary: Summary) -> Table:
-    rows = [row for method in summary.methods for row in frame_rows(summary, method, "f1", title(method))]
-    return frame_table(summary, "Ground F1 of each method's own labels", rows, [])
+    rows = [row for m in summary.methods for row in frame_rows(summary, m, "f1", name(summary, m))]
+    return frame_table(summary, "Ground F1 of each method's own labels, %", rows)
 
 
 def best_f1_by_frame(summary: Summary) -> Table:
     in_paper = any(frame in published.FRAMES for frame in summary.listed)
     rows = [
-        row + [number(published.F1.get(method, math.nan), 3)] * in_paper
+        row + [COLUMNS["best_f1"].cell(published.F1.get(method, math.nan))] * in_paper
         for method in summary.methods
-        for row in frame_rows(summary, method, "best_f1", title(method))
+        for row in frame_rows(summary, method, "best_f1", name(summary, method))
     ]
-    notes = ["The paper gives one F1 a method, and does not name the frame." * in_paper]
-    table = frame_table(summary, "Best F1 over thresholds on the residual (uses the labels)", rows, notes)
+    note = "The paper gives one F1 a method, and does not name the frame." * in_paper
+    table = frame_table(summary, "Best F1 over thresholds on the residual (uses the labels), %", rows, note)
     table.header.extend(["published"] * in_paper)
     return table
 
 
-def frame_table(summary: Summary, heading: str, rows: list[list[str]], notes: list[str]) -> Table:
-    return Table(heading, ["Frame", *summary.listed], rows, footnote(rows, *notes))
+def frame_table(summary: Summary, heading: str, rows: list[list[str]], note: str = "") -> Table:
+    return compared(summary, heading, ["Frame", *summary.listed], rows, [HIGHER] * summary.frames, [note])
 
 
-def frame_rows(summary: Summary, method: str, score: str, name: str) -> list[list[str]]:
+def frame_rows(summary: Summary, method: str, score: str, first: str) -> list[list[str]]:
     """One row, or none where the method never has that score."""
-    frames = [measures[method].scores for measures in summary.listed.values()]
-    cells = [number(values[score], 3, values.get(f"{score}_sd", math.nan)) for values in frames]
-    return [[name, *cells]] if score in summary.methods[method].sums else []
+    frames = [
+        frame.measures[method].scores if method in frame.measures else {} for frame in summary.listed.values()
+    ]
+    cells = [COLUMNS[score].cell(*(f.get(key, math.nan) for key in (score, f"{score}_sd"))) for f in frames]
+    return [[first, *cells]] if score in summary.methods[method].sums else []
 
 
-def published_rows(name: str, values: dict[str, float], frames: list[str], style: str) -> list[list[str]]:
+def published_rows(first: str, values: dict[str, float], frames: list[str], style: str) -> list[list[str]]:
     cells = [style.format(values[frame]) if frame in values else "-" for frame in frames]
-    return [[f"{name}, published", *cells]] if values.keys() & set(frames) else []
+    return [[f"{first}, published", *cells]] if values.keys() & set(frames) else []
 
 
-def means(summary: Summary, heading: str, columns: tuple[Column, ...], note: str = "") -> Table:
-    def cell(totals: Totals, score: str, factor: float, digits: int) -> str:
-        return number(factor * totals.mean(score), digits, factor * totals.mean(f"{score}_sd"))
-
+def means(summary: Summary, heading: str, scores: Sequence[str], note: str = "") -> Table:
+    """Without the methods and scores that would have only dashes."""
+    scores = [s for s in scores if any(not math.isnan(t.mean(s)) for t in summary.methods.values())]
     rows = [
-        [title(method), *(cell(totals, *column[1:]) for column in columns)]
+        [name(summary, method), *(COLUMNS[s].cell(totals.mean(s), totals.mean(f"{s}_sd")) for s in scores)]
         for method, totals in summary.methods.items()
     ]
+    rows = [row for row in rows if set(row[1:]) - {"-"}]
     refusals = [
-        f"{title(method)} refused {totals.refusals} of {summary.frames}, each scored 0 "
+        f"{title(method)} refused {totals.refusals} of {totals.frames}, each scored 0 "
         f"({totals.first_refusal})."
         for method, totals in summary.methods.items()
         if totals.refusals
     ]
-    header = ["Method", *(column[0] for column in columns)]
-    return Table(heading, header, rows, footnote(rows, note, *refusals))
+    header = ["Method", *(COLUMNS[score].heading for score in scores)]
+    return compared(summary, heading, header, rows, [COLUMNS[s].better for s in scores], [note, *refusals])
 
 
-def segmentation(summary: Summary) -> Table:
+def ground(summary: Summary) -> Table:
+    by_class = ("strict_f1", "lost_road_users") if summary.has_road else ()
+    return means(summary, "Ground: means over frames, %", (*OVERLAPS, *by_class, "seconds"))
+
+
+def road(summary: Summary) -> Table:
     note = "A method that does not split the ground has all of it taken as road."
-    return means(summary, "Ground and road", SEGMENTATION, note)
+    scores = (*(f"road_{score}" for score in OVERLAPS), "road_auc")
+    return means(summary, "Road: means over frames, %", scores, note)
+
+
+def planes(summary: Summary) -> Table:
+    scores = ("auc", "best_f1", "plane_gap", "angle_error", "height_error")
+    return means(summary, "The plane: means over frames", scores)
+
+
+def by_sequence(summary: Summary) -> Table:
+    """As Patchwork++'s authors report it: each sequence's means over its frames, and the mean of those."""
+    scores = (*OVERLAPS, "road_f1") if summary.has_road else OVERLAPS
+    rows = [
+        [
+            sequence,
+            name(summary, method),
+            str(totals.frames),
+            *(COLUMNS[s].cell(totals.mean(s)) for s in scores),
+        ]
+        for sequence, methods in summary.sequences.items()
+        for method, totals in methods.items()
+    ]
+    averaged = summary.averaged
+    for method in summary.methods:
+        frames = sum(summary.sequences[sequence].get(method, Totals()).frames for sequence in averaged)
+        cells = (COLUMNS[score].cell(summary.over_sequences(method, score)) for score in scores)
+        rows.append(["Mean", name(summary, method), str(frames), *cells])
+    notes = [about_the_mean(summary)]
+    header = ["Sequence", "Method", "Frames", *(COLUMNS[score].heading for score in scores)]
+    rows = rows if len(summary.sequences) > 1 else []
+    return compared(summary, "By sequence, %", header, rows, [0, *[HIGHER] * len(scores)], notes, names=2)
+
+
+def about_the_mean(summary: Summary) -> str:
+    left_out = ", ".join(sorted(summary.sequences.keys() - summary.averaged))
+    return "The mean is over sequences" + f", without {left_out}" * bool(left_out) + "."
+
+
+def having(summary: Summary, array: str) -> dict[str, np.ndarray]:
+    """By each method's name in the tables."""
+    return {name(summary, m): t.sums[array] for m, t in summary.methods.items() if array in t.sums}
 
 
 def by_class(summary: Summary) -> Table:
-    present = next(iter(summary.methods.values())).sums["classes"][:, 0] > 0
+    counts = having(summary, "classes")
+    present = sum((classes[:, 0] for classes in counts.values()), np.zeros(len(GROUPS))) > 0
     rows = [
-        [title(method), *(percent(ground, points) for points, ground, _ in totals.sums["classes"][present])]
-        for method, totals in summary.methods.items()
+        [method, *(percent(called, points) for points, called, _ in classes[present])]
+        for method, classes in counts.items()
     ]
     header = ["Method", *compress(GROUPS, present)]
-    return Table("Points of each class called ground, %", header, rows)
+    return compared(summary, "Points of each class called ground, %", header, rows)
 
 
 def three_classes(summary: Summary) -> Table:
@@ -138,39 +197,74 @@ def three_classes(summary: Summary) -> Table:
         "non-ground": [group[0] not in GROUND for group in groups],
     }
     rows = []
-    if totals := summary.methods.get("dpcp"):
+    if "classes" in (sums := summary.methods.get("dpcp", Totals()).sums):
         for kind, members in kinds.items():
-            points, ground, road = totals.sums["classes"][members].sum(axis=0)
-            rows.append(
-                [kind, *(percent(called, points) for called in (road, ground - road, points - ground))]
-            )
+            points, as_ground, as_road = sums["classes"][members].sum(axis=0)
+            called = (as_road, as_ground - as_road, points - as_ground)
+            rows.append([kind, *(percent(part, points) for part in called)])
     header = ["True class", *(f"called {kind}" for kind in kinds)]
     return Table(f"{title('dpcp')}'s three classes, % of each true class", header, rows)
 
 
 def by_range(summary: Summary, task: str) -> Table:
     """`task` is ground or road."""
-    rows = []
-    for method, totals in summary.methods.items():
-        _, misses, false_alarms, hits = np.transpose(totals.sums[f"{task}_ranges"])
-        present = hits + misses > 0
-        f1s = map(f1_of_counts, hits[present], misses[present], false_alarms[present])
-        rows.append([title(method), *(number(100 * f1, 1) for f1 in f1s)])
+    counts = having(summary, f"{task}_ranges")
+    present = sum((bands[:, :2].sum(axis=1) for bands in counts.values()), np.zeros(len(RANGES))) > 0
+    rows = [
+        [method, *(PERCENT.cell(Counts(*band[:3]).f1) for band in bands[present])]
+        for method, bands in counts.items()
+    ]
     bands = [*(f"{near}-{far} m" for near, far in pairwise(RANGES)), f"over {RANGES[-1]} m"]
-    header = ["Method", *compress(bands, present)]
-    return Table(f"{task.capitalize()} F1 by range, over all frames' points", header, rows)
+    heading = f"{task.capitalize()} F1 by range, over all frames' points, %"
+    return compared(summary, heading, ["Method", *compress(bands, present)], rows, [HIGHER] * present.sum())
 
 
-def number(value: float, digits: int, spread: float = math.nan) -> str:
-    if math.isnan(value):
-        return "-"
-    return f"{value:.{digits}f}" + ("" if math.isnan(spread) else f"±{spread:.{digits}f}")
+def tallies(summary: Summary) -> dict[str, obstacles.Tally]:
+    return {name(summary, m): tally for m, totals in summary.methods.items() if (tally := totals.obstacles)}
 
 
-def footnote(rows: list[list[str]], *notes: str) -> str:
-    spread = any("±" in cell for row in rows for cell in row)
-    return " ".join(note for note in (*notes, SEEDS * spread) if note)
+def low_obstacles(summary: Summary) -> Table:
+    lost = COLUMNS["road_lost"]
+    rows = [
+        [method, *(PERCENT.cell(tally.found(kind)) for kind in obstacles.KINDS), lost.cell(tally.road_lost)]
+        for method, tally in tallies(summary).items()
+    ]
+    header = ["Method", *(kind.title for kind in obstacles.KINDS.values()), lost.heading]
+    better = [*[HIGHER] * len(obstacles.KINDS), lost.better]
+    return compared(summary, "Low obstacles found, %", header, rows, better)
 
 
-def percent(part: float, whole: float) -> str:
-    return number(100 * part / whole if whole else math.nan, 1)
+def obstacles_by_range(summary: Summary) -> Table:
+    rows, found = [], tallies(summary)
+    for index, (kind, shape) in enumerate(obstacles.KINDS.items()):
+        rows += [
+            [shape.title, method, *(PERCENT.cell(tally.found(kind, at)) for at in obstacles.RANGES)]
+            for method, tally in found.items()
+        ]
+        for tally in list(found.values())[:1]:
+            rows.append([shape.title, "Things that count", *(f"{n:.0f}" for n in tally.things[index, :, 1])])
+    header = ["Thing", "Method", *(f"{at} m" for at in obstacles.RANGES)]
+    better = [HIGHER] * len(obstacles.RANGES)
+    return Table("Low obstacles found by range, %", header, rows, "", better, 2, {"Things that count"})
+
+
+def smallest_found(summary: Summary) -> Table:
+    def smallest(tally: obstacles.Tally, at: int) -> str:
+        least = "-"
+        by_kind = zip(obstacles.KINDS.values(), tally.things[:, obstacles.RANGES.index(at)], strict=True)
+        for kind, (found, things) in sorted(by_kind, key=lambda pair: -pair[0].height):
+            if kind.height < 0 or things < FEWEST_THINGS:
+                break
+            if found < RELIABLY * things:
+                return "none" if least == "-" else least
+            least = f"{100 * kind.height:.0f}"
+        return least
+
+    rows = [[m, *(smallest(tally, at) for at in obstacles.RANGES)] for m, tally in tallies(summary).items()]
+    note = (
+        f"The lowest of which {RELIABLY:.0%} are found, as of every taller one. Only things that "
+        f"{obstacles.ENOUGH_POINTS} rays meet are counted, and further out many lie between two rings. "
+        f"A dash marks fewer than {FEWEST_THINGS} to judge by."
+    )
+    header = ["Method", *(f"{at} m" for at in obstacles.RANGES)]
+    return Table("The smallest object found at each range: its height in cm", header, rows, note)

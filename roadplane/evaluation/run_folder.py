@@ -3,33 +3,31 @@
 import csv
 import json
 import math
-import os
-import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from roadplane import formats
+from roadplane.batch import ownership
 from roadplane.datasets.labelled import data_folder
-from roadplane.display import pictures
-from roadplane.evaluation import environment, plots, report, sequences
-from roadplane.evaluation.peers import PEERS
-from roadplane.evaluation.scoring import COLUMNS, ScoredFrame, score_frames
-from roadplane.evaluation.sequences import Sequence
+from roadplane.errors import FileError
+from roadplane.evaluation import environment, figures, journal, plots, report, sequences
+from roadplane.evaluation.methods import Function
+from roadplane.evaluation.names import file_name
+from roadplane.evaluation.plan import Plan
+from roadplane.evaluation.scoring import COLUMNS, Scored
 from roadplane.evaluation.settings import EvalSettings
-from roadplane.evaluation.summary import Summary
-from roadplane.evaluation.table import Table, markdown_text
+from roadplane.evaluation.summary import Failure, Summary
+from roadplane.evaluation.table import LATEX_PACKAGES, Table, markdown_text
 from roadplane.files import writing_to
-from roadplane.formats.escaping import csv_cell, printable
+from roadplane.formats.escaping import printable
 
 FORMAT_VERSION = 1
-PLOT_FILES = {"roc": "roc.png", "precision": "precision-recall.png", "road_roc": "road-roc.png"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,11 @@ class Run:
     folder: Path
     heading: str
     tables: list[Table]
+    means: dict[str, dict[str, float]]
+    """By method and score."""
+    failures: list[Failure]
+    resumed: int
+    """How many frames' scores came from an unfinished run."""
 
     @property
     def json(self) -> Path:
@@ -46,89 +49,101 @@ class Run:
         return "\n\n".join([printable(self.heading), *(table.text() for table in self.tables)])
 
 
-def evaluate(settings: EvalSettings) -> Run:
+def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None) -> Run:
     """Score the methods. The run's folder takes its name only when all of it has been written."""
-    sequence = sequences.find(settings)
-    for method in settings.methods:
-        if method in PEERS:
-            PEERS[method].load()
-    sequence = replace(sequence, scans=sequence.scans.every(settings.step))
-    settings = replace(settings, data=str(data_folder(settings.data)))
+    plan, output = Plan.of(settings, functions), Path(settings.output).expanduser()
+    selection, summary = plan.selection, plan.new_summary()
+    resolved = asdict(settings) | {"data": str(data_folder(settings.data)), "methods": plan.own or "none"}
     about = {
         "format_version": FORMAT_VERSION,
-        "sequence": sequence.name,
-        "labels": sequence.labels,
-        "settings": asdict(settings),
-        "versions": environment.versions(settings.methods),
+        "sequence": selection.name,
+        "labels": selection.labels,
+        "settings": resolved,
+        "versions": environment.versions(plan.own),
         "machine": environment.machine(),
+        "unlabelled": selection.unlabelled,
     }
-    output = Path(settings.output).expanduser()
-    with scratch_folder(output) as folder:
-        summary = write_rows(folder, about, with_pictures(folder, sequence, settings))
-        tables = report.tables(summary)
-        write_documents(folder, sequence, tables, settings)
-        for name, file in PLOT_FILES.items():
-            if figure := plots.curves(summary, name, sequence.credit):
-                pictures.write(folder / file, figure)
-        names = (output / f"eval-{file_name(sequence.name)}-run{number}" for number in count(1))
-        home = folder.rename(next(name for name in names if not name.exists()))
-    return Run(home, sequence.heading, tables)
+    unfinished = output / f".eval-{plan.identity()}.unfinished"
+    with workplace(unfinished, keep=not plan.functions) as folder:
+        with (
+            journal.opened(unfinished / "scores.sqlite") as so_far,
+            closing(plan.scored(so_far, folder.absolute() / "frames")) as frames,
+        ):
+            tqdm.monitor_interval = 0  # no thread: the workers are about to be forked
+            bar = tqdm(frames, total=len(selection.frames), unit="frame", leave=False, disable=None)
+            write_rows(folder, about, bar, summary)
+        if not any(totals.frames for totals in summary.methods.values()):
+            shutil.rmtree(unfinished, ignore_errors=True)
+            raise FileError(f"nothing could be scored: {printable(str(summary.failures[0]))}")
+        heading = selection.heading + gaps(summary, len(selection.frames))
+        tables, credit = report.tables(summary), sequences.credit(selection.labels)
+        write_documents(folder, heading, credit, tables, resolved)
+        for name, curve in plots.CURVES.items():
+            if lines := plots.lines(summary, name):
+                figures.save(
+                    folder, curve.file, plots.curves(lines, name, credit), plots.line_rows(lines, name)
+                )
+        home = next_name(output, selection.name)
+        folder.rename(home)
+        if not summary.failures:
+            (unfinished / "scores.sqlite").unlink()
+    means = {method: totals.row() for method, totals in summary.methods.items()}
+    return Run(home, heading, tables, means, summary.failures, summary.resumed)
 
 
 @contextmanager
-def scratch_folder(output: Path) -> Iterator[Path]:
-    folder = output / f".eval-{os.urandom(4).hex()}.partial"
-    try:
-        with writing_to(output):
-            folder.mkdir(parents=True)
+def workplace(unfinished: Path, keep: bool) -> Iterator[Path]:
+    """An empty folder in `unfinished`, which itself stays only while it holds scores to resume from."""
+    folder = unfinished / "run"
+    with ownership.locked(unfinished), writing_to(unfinished.parent):
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
             yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            resumable = keep and (unfinished / "scores.sqlite").exists()
+            shutil.rmtree(folder if resumable else unfinished, ignore_errors=True)
 
 
-def write_rows(folder: Path, about: dict[str, Any], frames: Iterable[ScoredFrame]) -> Summary:
+def next_name(output: Path, sequence: str) -> Path:
+    homes = (output / f"eval-{file_name(sequence)[:60]}-run{number}" for number in count(1))
+    return next(home for home in homes if not home.exists())
+
+
+def gaps(summary: Summary, frames: int) -> str:
+    """What the tables cannot show, since it has no row in them."""
+    text = f" Left out as unreadable: {frames - summary.frames}." * (summary.frames < frames)
+    for method in (method for method, totals in summary.methods.items() if not totals.frames):
+        first = next(failure for failure in summary.failures if failure.method == method)
+        text += f" {method} has no scores ({first.frame}: {first.error})."
+    return text
+
+
+def write_rows(folder: Path, about: dict[str, Any], frames: Iterable[Scored], summary: Summary) -> None:
     """Stream each frame's rows to CSV and JSON, keeping only the summary."""
-    summary = Summary()
     with open_text(folder / "results.csv") as sheet, open_text(folder / "results.json") as document:
-        writer = csv.DictWriter(sheet, (*COLUMNS, "labels"))
+        writer = csv.DictWriter(sheet, COLUMNS)
         writer.writeheader()
         document.write(json.dumps(about).removesuffix("}") + ', "rows": [')
         separator = "\n"
         for frame in frames:
             summary.add(frame)
             for row in map(without_nan, frame.rows()):
-                cells = (row | {"labels": about["labels"]}).items()
-                writer.writerow({name: csv_cell(v) if isinstance(v, str) else v for name, v in cells})
+                writer.writerow(figures.as_cells(row))
                 document.write(separator + json.dumps(row))
                 separator = ",\n"
-        document.write(f'\n], "means": {json.dumps([without_nan(row) for row in summary.means()])}}}\n')
-    return summary
+        rest = {name: list(map(without_nan, rows)) for name, rows in summary.records().items()}
+        document.write(f"\n], {json.dumps(rest).removeprefix('{')}\n")
 
 
-def with_pictures(folder: Path, sequence: Sequence, settings: EvalSettings) -> Iterator[ScoredFrame]:
-    """Score the frames, saving a picture and the PLYs of the first few."""
-    truth = "model_labelled_class" if sequence.model_labelled else "class"
-    frames = tqdm(score_frames(sequence, settings), total=len(sequence.scans), unit="frame", disable=None)
-    for index, frame in enumerate(frames):
-        if index < settings.pictures:
-            home = folder / "frames" / file_name(frame.labelled.name)
-            pictures.write(home / "methods.png", plots.side_by_side(frame, sequence.credit))
-            for method, answer in frame.answers.items():
-                fields: dict[str, Any] = {"label": answer.labels, truth: frame.truth.classes}
-                fields.update(
-                    zip(("red", "green", "blue"), plots.error_colours(frame, method).T, strict=True)
-                )
-                formats.write(home / f"{method}.ply", formats.annotated(frame.labelled.scan, fields))
-        yield frame
-
-
-def write_documents(folder: Path, sequence: Sequence, tables: list[Table], settings: EvalSettings) -> None:
-    values = asdict(settings).items()
+def write_documents(
+    folder: Path, heading: str, credit: str, tables: list[Table], settings: dict[str, Any]
+) -> None:
     documents = {
-        "tables.md": "\n\n".join([markdown_text(sequence.heading), *(table.markdown() for table in tables)]),
-        "tables.tex": "\n\n".join(table.latex(sequence.credit) for table in tables),
+        "tables.md": "\n\n".join([markdown_text(heading), *(table.markdown() for table in tables)]),
+        "tables.tex": "\n\n".join([LATEX_PACKAGES, *(table.latex(credit) for table in tables)]),
         # JSON's strings, numbers and lists are TOML's too.
-        "settings.toml": "\n".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in values),
+        "settings.toml": "\n".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()),
     }
     for name, text in documents.items():
         with open_text(folder / name) as file:
@@ -137,10 +152,6 @@ def write_documents(folder: Path, sequence: Sequence, tables: list[Table], setti
 
 def open_text(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", errors="replace", newline="")
-
-
-def file_name(name: str) -> str:
-    return re.sub(r"[/\\]", "-", printable(name))
 
 
 def without_nan(row: dict[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,10 @@ Shares run from 0 to 1. A score that the labels leave undefined, such as road F1
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import f1_score
 
 from roadplane.datasets.classes import GROUND, PARKING, ROAD, ROAD_USERS, UNKNOWN, VEGETATION
 from roadplane.geometry import Plane
@@ -21,6 +20,43 @@ Mask = NDArray[np.bool_]
 PLANE_RANGE = 20.0
 
 
+def among(classes: Classes, numbers: tuple[int, ...]) -> Mask:
+    """As `np.isin`, and several times quicker for so few numbers."""
+    found = np.zeros(np.shape(classes), bool)
+    for number in numbers:
+        found |= classes == number
+    return found
+
+
+class Counts(NamedTuple):
+    """Of points. Where there is something to find, finding nothing has a precision of 0."""
+
+    hits: float
+    misses: float
+    false_alarms: float
+
+    @property
+    def precision(self) -> float:
+        return self.share(self.hits + self.false_alarms)
+
+    @property
+    def recall(self) -> float:
+        return self.share(self.hits + self.misses)
+
+    @property
+    def f1(self) -> float:
+        return self.share(self.hits + (self.misses + self.false_alarms) / 2)
+
+    @property
+    def iou(self) -> float:
+        return self.share(self.hits + self.misses + self.false_alarms)
+
+    def share(self, whole: float) -> float:
+        if self.hits + self.misses == 0:
+            return math.nan
+        return float(self.hits / whole) if whole else 0.0
+
+
 @dataclass(frozen=True)
 class Task:
     """A yes-or-no question about each point: the classes that are a yes, and those that are not asked."""
@@ -29,15 +65,15 @@ class Task:
     ignored: tuple[int, ...]
 
     def truth(self, classes: Classes) -> Mask:
-        return np.isin(classes, self.positive)
+        return among(classes, self.positive)
 
     def counted(self, classes: Classes) -> Mask:
-        return np.isin(classes, self.ignored, invert=True)
+        return ~among(classes, self.ignored)
 
-    def f1(self, classes: Classes, found: Mask) -> float:
+    def counts(self, classes: Classes, found: Mask) -> Counts:
         truth, found = self.truth(classes), found & self.counted(classes)
-        hits = np.count_nonzero(truth & found)
-        return f1_of_counts(hits, np.count_nonzero(truth) - hits, np.count_nonzero(found) - hits)
+        hits, to_find, called = (int(np.count_nonzero(mask)) for mask in (truth & found, truth, found))
+        return Counts(hits, to_find - hits, called - hits)
 
 
 # Patchwork++'s protocol ignores vegetation, which holds lawns as well as trees.
@@ -46,65 +82,75 @@ STRICT_TASK = Task(GROUND, UNKNOWN)
 ROAD_TASK = Task(ROAD, (*UNKNOWN, PARKING))
 
 
-def f1_of_counts(hits: Any, misses: Any, false_alarms: Any) -> float:
-    if hits + misses == 0:
-        return math.nan
-    return float(f1_score([1, 1, 0], [1, 0, 1], sample_weight=[hits, misses, false_alarms]))
-
-
 def ground_f1(classes: Classes, ground: Mask) -> float:
-    return GROUND_TASK.f1(classes, ground)
+    return GROUND_TASK.counts(classes, ground).f1
 
 
 def strict_f1(classes: Classes, ground: Mask) -> float:
-    return STRICT_TASK.f1(classes, ground)
+    return STRICT_TASK.counts(classes, ground).f1
 
 
 def road_f1(classes: Classes, road: Mask) -> float:
-    return ROAD_TASK.f1(classes, road)
+    return ROAD_TASK.counts(classes, road).f1
 
 
 def lost_road_users(classes: Classes, ground: Mask) -> float:
     """The share of vehicles' and people's points called ground. Join several scans' arrays to pool them."""
-    lost = ground[np.isin(classes, ROAD_USERS)]
+    lost = ground[among(classes, ROAD_USERS)]
     return float(lost.mean()) if len(lost) else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPlane:
+    """The least-squares plane of the nearby road or, where the labels name no road, the nearby ground."""
+
+    plane: Plane
+    centre: NDArray[np.float64]
+    covariance: NDArray[np.float64]
+    is_road: bool
+
+    @classmethod
+    def of(cls, classes: Classes, points: NDArray[Any]) -> "LabelledPlane | None":
+        road = among(classes, ROAD)
+        columns = points.T.compress(road if road.any() else among(classes, GROUND), axis=1).astype(np.float64)
+        squares = np.einsum("ij,ij->j", columns, columns)
+        near = columns.compress((squares > 0) & (squares < PLANE_RANGE**2), axis=1)
+        if near.shape[1] < 3:
+            return None
+        centre = near.mean(axis=1)
+        near -= centre[:, None]
+        covariance = np.einsum("ik,jk->ij", near, near) / near.shape[1]
+        normal = np.linalg.eigh(covariance)[1][:, 0]
+        return cls(Plane(normal, float(-normal @ centre)), centre, covariance, bool(road.any()))
+
+    def gap(self, plane: Plane) -> float:
+        """RMS metres between the two planes, over the road points."""
+        plane = facing(plane, self.plane)
+        tilt, at_centre = plane.normal - self.plane.normal, plane.normal @ self.centre + plane.offset
+        return math.sqrt(at_centre**2 + abs(tilt @ self.covariance @ tilt)) if self.is_road else math.nan
+
+    def errors(self, plane: Plane) -> tuple[float, float]:
+        """Degrees, and metres at the origin."""
+        plane = facing(plane, self.plane)
+        angle = math.degrees(math.acos(min(1.0, float(plane.normal @ self.plane.normal))))
+        return angle, abs(plane.offset - self.plane.offset)
 
 
 def plane_gap(classes: Classes, points: NDArray[Any], plane: Plane) -> float:
     """RMS metres, over the nearby road points, between `plane` and those points' least-squares plane."""
-    road = nearby(points[np.isin(classes, ROAD)])
-    if len(road) < 3:
-        return math.nan
-    fitted = fit_plane(road)
-    return math.sqrt(np.mean((facing(plane, fitted).distance(road) - fitted.distance(road)) ** 2))
+    labelled = LabelledPlane.of(classes, points)
+    return labelled.gap(plane) if labelled else math.nan
 
 
 def plane_errors(classes: Classes, points: NDArray[Any], plane: Plane) -> tuple[float, float]:
     """Degrees, and metres at the origin, from `labelled_plane`."""
-    fitted = labelled_plane(classes, points)
-    if fitted is None:
-        return math.nan, math.nan
-    plane = facing(plane, fitted)
-    angle = math.degrees(math.acos(min(1.0, float(plane.normal @ fitted.normal))))
-    return angle, abs(plane.offset - fitted.offset)
+    labelled = LabelledPlane.of(classes, points)
+    return labelled.errors(plane) if labelled else (math.nan, math.nan)
 
 
 def labelled_plane(classes: Classes, points: NDArray[Any]) -> Plane | None:
-    """The least-squares plane of the nearby road or, where the labels name no road, the nearby ground."""
-    road = np.isin(classes, ROAD)
-    inliers = nearby(points[road if road.any() else np.isin(classes, GROUND)])
-    return fit_plane(inliers) if len(inliers) >= 3 else None
-
-
-def nearby(points: NDArray[Any]) -> NDArray[np.float64]:
-    distance = np.linalg.norm(points, axis=1)
-    return np.asarray(points[(distance > 0) & (distance < PLANE_RANGE)], dtype=np.float64)
-
-
-def fit_plane(points: NDArray[np.float64]) -> Plane:
-    centre = points.mean(axis=0)
-    normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
-    return Plane(normal, float(-normal @ centre))
+    labelled = LabelledPlane.of(classes, points)
+    return labelled.plane if labelled else None
 
 
 def facing(plane: Plane, other: Plane) -> Plane:

@@ -1,103 +1,165 @@
-"""Scoring methods over a sequence, one frame at a time. `eval` and the benchmark both run this."""
+"""Scoring every method on one frame. This is the work that a worker does."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import street
-from roadplane.datasets.labelled import LabelledScan
-from roadplane.detection.sample import valid_points
-from roadplane.detection.single_plane import viewpoint
-from roadplane.evaluation import published, scores
-from roadplane.evaluation.measuring import SCORES, Measure, Truth
-from roadplane.evaluation.methods import Answer, Contest
-from roadplane.evaluation.sequences import Sequence
+from roadplane.datasets.labelled import LabelledScan, Mounting
+from roadplane.errors import FileError
+from roadplane.evaluation import obstacles, predictions, published, sensor_frame
+from roadplane.evaluation.measuring import SCORES, Answer, Measure, Truth
+from roadplane.evaluation.methods import Contest, Function
+from roadplane.evaluation.names import ransac_multiple
+from roadplane.evaluation.peers import PEERS
+from roadplane.evaluation.sequences import Frame
 from roadplane.evaluation.settings import EvalSettings
 from roadplane.scan import Scan
 
 # The scores whose standard deviation over RANSAC's seeds is reported too.
 SPREAD = ("auc", "f1", "best_f1")
+# New columns go last, so that programs which count the columns keep working.
 COLUMNS = (
-    "method",
-    "frame",
-    "points",
-    "outliers",
-    *SCORES,
-    *(f"{name}_sd" for name in SPREAD),
-    "published_auc",
-    "refusal",
+    *("method", "frame", "points", "outliers", "auc", "height_auc", "f1", "best_f1", "strict_f1"),
+    *("lost_road_users", "road_f1", "road_auc", "plane_gap", "angle_error", "height_error", "seconds"),
+    *("passes", "auc_sd", "f1_sd", "best_f1_sd", "published_auc", "refusal", "labels", "sequence"),
+    *("precision", "recall", "iou", "road_precision", "road_recall", "road_iou", "road_lost"),
 )
+# Things are put on the road only where z is up to within this cosine.
+UPRIGHT = 0.9
+
+
+@dataclass(frozen=True)
+class Entrants:
+    """The methods that meet a frame, by their names in the tables."""
+
+    own: tuple[str, ...] = ()
+    functions: Mapping[str, Function] = field(default_factory=dict)
+    predictions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What `predictions.match` found for this frame."""
 
 
 @dataclass(frozen=True, eq=False)
-class ScoredFrame:
-    labelled: LabelledScan
-    truth: Truth
-    answers: dict[str, Answer]
-    """Each method's, from its first seed."""
-    measures: dict[str, Measure]
+class Scored:
+    """What is kept of a frame: nothing that grows with its points."""
+
+    name: str
+    sequence: str
+    labels: str
+    points: int = 0
+    outliers: float = math.nan
+    measures: dict[str, Measure] = field(default_factory=dict)
     """Each method's, averaged over its seeds."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why a method has no score here; under "" where none has."""
+    resumed: bool = False
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One a method, with each of COLUMNS."""
         for method, measure in self.measures.items():
-            yield {
+            values = measure.scores | {
                 "method": method,
-                "frame": self.labelled.name,
-                "points": len(self.truth.points),
-                "outliers": self.truth.outliers,
-                **measure.scores,
-                "published_auc": published.AUC.get(method, {}).get(self.labelled.name, math.nan),
-                "refusal": self.answers[method].refusal,
+                "frame": self.name,
+                "sequence": self.sequence,
+                "labels": self.labels,
+                "points": self.points,
+                "outliers": self.outliers,
+                "published_auc": published.AUC.get(method, {}).get(self.name, math.nan),
+                "refusal": measure.refusal,
             }
+            yield {column: values[column] for column in COLUMNS}
 
 
-def score_frames(sequence: Sequence, settings: EvalSettings) -> Iterator[ScoredFrame]:
-    warm_up(settings)
-    for labelled in sequence.scans:
-        yield score_frame(labelled, sequence.sensor_height, settings)
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """A scored frame's points, for its pictures."""
+
+    scan: Scan
+    truth: Truth
+    answers: dict[str, Answer]
+    """Each method's, from its first seed."""
 
 
-def score_frame(labelled: LabelledScan, sensor_height: float | None, settings: EvalSettings) -> ScoredFrame:
-    scan = about_sensor(labelled.scan, settings.unit)
-    truth = Truth(scan.points, labelled.classes)
-    if sensor_height is None and (plane := scores.labelled_plane(truth.classes, truth.points)):
-        sensor_height = abs(plane.offset)
-    contest = Contest(scan, sensor_height, settings)
-    answers, measures = {}, {}
-    for method in settings.methods:
-        runs = contest.answers(method)
-        answers[method] = runs[0]
-        measures[method] = average(
-            [truth.measure_refusal(run, method) if run.refusal else truth.measure(run) for run in runs]
-        )
-    return ScoredFrame(labelled, truth, answers, measures)
+def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tuple[Scored, Detail]:
+    """Raises if the scan or its true labels cannot be read. One method's bad file costs only its score."""
+    as_read, classes = frame.read()
+    warm_up(entrants.own)
+    scan = in_metres(as_read, settings.unit)
+    mounting = frame.mounting
+    if not any(mounting.position):
+        mounting = replace(mounting, position=sensor_frame.viewpoint(scan))
+    truth = Truth(sensor_frame.about(scan.points, mounting.position), classes, frame.road_only)
+    if mounting.height is None and truth.plane:
+        mounting = replace(mounting, height=abs(truth.plane.plane.offset))
+    contest = Contest(scan, mounting, settings, entrants.functions)
+
+    scored = Scored(frame.name, frame.sequence, frame.labels, len(classes), truth.outliers)
+    detail = Detail(as_read, truth, {})
+    for method in (*entrants.own, *entrants.functions, *entrants.predictions):
+        try:
+            if method in entrants.predictions:
+                runs = [Answer(predictions.read(entrants.predictions[method], len(classes)))]
+            else:
+                runs = contest.answers(method)
+        except FileError as error:
+            scored.failures[method] = str(error)
+            continue
+        detail.answers[method] = runs[0]
+        scored.measures[method] = average([measure(truth, run, method, entrants) for run in runs])
+    if settings.obstacles and truth.plane and abs(truth.plane.plane.normal[2]) > UPRIGHT:
+        runnable = {name: m for name, m in scored.measures.items() if name not in entrants.predictions}
+        add_obstacles(runnable, LabelledScan(frame.name, scan, classes), contest)
+    return scored, detail
+
+
+def in_metres(scan: Scan, unit: str) -> Scan:
+    """With NaN for the points that the file withholds."""
+    scale = METRES_PER_UNIT[(scan.unit or "m") if unit == "auto" else unit]
+    points, pose = scan.usable_points(), scan.viewpoint
+    if scale != 1:
+        points = points * scale
+        pose = None if pose is None else np.vstack([pose[:3] * [1, 1, 1, scale], pose[3]])
+    return replace(scan, points=points, viewpoint=pose, unit="m", withheld=None)
+
+
+def measure(truth: Truth, answer: Answer, method: str, entrants: Entrants) -> Measure:
+    if not answer.refusal:
+        return truth.measure(answer)
+    fits_plane = PEERS[method].fits_plane if method in PEERS else method in entrants.own
+    return truth.measure_refusal(answer, fits_plane, is_detector=method == "dpcp")
 
 
 def average(runs: list[Measure]) -> Measure:
+    first = runs[0]
+    if len(runs) == 1:
+        return replace(first, scores=first.scores | {f"{name}_sd": math.nan for name in SPREAD})
     values = {name: [run.scores[name] for run in runs] for name in SCORES}
     means = {name: float(np.mean(values[name])) for name in SCORES}
-    spreads = {f"{n}_sd": float(np.std(values[n], ddof=1)) if len(runs) > 1 else math.nan for n in SPREAD}
-    shared = [name for name in runs[0].arrays if all(name in run.arrays for run in runs)]
-    return Measure(means | spreads, {n: np.mean([run.arrays[n] for run in runs], axis=0) for n in shared})
+    spreads = {f"{name}_sd": float(np.std(values[name], ddof=1)) for name in SPREAD}
+    shared = [name for name in first.arrays if all(name in run.arrays for run in runs)]
+    arrays = {name: np.mean([run.arrays[name] for run in runs], axis=0) for name in shared}
+    return Measure(means | spreads, arrays, first.refusal)
 
 
-def about_sensor(scan: Scan, unit: str) -> Scan:
-    """In metres, with NaN for invalid points. In map coordinates, the scan's middle stands for the sensor."""
-    valid = valid_points(scan.points)
-    points = np.where(valid[:, None], scan.points * METRES_PER_UNIT[unit], np.nan)
-    if valid.any():
-        points -= viewpoint(points[valid])
-    return Scan(points, scan.fields)
+def add_obstacles(measures: dict[str, Measure], labelled: LabelledScan, contest: Contest) -> None:
+    for seed in range(contest.settings.obstacles):
+        for changed in obstacles.place(labelled, contest.mounting, seed):
+            again = replace(contest, scan=changed.scan)
+            for method, so_far in measures.items():
+                answer = again.answer(method)
+                found = obstacles.sightings(changed, None if answer.refusal else answer.ground)
+                so_far.arrays["obstacles"] = so_far.arrays.get("obstacles", 0.0) + found.astype(np.float64)
 
 
-def warm_up(settings: EvalSettings) -> None:
+@cache
+def warm_up(methods: tuple[str, ...]) -> None:
     """Load each method's code on a small scan, so that the first frame's times and budgets are true."""
     small = street.simulate(sensor=street.Sensor(beams=8, columns=60, reach=20.0)).scan
-    contest = Contest(small, None, EvalSettings())
-    for method in settings.methods:
-        contest.answer("ransac" if method.endswith("ransac") else method)
+    contest = Contest(small, Mounting(), EvalSettings())
+    for method in methods:
+        contest.answer("ransac" if ransac_multiple(method) else method)

@@ -1,10 +1,13 @@
 """The settings of an evaluation."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from roadplane.batch.rules import NAME, TEXT, column_list, lower_case, one_of, require, whole, word_list
 from roadplane.config import Settings
+from roadplane.errors import SettingsError
 from roadplane.evaluation import names
 
 
@@ -12,26 +15,58 @@ from roadplane.evaluation import names
 class EvalSettings:
     """configs/eval.toml explains each. TOML has no null, so an empty string leaves a setting unset."""
 
-    sequence: str = "city-5"
+    sequence: str | Sequence[str] = "city-5"
     data: str = ""
     labels: str = ""
-    methods: str | Sequence[str] = names.DEFAULT_METHODS
+    methods: str | Sequence[str] = ""
+    predictions: str | Sequence[str] = ()
+    obstacles: int = 0
     seeds: int = 5
     budget: str = "passes"
     threshold: float = Settings.threshold
     step: int = 1
     pictures: int = 7
     output: str = "roadplane-out"
+    jobs: int = 0
+    scheduler: str = ""
     columns: str = ""
     unit: str = Settings.unit
     up: str | Sequence[float] = Settings.up
 
     def __post_init__(self) -> None:
         lower_case(self, "budget", "unit")
-        require(
-            self, sequence=NAME, data=TEXT, labels=TEXT, output=NAME, budget=one_of(("passes", "seconds"))
-        )
-        require(self, seeds=whole(1), step=whole(1), pictures=whole(0))
+        for name in ("data", "labels", "output"):
+            if isinstance(value := getattr(self, name), os.PathLike):
+                object.__setattr__(self, name, os.fspath(value))
+        require(self, data=TEXT, labels=TEXT, scheduler=TEXT, output=NAME)
+        require(self, budget=one_of(("passes", "seconds")), seeds=whole(1), step=whole(1))
+        require(self, pictures=whole(0), obstacles=whole(0, 100), jobs=whole(0))
         object.__setattr__(self, "columns", column_list(self.columns))
         Settings(threshold=self.threshold, unit=self.unit, up=self.up)  # the detector checks its own
-        object.__setattr__(self, "methods", names.parse(word_list("methods", self.methods)))
+        object.__setattr__(self, "predictions", name_list("predictions", self.predictions))
+        sequences = name_list("sequence", self.sequence)
+        if not sequences:
+            raise SettingsError("sequence must name at least one sequence")
+        object.__setattr__(self, "sequence", sequences[0] if len(sequences) == 1 else sequences)
+        if self.methods != "":
+            object.__setattr__(self, "methods", names.parse(word_list("methods", self.methods)) or "none")
+
+    @property
+    def sequences(self) -> tuple[str, ...]:
+        return name_list("sequence", self.sequence)
+
+    def own_methods(self, default: tuple[str, ...] = names.DEFAULT_METHODS) -> tuple[str, ...]:
+        """The methods that roadplane itself runs."""
+        return names.parse(word_list("methods", self.methods)) if self.methods else default
+
+
+def name_list(setting: str, value: object) -> tuple[str, ...]:
+    """Each name or path once, from "a,b" or a list. A path that exists may hold commas."""
+    parts = [value] if isinstance(value, str | os.PathLike) else value
+    if not isinstance(parts, list | tuple) or not all(isinstance(p, str | os.PathLike) for p in parts):
+        raise SettingsError(f"{setting} must be text in quotes, or a list of such, not {value!r}")
+    found = []
+    for part in map(os.fspath, parts):
+        whole_path = "," not in part or Path(part).expanduser().exists()
+        found += [part] if whole_path else [word.strip() for word in part.split(",")]
+    return tuple(dict.fromkeys(filter(None, found)))

@@ -1,8 +1,9 @@
 """A table of text, written for the terminal, Markdown or LaTeX. Whatever a cell holds stays text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from roadplane.formats.escaping import printable
 
@@ -18,24 +19,34 @@ LATEX = {
     "*": "{*}",
     "×": r"$\times$",
     "±": r"$\pm$",
+    "†": r"$^\dagger$",
     "°": r"$^\circ$",
 }
+HIGHER, LOWER = 1, -1
+LATEX_PACKAGES = r"% Needs \usepackage{booktabs,graphicx}"
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first column holds names, and the others figures."""
+    """The first `names` columns hold names, and the others figures."""
 
     title: str
     header: list[str]
     rows: list[list[str]]
     note: str = ""
+    better: Sequence[int] = ()
+    """For each column of figures, HIGHER or LOWER; or 0, or nothing, where none is best."""
+    names: int = 1
+    """With two, the rows that share the first form a block, which has its own best."""
+    unranked: Container[str] = ()
+    """The last names of the rows that do not compete."""
 
     def text(self) -> str:
         cells = self.cells(printable)
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        n = self.names
         lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            "  ".join([*map(str.ljust, row[:n], widths), *map(str.rjust, row[n:], widths[n:])]).rstrip()
             for row in cells
         ]
         lines.insert(1, "-" * (sum(widths) + 2 * len(widths) - 2))
@@ -43,25 +54,49 @@ class Table:
 
     def markdown(self) -> str:
         lines = [f"| {' | '.join(row)} |" for row in self.cells(markdown_text)]
-        lines.insert(1, "|---|" + "---:|" * (len(self.header) - 1))
+        lines.insert(1, "|" + "---|" * self.names + "---:|" * (len(self.header) - self.names))
         parts = (f"**{markdown_text(self.title)}**", "\n".join(lines), markdown_text(self.note))
         return "\n\n".join(parts).rstrip()
 
     def latex(self, labels: str) -> str:
-        """A float. Its caption names the labels, since a table is copied on its own."""
-        header, *rows = (" & ".join(row) + r" \\" for row in self.cells(latex_text))
+        """A float, shrunk if it is wider than the text. It is copied alone, so it names the labels."""
+        header, *rows = self.cells(latex_text)
+        for row, column in self.best():
+            rows[row][column] = rf"\textbf{{{rows[row][column]}}}"
+        lines = [r"\toprule", " & ".join(header) + r" \\"]
+        for block in self.blocks():
+            lines += [r"\midrule", *(" & ".join(rows[index]) + r" \\" for index in block)]
         caption = latex_text(f"{self.title}. {labels} {self.note}")
         return "\n".join(
             [
                 r"\begin{table}",
                 r"\centering\small",
                 rf"\caption{{{caption}}}",
-                rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
-                *(r"\hline", header, r"\hline", *rows, r"\hline"),
-                r"\end{tabular}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{'l' * self.names}{'r' * (len(self.header) - self.names)}}}",
+                *lines,
+                r"\bottomrule",
+                r"\end{tabular}}",
                 r"\end{table}",
             ]
         )
+
+    def blocks(self) -> list[list[int]]:
+        """The rows' indices. Blocks of one row each are not worth parting."""
+        everything = list(range(len(self.rows)))
+        found = [list(block) for _, block in groupby(everything, lambda i: self.rows[i][: self.names - 1])]
+        return found if len(found) < len(everything) else [everything]
+
+    def best(self) -> Iterator[tuple[int, int]]:
+        """The cells that are best of two or more in their block, as they are printed."""
+        ranked = [i for i, row in enumerate(self.rows) if row[self.names - 1] not in self.unranked]
+        for _, group in groupby(ranked, lambda index: self.rows[index][: self.names - 1]):
+            block = list(group)
+            for column, sign in enumerate(self.better, start=self.names):
+                figures = {index: re.match(r"\d+(\.\d+)?", self.rows[index][column]) for index in block}
+                values = {index: sign * float(figure[0]) for index, figure in figures.items() if figure}
+                if sign and len(values) > 1:
+                    yield from ((index, column) for index in values if values[index] == max(values.values()))
 
     def cells(self, escape: Callable[[str], str]) -> list[list[str]]:
         return [[escape(cell) for cell in row] for row in (self.header, *self.rows)]

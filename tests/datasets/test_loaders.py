@@ -7,8 +7,9 @@ import pytest
 from scipy.io import savemat
 
 from roadplane import RoadplaneError, Scan, formats
-from roadplane.datasets import annotations, nuscenes, own, paper_frames, semantickitti
+from roadplane.datasets import annotations, nuscenes, paper_frames, semantickitti
 from roadplane.datasets.labelled import data_folder
+from roadplane.evaluation import own
 
 POINTS = np.random.default_rng(0).uniform(-20, 20, (200, 3)).astype(np.float32)
 CLASSES = np.resize(np.uint16([40, 48, 10, 0]), 200)
@@ -54,7 +55,8 @@ def test_semantickitti_is_found_as_it_unpacks_even_in_part(tmp_path, scans, labe
     for name in ("00/labels/000000.label", "00/labels/000001.label", "08/labels/000002.label"):
         put_labels(tmp_path / labels / "sequences" / name)
     found = semantickitti.load(tmp_path)
-    assert ([labelled.name for labelled in found], found.unlabelled) == (["00/000001", "08/000002"], 1)
+    assert [labelled.name for labelled in found] == ["00/000001", "08/000002"]
+    assert found.unlabelled == ("11/000000",)
     (only,) = semantickitti.load(tmp_path, "08")
     np.testing.assert_array_equal(only.scan.points, POINTS)
     np.testing.assert_array_equal(only.classes, CLASSES)

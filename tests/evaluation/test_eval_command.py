@@ -57,7 +57,7 @@ def test_the_terminal_csv_json_markdown_and_latex_give_the_same_figures(run):
     for row, line in zip(document["rows"], sheet, strict=True):
         assert (line["method"], float(line["f1"])) == (row["method"], row["f1"])
         assert (row["auc"] is None) == (row["method"] == "patchworkpp") == (line["auc"] == "")
-        assert all(f"{row['f1']:.3f}" in text for text in texts)
+        assert all(f"{100 * row['f1']:.1f}" in text for text in texts)
     assert document["means"][1]["f1"] == pytest.approx(np.mean([row["f1"] for row in document["rows"][1::4]]))
     assert document["versions"]["numpy"] == np.__version__
     assert all(heading in printed for heading in ("Road F1", "three classes", "by range", "each class"))
@@ -105,17 +105,19 @@ def test_the_saved_settings_repeat_the_run_in_a_folder_of_its_own(run):
 
 
 @pytest.mark.parametrize("change", [-4, 4, -1])
-def test_labels_of_the_wrong_length_are_an_error_and_leave_no_scores(tmp_path, change):
+def test_labels_of_the_wrong_length_are_reported_and_lose_no_other_result(tmp_path, change):
     scans = save_scans(tmp_path / "mine", "a.ply", "b.ply")
-    labels = scans / "labels" / "b.label"
+    labels = scans / "labels" / "a.label"
     labels.write_bytes((labels.read_bytes() + bytes(4))[: labels.stat().st_size + change])
-    result = invoke(
-        "--sequence", scans, "--methods", "psgm", "--pictures", 0, "--json", "-o", tmp_path / "out"
-    )
-    assert (result.exit_code, result.stdout) == (1, "")
-    assert result.stderr.count("\n") == 1
-    assert "b.label" in result.stderr
-    assert not list((tmp_path / "out").iterdir())
+    flags = ("--methods", "patchworkpp", "--pictures", 0, "--json", "-o", tmp_path / "out")
+    result = invoke("--sequence", scans, *flags)
+    document = json.loads(result.stdout)
+    assert (result.exit_code, [row["frame"] for row in document["rows"]]) == (1, ["b.ply"])
+    assert "a.label" in result.stderr.splitlines()[0]
+    assert [failure["frame"] for failure in document["failures"]] == ["a.ply"]
+    alone = invoke("--sequence", scans / "a.ply", *flags, "-o", tmp_path / "none")
+    assert (alone.exit_code, alone.stdout, alone.stderr.count("\n")) == (1, "", 1)
+    assert not list((tmp_path / "none").iterdir())
 
 
 @pytest.mark.parametrize(
@@ -126,6 +128,7 @@ def test_labels_of_the_wrong_length_are_an_error_and_leave_no_scores(tmp_path, c
         ("8", "sequences/08"),
         ("SemanticKITTI", "semantic-kitti.org"),
         ("nuscenes", "nuscenes.org"),
+        ("streets", "data/README.md"),
         ("annotations", "Noisy-DPCP"),
     ],
 )
@@ -144,6 +147,8 @@ def test_missing_data_says_what_to_get_and_where_to_put_it(tmp_path, sequence, a
         ("--seeds", 0),
         ("--threshold", -1),
         ("--methods", ","),
+        ("--methods", "none"),
+        ("--jobs", -1),
         ("--sequence", "street", "--labels", "x"),
     ],
 )
@@ -160,9 +165,9 @@ def test_an_output_that_cannot_be_written_is_one_line(tmp_path):
 
 
 def test_the_street_needs_no_data(tmp_path):
-    sequence = sequences.find(EvalSettings(sequence="street", data=str(tmp_path)))
+    sequence = sequences.select(EvalSettings(sequence="street", data=str(tmp_path)))
     assert "simulated" in sequence.heading
-    assert {40, 48, 10} <= set(next(iter(sequence.scans)).classes.tolist())
+    assert {40, 48, 10} <= set(sequence.frames[0].read()[1].tolist())
 
 
 def test_the_example_settings_are_the_defaults_and_all_of_them():

@@ -9,17 +9,15 @@ import pytest
 
 import roadplane
 from roadplane.datasets import paper_frames, semantickitti
-from roadplane.evaluation import published, scores, sequences
-from roadplane.evaluation.scoring import score_frames
+from roadplane.evaluation import published, scores
+from roadplane.evaluation.plan import Plan
 from roadplane.evaluation.settings import EvalSettings
-from roadplane.evaluation.summary import summarise
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
 def run(data, sequence, methods):
-    settings = EvalSettings(sequence=sequence, data=str(data), methods=methods)
-    return summarise(score_frames(sequences.find(settings), settings))
+    return Plan.of(EvalSettings(sequence, str(data), methods=methods, jobs=1)).summarise()
 
 
 @pytest.fixture(scope="module")
@@ -29,32 +27,39 @@ def paper(data):
 
 @pytest.mark.parametrize("frame", published.FRAMES)
 def test_psgm_matches_the_paper_with_its_failures_and_the_default_has_none(paper, frame):
-    measures = paper.listed[frame]
+    measures = paper.listed[frame].measures
     assert measures["psgm"].scores["auc"] == pytest.approx(published.AUC["psgm"][frame], abs=0.035)
     assert measures["dpcp"].scores["auc"] >= 0.975
-    assert paper.outliers[frame] == pytest.approx(published.OUTLIERS[frame], abs=0.045)
+    assert paper.listed[frame].outliers == pytest.approx(published.OUTLIERS[frame], abs=0.045)
 
 
 def test_psgm_on_the_authors_own_annotations(data):
     listed = run(data, "annotations", "psgm").listed
-    aucs = {frame: measures["psgm"].scores["auc"] for frame, measures in listed.items()}
+    aucs = {frame: one.measures["psgm"].scores["auc"] for frame, one in listed.items()}
     assert aucs == pytest.approx({"29_071_0221": 0.795, "29_071_0328": 0.932}, abs=0.02)
 
 
-def test_the_peers_score_as_measured_by_their_own_interfaces(data):
+def test_the_peers_score_as_their_authors_run_them(data):
     names = ("f1", "strict_f1", "lost_road_users", "road_f1")
     methods = run(data, "semantickitti", "patchworkpp,linefit").methods
     measured = {method: [100 * totals.mean(name) for name in names] for method, totals in methods.items()}
-    assert measured["patchworkpp"] == pytest.approx([97.4, 95.2, 5.8, 66.1], abs=0.2)
-    assert measured["linefit"] == pytest.approx([95.6, 94.4, 3.3, 68.3], abs=0.2)
+    assert measured["patchworkpp"] == pytest.approx([97.6, 95.5, 4.4, 66.3], abs=0.2)
+    assert measured["linefit"] == pytest.approx([97.2, 95.1, 5.8, 66.2], abs=0.2)
 
 
 def test_the_peers_on_nuscenes(data):
     methods = run(data, "nuscenes", "patchworkpp,linefit,open3d").methods
     assert 100 * methods["patchworkpp"].mean("f1") == pytest.approx(93.9, abs=0.2)
-    assert 100 * methods["linefit"].mean("f1") == pytest.approx(74.7, abs=0.2)
+    assert 100 * methods["linefit"].mean("f1") == pytest.approx(91.8, abs=0.2)
     # Open3D's answer depends on the number of cores, and on how its threads happen to run.
     assert 100 * methods["open3d"].mean("f1") == pytest.approx(87.1, abs=1)
+
+
+def test_the_peers_on_streets_are_told_each_places_mounting(data):
+    summary = run(data, "streets", "patchworkpp")
+    assert 100 * summary.over_sequences("patchworkpp", "f1") == pytest.approx(93.2, abs=0.2)
+    assert set(summary.sequences) - set(summary.averaged) == {"wads_seq36"}
+    assert summary.sequences["wads_seq36"]["patchworkpp"].mean("road_f1") > 0
 
 
 def test_the_script_makes_the_masks_that_ship(data):

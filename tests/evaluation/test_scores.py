@@ -7,6 +7,7 @@ from sklearn import metrics
 from roadplane import Plane
 from roadplane.datasets.classes import GROUND, GROUPS, ROAD_USERS
 from roadplane.evaluation import curves, scores
+from roadplane.evaluation.measuring import Answer, Truth
 
 EVERY_CLASS = np.array([0, 1, *(number for group in GROUPS.values() for number in group)], np.uint16)
 
@@ -62,13 +63,15 @@ def test_planes_are_compared_with_the_nearby_road_only(side):
 def test_a_ranking_agrees_with_scikit_learns_own_auc_and_precision_recall_curve(seed):
     rng = np.random.default_rng(seed)
     truth = rng.random(3000) < 0.3
-    score = (truth + rng.normal(size=3000)).round(seed)  # few decimals make ties
+    score = (truth + rng.normal(size=3000)).round(seed)  # few decimals make ties, and both zeros
+    score = score.astype(np.float32) if seed % 2 else score
     ranking = curves.rank(truth, score)
     precision, recall, _ = metrics.precision_recall_curve(truth, score)
     assert ranking.auc == pytest.approx(metrics.roc_auc_score(truth, score))
     assert ranking.best_f1 == pytest.approx(np.max(2 * precision * recall / (precision + recall + 1e-12)))
-    assert np.trapezoid(ranking.roc, curves.GRID) == pytest.approx(ranking.auc, abs=0.002)
-    assert ranking.precision[250] == pytest.approx(precision[recall >= 0.5][-1])
+    assert metrics.auc(curves.FALSE_RATES, ranking.roc) == pytest.approx(ranking.auc, abs=0.002)
+    expected = [precision[recall >= least - 1e-9][-1] for least in curves.RECALLS[1:]]
+    np.testing.assert_allclose(ranking.precision[1:], expected)
 
 
 def test_an_invalid_point_ranks_last_and_one_class_has_no_ranking():
@@ -78,4 +81,44 @@ def test_an_invalid_point_ranks_last_and_one_class_has_no_ranking():
 
 def test_the_residual_is_that_of_the_lifted_and_normalised_point():
     plane = Plane(np.array([0.0, 0.0, 1.0]), 2.0)
-    assert curves.residual(np.array([[2.0, 2.0, 4.0]]), plane) == pytest.approx([6 / 5 / math.sqrt(5)])
+    truth = Truth(np.array([[2.0, 2.0, 4.0]]), np.uint16([40]))
+    assert truth.residual(plane) == pytest.approx([6 / 5 / math.sqrt(5)])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_score_of_a_frame_is_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    classes = rng.choice(np.append(EVERY_CLASS, np.uint16(77)), 5000)
+    points = rng.normal(0, 20, (5000, 3))
+    labels = rng.choice(np.uint8([0, 1, 2, 255]), 5000, p=rng.dirichlet([2] * 4))
+    height, road_score = rng.normal(size=5000).astype(np.float32), rng.random(5000, np.float32).round(2)
+    plane = Plane(np.array([0.6, 0.0, 0.8]), 1.5)
+    found = Truth(points, classes).measure(Answer(labels, None, plane, height, road_score)).scores
+
+    ground, road = np.isin(classes, [40, 44, 48, 49, 60, 72]), np.isin(classes, [40, 60])
+    for_ground, for_road = ~np.isin(classes, [0, 1, 70]), ~np.isin(classes, [0, 1, 44])
+    called = np.isin(labels, [1, 2])
+    lifted = np.column_stack([points, np.ones(5000)])
+    residual = np.abs(lifted @ plane.coefficients) / np.linalg.norm(lifted, axis=1)
+    expected = {
+        "strict_f1": metrics.f1_score(ground[classes > 1], called[classes > 1]),
+        "lost_road_users": metrics.recall_score(np.isin(classes, ROAD_USERS), called),
+        "road_lost": 1 - metrics.recall_score(road, called),
+        "auc": metrics.roc_auc_score(ground[for_ground], -residual[for_ground]),
+        "height_auc": metrics.roc_auc_score(ground[for_ground], -np.abs(height)[for_ground]),
+        "road_auc": metrics.roc_auc_score(road[for_road], road_score[for_road]),
+    }
+    for name in ("precision", "recall", "f1", "iou"):
+        score = getattr(metrics, f"{name.replace('iou', 'jaccard')}_score")
+        expected[name] = score(ground[for_ground], called[for_ground])
+        expected[f"road_{name}"] = score(road[for_road], (labels == 1)[for_road])
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-12)
+
+
+def test_the_plane_gap_is_the_rms_over_the_road_points():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-8, 11, (500, 3)) * [1, 1, 0.002] - [0, 0, 1.7]
+    classes, plane = np.full(500, 40), Plane(np.array([0.03, 0.0, math.sqrt(1 - 0.03**2)]), 1.6)
+    true = scores.facing(scores.labelled_plane(classes, points), plane)
+    gaps = plane.distance(points) - true.distance(points)
+    assert scores.plane_gap(classes, points, plane) == pytest.approx(math.sqrt(np.mean(gaps**2)))

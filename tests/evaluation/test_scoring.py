@@ -13,14 +13,15 @@ from sklearn import metrics
 
 import roadplane
 from roadplane import NoGroundError, RoadplaneError, Scan
-from roadplane.datasets.labelled import LabelledScan, LabelledScans
+from roadplane.datasets.labelled import LabelledScan, Mounting
 from roadplane.datasets.street import Sensor, simulate
 from roadplane.errors import SettingsError
-from roadplane.evaluation import methods, names, peers, report, run_folder, sequences, speed
-from roadplane.evaluation.measuring import Truth
-from roadplane.evaluation.scoring import score_frame
+from roadplane.evaluation import evaluate, methods, names, peers, report, run_folder, scoring, speed
+from roadplane.evaluation.measuring import Answer, Truth
+from roadplane.evaluation.plan import Plan
+from roadplane.evaluation.sequences import Frame, Selection
 from roadplane.evaluation.settings import EvalSettings
-from roadplane.evaluation.summary import summarise
+from roadplane.evaluation.summary import Summary
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +29,21 @@ def street():
     return simulate(sensor=Sensor(beams=32, columns=400, reach=25.0))
 
 
-def scored(labelled, **settings):
-    frame = score_frame(labelled, None, EvalSettings(**settings))
-    return {method: measure.scores for method, measure in frame.measures.items()}
+def score_frame(labelled, mounting=None, **options):
+    settings = EvalSettings(**options)
+    frame = Frame("one", "street", "", lambda: (labelled.scan, labelled.classes), (), mounting or Mounting())
+    return scoring.score_frame(frame, scoring.Entrants(settings.own_methods()), settings)
+
+
+def scored(labelled, **options):
+    return {name: measure.scores for name, measure in score_frame(labelled, **options)[0].measures.items()}
+
+
+def summarise(frames):
+    summary = Summary()
+    for frame in frames:
+        summary.add(frame)
+    return summary
 
 
 def test_names_are_taken_in_any_spelling_and_once():
@@ -54,14 +67,14 @@ def test_baselines_get_their_multiple_of_psgms_passes(street):
 
 
 def test_the_papers_budget_is_a_multiple_of_psgms_time(street):
-    contest = methods.Contest(street.scan, None, EvalSettings(budget="seconds"))
+    contest = methods.Contest(street.scan, Mounting(), EvalSettings(budget="seconds"))
     assert contest.budget(10).seconds == 10 * contest.psgm[1].seconds
     assert contest.fit("ransac", contest.budget(2))[1].stop == "seconds"
 
 
 def test_ransac_is_averaged_over_seeds_and_repeats_exactly(street):
     first, again = (scored(street, methods="0.1xransac", seeds=4)["0.1xransac"] for _ in range(2))
-    runs = methods.Contest(street.scan, None, EvalSettings(seeds=4)).answers("0.1xransac")
+    runs = methods.Contest(street.scan, Mounting(), EvalSettings(seeds=4)).answers("0.1xransac")
     f1s = [metrics.f1_score(*masks(street.classes, run.ground)) for run in runs]
     assert (first["f1"], first["f1_sd"]) == pytest.approx((np.mean(f1s), np.std(f1s, ddof=1)))
     assert first["f1_sd"] > 0
@@ -74,7 +87,7 @@ def masks(classes, ground):
 
 
 def test_evals_psgm_is_detects(street):
-    answer = methods.Contest(street.scan, None, EvalSettings()).answer("psgm")
+    answer = methods.Contest(street.scan, Mounting(), EvalSettings()).answer("psgm")
     result = roadplane.detect(street.scan, method="psgm")
     assert np.mean(answer.ground == result.ground) > 0.999
 
@@ -84,9 +97,9 @@ def test_the_road_score_and_three_classes_are_scored_against_the_labels(street):
     road = np.isin(street.classes, [40, 60])
     score = (0.3 * road + 0.7 * rng.random(len(road))).astype(np.float32)
     labels = np.where(np.isin(street.classes, [40, 48, 60, 72]), 2 - (score > 0.5), 0).astype(np.uint8)
-    frame = score_frame(street, None, EvalSettings(methods="dpcp"))
+    frame, _ = score_frame(street, methods="dpcp")
     frame.measures["dpcp"] = Truth(street.scan.points, street.classes).measure(
-        methods.Answer(labels, road_score=score)
+        Answer(labels, road_score=score)
     )
     values = frame.measures["dpcp"].scores
     assert values["road_auc"] == pytest.approx(metrics.roc_auc_score(road, score))
@@ -100,8 +113,8 @@ def test_the_road_score_and_three_classes_are_scored_against_the_labels(street):
 
 
 def test_the_breakdowns_count_each_class_and_range(street):
-    frame = score_frame(street, None, EvalSettings(methods="psgm"))
-    ground, summary = frame.answers["psgm"].ground, summarise([frame, frame])
+    frame, detail = score_frame(street, methods="psgm")
+    ground, summary = detail.answers["psgm"].ground, summarise([frame, frame])
     classes, ranges = report.by_class(summary), report.by_range(summary, "ground")
     assert (
         classes.rows[0][classes.header.index("pavement")]
@@ -113,23 +126,32 @@ def test_the_breakdowns_count_each_class_and_range(street):
 
 
 def test_a_refusal_scores_0_and_stays_in_the_mean(street, monkeypatch):
-    settings = EvalSettings(methods="dpcp")
-    good = score_frame(street, None, settings)
+    good, _ = score_frame(street, methods="dpcp")
 
     def refuse(*_):
         raise NoGroundError("no ground here")
 
     monkeypatch.setattr(methods, "detect", refuse)
-    summary = summarise([good, score_frame(street, None, settings)])
-    for name in ("auc", "height_auc", "f1", "best_f1", "strict_f1", "road_f1", "road_auc"):
+    summary = summarise([good, score_frame(street, methods="dpcp")[0]])
+    for name in (
+        "auc",
+        "height_auc",
+        "f1",
+        "precision",
+        "iou",
+        "best_f1",
+        "strict_f1",
+        "road_f1",
+        "road_auc",
+    ):
         assert summary.methods["dpcp"].mean(name) == pytest.approx(good.measures["dpcp"].scores[name] / 2)
-    assert "refused 1 of 2" in report.segmentation(summary).note
+    assert "refused 1 of 2" in report.ground(summary).note
 
 
 @pytest.mark.parametrize("points", [np.zeros((500, 3)), np.ones((2, 3)), np.full((500, 3), np.nan)])
 def test_every_method_refuses_a_scan_without_usable_points(points):
     labelled = LabelledScan("bad", Scan(points), np.resize(np.uint16([40, 50]), len(points)))
-    frame = score_frame(labelled, None, EvalSettings(methods="dpcp,psgm,l21,ransac,peers"))
+    frame, _ = score_frame(labelled, methods="dpcp,psgm,l21,ransac,peers")
     assert all(row["refusal"] and row["f1"] == 0 for row in frame.rows())
 
 
@@ -150,10 +172,18 @@ def test_other_units_and_map_coordinates_score_alike(street, unit, scale, shift)
         assert after[name] == pytest.approx(before[name], abs=0.02)
 
 
+def test_a_vehicles_frame_scores_as_the_sensors_own(street):
+    moved = replace(street, scan=Scan(street.scan.points + np.array([0, 1, 2.0]), street.scan.fields))
+    before = scored(street, methods="patchworkpp,psgm")
+    after = scored(moved, mounting=Mounting(position=(0, 1, 2.0)), methods="patchworkpp,psgm")
+    assert after["patchworkpp"]["f1"] == pytest.approx(before["patchworkpp"]["f1"], abs=0.002)
+    assert after["psgm"]["height_error"] == pytest.approx(before["psgm"]["height_error"], abs=0.002)
+
+
 def test_a_missing_peer_names_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "linefit", None)
     with pytest.raises(RoadplaneError, match=r"roadplane\[peers\]"):
-        run_folder.evaluate(EvalSettings(sequence="street", methods="linefit", output=str(tmp_path)))
+        evaluate("street", "linefit", output=tmp_path)
 
 
 def test_nothing_of_a_frame_is_kept_once_it_is_scored(tmp_path):
@@ -165,28 +195,25 @@ def test_nothing_of_a_frame_is_kept_once_it_is_scored(tmp_path):
         held.append(tracemalloc.get_traced_memory()[0])
         return Scan(small.scan.points.copy()), small.classes.copy()
 
-    many = sequences.Sequence("many", LabelledScans(dict.fromkeys(map(str, range(30)), read)), "simulated")
-    settings = EvalSettings(methods="psgm", pictures=0)
+    many = Selection("many", [Frame(str(number), "many", "simulated", read) for number in range(30)])
+    plan = Plan(EvalSettings(jobs=1), many, ("psgm",), {}, {})
     tracemalloc.start()
     try:
-        run_folder.write_rows(tmp_path, {"labels": ""}, run_folder.with_pictures(tmp_path, many, settings))
+        run_folder.write_rows(tmp_path, {"labels": ""}, plan.scored(), plan.new_summary())
     finally:
         tracemalloc.stop()
-    assert held[29] - held[10] < 19 * 4000  # one frame's curve alone is 4,008 bytes
+    assert held[29] - held[10] < 19 * 2900  # one frame's two curves alone are 2,912 bytes
 
 
-def test_a_race_is_pinned_interleaved_and_fair_in_its_order():
+def test_a_race_is_pinned_and_each_call_follows_one_of_the_references():
     calls, allowed = [], os.sched_getaffinity(0) if speed.CAN_PIN else None
 
     def entrant(name):
         return lambda cloud: lambda: calls.append((name, cloud, allowed and len(os.sched_getaffinity(0))))
 
     timings = speed.race({name: entrant(name) for name in "abc"}, ["x", "y"], rounds=6)
-    turns = [calls[start : start + 3] for start in range(6, len(calls), 3)]
-    assert all(sorted(name for name, *_ in turn) == list("abc") for turn in turns)
-    assert [turn[0][1] for turn in turns] == ["x", "y"] * 6
-    assert sorted(turn[0][0] for turn in turns) == list("aaaabbbbcccc")
-    assert timings["a"].seconds.shape == (6, 2)
+    assert "".join(name + cloud for name, cloud, _ in calls) == "axbxaxcxaybyaycy" * 7
+    assert [len(timing.seconds) for timing in timings.values()] == [24, 12, 12]
     assert {cores for *_, cores in calls} == {allowed and 1}
     assert allowed is None or os.sched_getaffinity(0) == allowed
 

@@ -1,0 +1,144 @@
+"""A run's work: which methods meet which frames, and getting each frame's scores, new or remembered."""
+
+import json
+import os
+from collections.abc import Generator, Mapping
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from roadplane.batch.workers import ordered_map
+from roadplane.errors import RoadplaneError, SettingsError
+from roadplane.evaluation import environment, names, predictions, sequences
+from roadplane.evaluation.journal import Journal
+from roadplane.evaluation.methods import Function
+from roadplane.evaluation.peers import PEERS, VOTERS
+from roadplane.evaluation.scoring import Entrants, Scored, score_frame
+from roadplane.evaluation.sequences import Frame, Selection
+from roadplane.evaluation.settings import EvalSettings
+from roadplane.evaluation.summary import Summary, Totals
+
+DIED = "the worker died on this scan, perhaps for lack of memory"
+# These change where and how fast a run goes, and no score.
+INCIDENTAL = ("output", "jobs", "scheduler", "pictures")
+
+
+class Job(NamedTuple):
+    frame: Frame
+    entrants: Entrants
+    settings: EvalSettings
+    pictures: Path | None = None
+
+    def key(self) -> str:
+        """Changes when a file does."""
+        state: list[object] = [self.frame.name]
+        for file in chain(map(str, self.frame.files), *self.entrants.predictions.values()):
+            with suppress(OSError):
+                status = os.stat(file)  # noqa: PTH116
+                state += [file, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        return xxh3_64_hexdigest(json.dumps(state).encode())
+
+    def failed(self, why: str) -> Scored:
+        return Scored(self.frame.name, self.frame.sequence, self.frame.labels, failures={"": why})
+
+
+def attempt(job: Job) -> Scored:
+    try:
+        scored, detail = score_frame(job.frame, job.entrants, job.settings)
+    except RoadplaneError as error:
+        return job.failed(str(error))
+    if job.pictures and detail.answers:
+        from roadplane.evaluation import frame_files
+
+        frame_files.write(job.pictures, job.frame, detail)
+    return scored
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: EvalSettings
+    selection: Selection
+    own: tuple[str, ...]
+    functions: Mapping[str, Function]
+    predictions: Mapping[str, list[tuple[str, ...]]]
+    """By method, each frame's files."""
+
+    @classmethod
+    def of(cls, settings: EvalSettings, functions: Mapping[str, Function] | None = None) -> "Plan":
+        """Refuses whatever can be refused before the first frame."""
+        guests = {names.for_guest(name, "function"): function for name, function in (functions or {}).items()}
+        if guests and (settings.jobs > 1 or settings.scheduler):
+            raise SettingsError("functions run in this process; for more workers, save predictions instead")
+        own = settings.own_methods(("dpcp",) if guests or settings.predictions else names.DEFAULT_METHODS)
+        if not (own or guests or settings.predictions):
+            raise SettingsError("methods is none, and there are no predictions to score")
+        selection = sequences.select(settings)
+        if sequences.VOTE in selection.labels and (voters := [PEERS[m].title for m in own if m in VOTERS]):
+            raise SettingsError(
+                f"{', '.join(voters)} helped to make the labels of the paper's frames, so cannot be scored "
+                "on them; use semantickitti or nuscenes, or give --labels"
+            )
+        for peer in (PEERS[method] for method in own if method in PEERS):
+            peer.load()
+        files = {}
+        for folder in (Path(os.path.abspath(Path(given).expanduser())) for given in settings.predictions):  # noqa: PTH100
+            name = names.for_guest(folder.name, "predictions")
+            if name in files or name in guests:
+                raise SettingsError(f"two methods would be called {name}; rename {folder}")
+            files[name] = predictions.match(folder, selection.frames)
+        return cls(settings, selection, own, guests, files)
+
+    def identity(self) -> str:
+        """The same for two runs whose scores would be. A function cannot be known to be the same."""
+        settings = {name: value for name, value in asdict(self.settings).items() if name not in INCIDENTAL}
+        facts = [settings, environment.versions(self.own), environment.code_digest()]
+        return xxh3_64_hexdigest(os.urandom(8) if self.functions else json.dumps(facts).encode())
+
+    def job(self, index: int, pictures: Path | None) -> Job:
+        files = {method: by_frame[index] for method, by_frame in self.predictions.items()}
+        folder = pictures if index < self.settings.pictures else None
+        return Job(
+            self.selection.frames[index], Entrants(self.own, self.functions, files), self.settings, folder
+        )
+
+    def workers(self) -> int:
+        """By default one a core; but not where time is the budget, or a method has threads of its own."""
+        alone = self.settings.budget == "seconds" or any(PEERS[m].threaded for m in self.own if m in PEERS)
+        return self.settings.jobs or int(bool(alone or self.functions))
+
+    def scored(
+        self, journal: Journal | None = None, pictures: Path | None = None
+    ) -> Generator[Scored, None, None]:
+        """Each frame in order. Those with pictures, or with a failure, are never taken from the journal."""
+        indices = range(len(self.selection.frames))
+        keys = [self.job(index, None).key() if journal else "" for index in indices]
+        drawn = self.settings.pictures if pictures else 0
+        known = [journal is not None and index >= drawn and keys[index] in journal for index in indices]
+        todo = (self.job(index, pictures) for index in indices if not known[index])
+        quick = set(self.own) <= {"dpcp"} and not self.settings.obstacles
+        workers = (self.workers(), self.settings.scheduler)
+        # A slow frame is sent alone, so that it reaches the journal as soon as it is done.
+        answers = ordered_map(attempt, todo, known.count(False), *workers, chunk=4 if quick else 1)
+        with closing(answers):
+            for index in indices:
+                if journal and known[index]:
+                    yield replace(journal[keys[index]], resumed=True)
+                    continue
+                scored = next(answers) or self.job(index, None).failed(DIED)
+                if journal and not scored.failures:
+                    journal[keys[index]] = scored
+                yield scored
+
+    def summarise(self) -> Summary:
+        """Score everything, and write nothing."""
+        summary = self.new_summary()
+        for scored in self.scored():
+            summary.add(scored)
+        return summary
+
+    def new_summary(self) -> Summary:
+        return Summary({method: Totals() for method in (*self.own, *self.functions, *self.predictions)})

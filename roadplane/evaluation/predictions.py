@@ -1,0 +1,121 @@
+"""Another method's labels: finding each frame's file in a folder, and reading whatever scheme it is in."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane import formats, labels
+from roadplane.datasets import classes, label_files, nuscenes
+from roadplane.errors import FileError
+from roadplane.evaluation.sequences import Frame
+from roadplane.formats import label
+
+SUFFIXES = (".label", ".npy", nuscenes.LABEL_SUFFIX)
+LABEL_OF_CLASS = np.zeros(2**16, np.uint8)
+LABEL_OF_CLASS[list(classes.GROUND)] = labels.OTHER_GROUND
+LABEL_OF_CLASS[list(classes.ROAD)] = labels.ROAD
+# The nuScenes-lidarseg challenge has classes 1 to 16: 11 is the driveable surface, and 12 to 14 other ground.
+LABEL_OF_CHALLENGE = np.array([0] * 11 + [labels.ROAD] + [labels.OTHER_GROUND] * 3 + [0] * 2, np.uint8)
+
+
+def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
+    """For each frame, the files under `folder` that may hold its labels. One is right; none or two is not."""
+    if not folder.is_dir():
+        raise FileError(f"{folder}: no such folder of predictions")
+    by_stem = defaultdict(list)
+    every = list(walk(folder))
+    # A submission is often unpacked into the dataset, where a true label must not stand in for a missing one.
+    for parts, name in [file for file in every if "predictions" in file[0]] or every:
+        by_stem[stem(name).removesuffix(".pcd")].append((parts, name))
+    shared = Counter(name for frame in frames for name in stems(frame))
+    inputs = {os.path.abspath(frame.files[0]) for frame in frames if frame.files}  # noqa: PTH100
+
+    def files(frame: Frame) -> tuple[str, ...]:
+        named = [(parts, name, shared[key]) for key in stems(frame) for parts, name in by_stem.get(key, ())]
+        place = frame.sequence.split("/")
+        # Sequences number their scans alike, so a file is never borrowed from another's folder.
+        found = [(parts, name) for parts, name, _ in named if set(place) <= set(parts)] or [
+            (parts, name)
+            for parts, name, frames_so_named in named
+            if frames_so_named == 1 and "sequences" not in parts and not any(map(str.isdigit, parts))
+        ]
+        paths = (os.path.abspath(os.path.join(folder, *parts, name)) for parts, name in found)  # noqa: PTH100, PTH118
+        return tuple(path for path in paths if path not in inputs)
+
+    matches = [files(frame) for frame in frames]
+    if not any(matches):
+        first = min(stems(frames[0]), key=len)
+        raise FileError(
+            f"{folder}: no predictions for these frames ({len(every)} label files). "
+            f"Save {first}.label or .npy there, or in sequences/{frames[0].sequence}/predictions"
+        )
+    return matches
+
+
+def walk(folder: Path) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each label file's folders below `folder`, and its name. Datasets are often assembled from links."""
+    seen = set()
+    for home, folders, names in os.walk(folder, followlinks=True):
+        here = Path(home)
+        if here.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(here.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        parts = here.relative_to(folder).parts
+        yield from ((parts, n) for n in sorted(names) if n.lower().endswith(SUFFIXES) and n[0] != ".")
+
+
+def stem(name: str) -> str:
+    for suffix in SUFFIXES:
+        if name.lower().endswith(suffix):
+            return name[: -len(suffix)]
+    return formats.stem(Path(name))
+
+
+def stems(frame: Frame) -> set[str]:
+    """A prediction is named as the scan is, or as its true labels are."""
+    return {frame.name.rpartition("/")[2], *(stem(path.name) for path in frame.files)}
+
+
+def read(files: tuple[str, ...], points: int) -> NDArray[np.uint8]:
+    """As `Result.labels`, from what `match` found."""
+    if not files:
+        raise FileError("no file of predictions")
+    if len(files) > 1:
+        raise FileError(f"{files[0]} and {files[1]} are both named for this scan; keep one of them")
+    path = Path(files[0])
+    if path.suffix.lower() == ".npy":
+        return decode(label_files.read_numbers(path), points, path)
+    if path.suffix.lower() == ".label":
+        return decode(label.read(path), points, path)
+    numbers = nuscenes.read_labels(path)
+    require_length(numbers, points, path)
+    if numbers.max(initial=0) < len(LABEL_OF_CHALLENGE):
+        return LABEL_OF_CHALLENGE.take(numbers)
+    return LABEL_OF_CLASS.take(nuscenes.TO_SEMANTICKITTI.take(numbers))
+
+
+def decode(values: NDArray[Any], points: int, source: object) -> NDArray[np.uint8]:
+    """From a ground mask, `Result.labels` or SemanticKITTI's classes, with or without instance numbers."""
+    require_length(values, points, source)
+    with np.errstate(invalid="ignore"):
+        whole = values.dtype.kind in "biuf" and ((values >= 0) & (values.astype(np.uint32) == values)).all()
+    if not whole:
+        raise FileError(f"{source}: must hold whole numbers from 0 up, or true and false; not scores")
+    numbers = values.astype(np.uint32).astype(np.uint16)
+    if ((numbers <= labels.OTHER_GROUND) | (numbers == labels.INVALID)).all():
+        return numbers.astype(np.uint8)
+    label_files.require_known(numbers, source)
+    return LABEL_OF_CLASS.take(numbers)
+
+
+def require_length(values: NDArray[Any], points: int, source: object) -> None:
+    if values.shape != (points,):
+        held = f"{len(values):,} labels" if values.ndim == 1 else f"an array of shape {values.shape}"
+        raise FileError(f"{source}: holds {held}, but the scan has {points:,} points")
