@@ -1,8 +1,10 @@
 """The detector's settings, and how any settings are resolved: defaults, then a TOML file, then flags."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +26,9 @@ SINGLE_PLANE_METHODS = (
 METHODS = ("dpcp", *SINGLE_PLANE_METHODS)
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 UNITS = tuple(METRES_PER_UNIT)
+SCENES = ("auto", "scan", "map")
+# Metres. Less is within a sensor's noise.
+CLEARANCES = (0.02, 0.7)
 UP_AXES = {
     "x": (1, 0, 0),
     "y": (0, 1, 0),
@@ -43,19 +48,48 @@ class Settings:
     method: str = "dpcp"
     road: bool = True
     up: str | Sequence[float] = "auto"
-    unit: str = "m"
+    unit: str = "auto"
     threshold: float = 0.2
+    scene: str = "auto"
+    clearance: float = 0.08
+    vehicle: str | Sequence[float] = "auto"
+    model: str = ""
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, METHODS)
-        require_choice("unit", self.unit, UNITS)
+        require_choice("unit", self.unit, ("auto", *UNITS))
+        require_choice("scene", self.scene, SCENES)
         if not isinstance(self.road, bool):
             raise SettingsError(f"road must be true or false, not {self.road!r}")
-        if type(self.threshold) is bool or not (
-            isinstance(self.threshold, int | float) and 0 < self.threshold <= 1
-        ):
+        if not (_is_number(self.threshold) and 0 < self.threshold <= 1):
             raise SettingsError(f"threshold must be above 0 and at most 1 metre, not {self.threshold!r}")
+        least, most = CLEARANCES
+        if not (_is_number(self.clearance) and least <= self.clearance <= most):
+            raise SettingsError(f"clearance must be from {least} to {most} metres, not {self.clearance!r}")
+        if not isinstance(self.model, str | os.PathLike):
+            raise SettingsError(f"model must be a file's path, not {self.model!r}")
+        # NumPy's numbers and paths cannot be written as JSON.
+        for name, plain in ("threshold", float), ("clearance", float), ("model", os.fspath):
+            object.__setattr__(self, name, plain(getattr(self, name)))
         self.up_direction()
+        self.vehicle_box()
+
+    def unit_of(self, scan: Any) -> str:
+        """The unit that was given, or else the one that the scan's file states, or else metres."""
+        return self.unit if self.unit != "auto" else scan.unit or "m"
+
+    def vehicle_box(self) -> tuple[float, ...] | None:
+        """The vehicle's least and greatest x, and then y, in metres; or None where the scan is to decide."""
+        if isinstance(self.vehicle, str) and self.vehicle.lower() == "auto":
+            return None
+        box = _numbers(self.vehicle)
+        if len(box) != 4 or not (
+            -math.inf < box[0] <= box[1] < math.inf and -math.inf < box[2] <= box[3] < math.inf
+        ):
+            raise SettingsError(
+                f"vehicle must be auto, or metres as xmin,xmax,ymin,ymax, not {self.vehicle!r}"
+            )
+        return box
 
     def up_direction(self) -> tuple[float, float, float] | None:
         """`up` as a unit vector, or None where the scan is to decide."""
@@ -63,17 +97,26 @@ class Settings:
         if isinstance(given, str):
             if given.lower() == "auto":
                 return None
-            given = UP_AXES.get(given.lower().removeprefix("+")) or given.split(",")
-        try:
-            x, y, z = (float(value) for value in given)
-        except (TypeError, ValueError):
-            x = y = z = 0.0
+            given = UP_AXES.get(given.lower().removeprefix("+"), given)
+        x, y, z = numbers if len(numbers := _numbers(given)) == 3 else (0, 0, 0)
         length = math.hypot(x, y, z)
         if not 0 < length < math.inf:
             raise SettingsError(
                 f"up must be auto, an axis such as z or -y, or three numbers, not {self.up!r}"
             )
         return x / length, y / length, z / length
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _numbers(given: Any) -> tuple[float, ...]:
+    """Of a sequence, or of text with commas. Empty for anything else."""
+    try:
+        return tuple(map(float, given.split(",") if isinstance(given, str) else given))
+    except (TypeError, ValueError):
+        return ()
 
 
 def require_choice(name: str, value: object, choices: Sequence[str]) -> None:

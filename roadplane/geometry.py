@@ -77,3 +77,12 @@ def normalised(plane: Vector) -> list[float]:
 def from_level(level: Vector, axes: Axes, offset: float) -> list[float]:
     """A plane given in the coordinates axes @ p + (0, 0, offset), in those of p."""
     return normalised([*combine(level, axes), level[3] + level[2] * offset])
+
+
+def distance_to(plane: Vector, place: Vector) -> float:
+    return dot(plane, place) + plane[3]
+
+
+def foot_on(plane: Vector, place: Vector) -> list[float]:
+    height = distance_to(plane, place)
+    return [place[0] - height * plane[0], place[1] - height * plane[1], place[2] - height * plane[2]]

@@ -10,7 +10,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "numbers.hpp"
+#include "buffers.hpp"
 
 namespace roadplane {
 
@@ -29,22 +29,25 @@ using Output = nb::ndarray<nb::numpy, T>;
 
 using Values = Array<const float, 1>;
 
-// Three directions, one a row.
-using Axes = std::array<std::array<float, 3>, 3>;
-
-inline void require(bool holds, const char* message) {
-    if (!holds) throw nb::value_error(message);
-}
-
-// An uninitialised array. NumPy allocates it, since it gives large arrays huge pages. Needs the GIL.
+// An uninitialised array, whose memory is used again once Python drops it. Needs the GIL.
 template <typename T, typename... Sizes>
 Output<T> allocate(Sizes... sizes) {
-    const char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
-    const char code[] = {kind, char('0' + sizeof(T)), 0};
-    // Not an initialiser: its lock would deadlock with the GIL if the import let another thread in.
-    static nb::handle empty;
-    if (!empty.is_valid()) empty = nb::object(nb::module_::import_("numpy").attr("empty")).release();
-    return nb::cast<Output<T>>(empty(nb::make_tuple(size_t(sizes)...), code));
+    void* memory = take_memory((sizeof(T) * ... * size_t(sizes)));
+    return Output<T>(memory, {size_t(sizes)...}, nb::capsule(memory, give_back));
+}
+
+// Fills a field of an option struct from the attribute of that name.
+#define READ_OPTION(options, from, name) options.name = nb::cast<decltype(options.name)>(from.attr(#name))
+
+// One value a cell of a scan's grid.
+using Field = Array<const float, 2>;
+
+template <typename First, typename... Others>
+size_t square_side(const First& first, const Others&... others) {
+    const size_t side = first.shape(0);
+    require(first.shape(1) == side && ((others.shape(0) == side && others.shape(1) == side) && ...),
+            "fields must be square and of one size");
+    return side;
 }
 
 }  // namespace roadplane

@@ -1,5 +1,6 @@
 // Between fields, which cover the grid, and lists of values for some of its cells.
-#include "grid.hpp"
+#include "arrays.hpp"
+#include "scan/grid.hpp"
 
 namespace roadplane {
 namespace {

@@ -1,5 +1,6 @@
 // What each cell of ground looks like, and what it costs to cross.
-#include "grid.hpp"
+#include "arrays.hpp"
+#include "scan/grid.hpp"
 
 namespace roadplane {
 namespace {

@@ -1,30 +1,9 @@
-// The passes that label a scan's points, and sum the ground's by cell.
-#include "blocks.hpp"
+// The passes that sum the ground's points by cell, and split them.
+#include "arrays.hpp"
+#include "scan/blocks.hpp"
 
 namespace roadplane {
 namespace {
-
-Output<std::uint8_t> label_points(Array<const std::uint32_t, 1> cells, Array<float, 1> heights,
-                                  Array<const std::int32_t, 2> bands, float depth, float to_metres) {
-    const Binned points(cells, heights.size(), bands.size());
-    auto labels = allocate<std::uint8_t>(points.count);
-    nb::gil_scoped_release released;
-    const std::int32_t* band = bands.data();
-    points.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
-        alignas(32) std::int32_t own[BLOCK];
-        for (size_t i = 0; i < size; ++i) own[i] = band[cell[i]];
-        float* __restrict height = heights.data() + start;
-        std::uint8_t* __restrict label = labels.data() + start;
-        const float floor = -depth, scale = to_metres;
-        for (size_t i = 0; i < size; ++i) {
-            const float above = height[i] - Band::surface(own[i]);
-            const std::int32_t ground = (above > floor) & (above < Band::limit(own[i])), invalid = above != above;
-            label[i] = std::uint8_t(ground | -invalid);
-            height[i] = above * scale;
-        }
-    });
-    return labels;
-}
 
 bool any_ground(const std::uint8_t* label, size_t count) {
     return std::memchr(label, 1, count) != nullptr;
@@ -43,7 +22,8 @@ inline void ground_terms(const float* ground, const float* height, const float* 
 
 Output<float> sum_ground(Array<const std::uint32_t, 1> cells, Array<const float, 1> heights,
                          Array<const std::uint8_t, 1> labels, Column intensities, size_t side) {
-    const Binned points(cells, heights.size(), side * side);
+    const Binned points{cells.data(), cells.size(), side};
+    require(heights.size() == points.count && side > 0, "each point needs a height");
     require(labels.size() == points.count && intensities.size() == points.count, "each point needs all its values");
     auto sums = allocate<float>(side, side, 4);
     nb::gil_scoped_release released;
@@ -74,7 +54,8 @@ Output<float> sum_ground(Array<const std::uint32_t, 1> cells, Array<const float,
 }
 
 Output<float> split_ground(Array<const std::uint32_t, 1> cells, Array<std::uint8_t, 1> labels, Field cell_scores) {
-    const Binned points(cells, labels.size(), cell_scores.size());
+    const Binned points{cells.data(), cells.size(), square_side(cell_scores)};
+    require(labels.size() == points.count && points.side > 0, "each point needs a label");
     auto scores = allocate<float>(points.count);
     nb::gil_scoped_release released;
     const float* of_cell = cell_scores.data();
@@ -97,10 +78,6 @@ Output<float> split_ground(Array<const std::uint32_t, 1> cells, Array<std::uint8
 }  // namespace
 
 void bind_labelling(nb::module_& module) {
-    module.def("label_points", &label_points, "cells"_a.noconvert(), "heights"_a.noconvert(), "bands"_a.noconvert(),
-               "depth"_a, "to_metres"_a,
-               "Label 1 the points from `depth` under their cell's surface to its limit over it, 255 the invalid\n"
-               "and 0 the rest. Turns `heights` into metres above the surface.");
     module.def("sum_ground", &sum_ground, "cells"_a.noconvert(), "heights"_a.noconvert(), "labels"_a.noconvert(),
                "intensities"_a.noconvert(), "side"_a,
                "Each cell's sums of 1, height, height squared and intensity over its points of label 1.");

@@ -10,21 +10,17 @@ namespace nb = nanobind;
 
 namespace roadplane {
 
-void bind_binning(nb::module_& module);
+void bind_ground(nb::module_& module);
 void bind_cells(nb::module_& module);
 void bind_cues(nb::module_& module);
 void bind_labelling(nb::module_& module);
-void bind_layers(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_paths(nb::module_& module);
-void bind_planes(nb::module_& module);
-void bind_relax(nb::module_& module);
-void bind_sample(nb::module_& module);
-void bind_slopes(nb::module_& module);
+void bind_frame(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_subspace(nb::module_& module);
-void bind_surface(nb::module_& module);
 void bind_terrain(nb::module_& module);
+void bind_occupancy(nb::module_& module);
 void bind_road(nb::module_& module);
 void bind_vehicle(nb::module_& module);
 
@@ -46,21 +42,17 @@ static bool processor_has_avx2() {
 
 DEFINE_MODULE(ROADPLANE_MODULE, module) {
     module.def("processor_has_avx2", &roadplane::processor_has_avx2);
-    roadplane::bind_binning(module);
+    roadplane::bind_ground(module);
     roadplane::bind_cells(module);
     roadplane::bind_cues(module);
     roadplane::bind_labelling(module);
-    roadplane::bind_layers(module);
     roadplane::bind_network(module);
     roadplane::bind_paths(module);
-    roadplane::bind_planes(module);
-    roadplane::bind_relax(module);
-    roadplane::bind_sample(module);
-    roadplane::bind_slopes(module);
+    roadplane::bind_frame(module);
     roadplane::bind_statistics(module);
     roadplane::bind_subspace(module);
-    roadplane::bind_surface(module);
     roadplane::bind_terrain(module);
+    roadplane::bind_occupancy(module);
     roadplane::bind_road(module);
     roadplane::bind_vehicle(module);
 }

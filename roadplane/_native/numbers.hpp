@@ -7,12 +7,18 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <stdexcept>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
 namespace roadplane {
 
 using std::size_t;
+
+using Vector = std::array<float, 3>;
+// Three directions, one a row.
+using Axes = std::array<Vector, 3>;
 
 constexpr float INFINITE = std::numeric_limits<float>::infinity();
 
@@ -32,6 +38,19 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// Python sees a ValueError.
+inline void require(bool holds, const char* message) {
+    if (!holds) throw std::invalid_argument(message);
+}
+
+template <typename To, typename From>
+To same_bits(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    std::memcpy(&to, &from, sizeof to);
+    return to;
+}
+
 // By value, unlike the standard ones, whose references keep some loops from vectorising.
 template <typename T>
 T lesser(T a, T b) {
@@ -41,6 +60,16 @@ T lesser(T a, T b) {
 template <typename T>
 T greater(T a, T b) {
     return a < b ? b : a;
+}
+
+template <typename T>
+T dot(const std::array<T, 3>& u, const std::array<T, 3>& v) {
+    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2];
+}
+
+template <typename T>
+std::array<T, 3> cross(const std::array<T, 3>& u, const std::array<T, 3>& v) {
+    return {u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
 }
 
 // The sum of term(i), in lanes: that lets the compiler vectorise it without changing its order.

@@ -1,5 +1,6 @@
 // The cost of reaching each cell from one of them, in a single sweep.
-#include "grid.hpp"
+#include "arrays.hpp"
+#include "scan/grid.hpp"
 
 namespace roadplane {
 namespace {

@@ -10,30 +10,59 @@ def bin_points(
     points: NDArray[numpy.float32],
     centre: Sequence[float],
     axes: Sequence[Sequence[float]],
-    offset: float,
+    reach: float,
     grid: tuple[int, float, float],
-) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32]]: ...
+    headroom: float,
+) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]: ...
 @overload
 def bin_points(
     points: NDArray[numpy.float64],
     centre: Sequence[float],
     axes: Sequence[Sequence[float]],
-    offset: float,
+    reach: float,
     grid: tuple[int, float, float],
-) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """
-    Place each point at axes @ (p - centre) + (0, 0, offset) on the grid.
-
-    Returns each point's cell and height, and each cell's lowest height (infinite where empty).
-    """
-
-def find_tops(
-    cells: NDArray[numpy.uint32],
-    heights: NDArray[numpy.float32],
-    lowest: NDArray[numpy.float32],
     headroom: float,
+) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+    """
+    Place each point at axes @ (p - centre) on the grid. Those beyond `reach` of the origin are invalid.
+
+    Returns each point's place and height, and each cell's lowest height and top (infinite where empty).
+    """
+
+def follow_surface(
+    lowest: NDArray[numpy.float32],
+    tops: NDArray[numpy.float32],
+    grid: tuple[int, float, float],
+    eye: float,
+    options: object,
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32]]:
+    """
+    The smooth surface's height in each cell, and 1 for each cell of bare ground.
+    """
+
+def label_points(
+    places: NDArray[numpy.uint32], heights: NDArray[numpy.float32], bands: NDArray[numpy.int32]
+) -> NDArray[numpy.uint8]:
+    """
+    Label 1 the points within their cell's band, 255 the invalid and 0 the rest.
+
+    Overwrites `heights` with those above the band's surface.
+    """
+
+def smooth_field(
+    levels: NDArray[numpy.float32],
+    weights: NDArray[numpy.float32],
+    prior: float | NDArray[numpy.float32],
+    block: int,
+    reach: float,
+    inertia: float,
 ) -> NDArray[numpy.float32]:
-    """Each cell's greatest height within `headroom` of its lowest."""
+    """
+    The prior plus the local mean of the levels' residuals from it, over blocks of cells.
+
+    The weights are multiplied by Tukey's, which fall to zero at `reach` above the prior and twice
+    that below. `inertia` is the weight of a residual of zero in each block.
+    """
 
 def list_cells(
     occupied: NDArray[numpy.float32],
@@ -112,18 +141,6 @@ def price_cells(
     max(cue - free, 0) * price + other * other_price + toll, for each cell.
     """
 
-def label_points(
-    cells: NDArray[numpy.uint32],
-    heights: NDArray[numpy.float32],
-    bands: NDArray[numpy.int32],
-    depth: float,
-    to_metres: float,
-) -> NDArray[numpy.uint8]:
-    """
-    Label 1 the points from `depth` under their cell's surface to its limit over it, 255 the invalid
-    and 0 the rest. Turns `heights` into metres above the surface.
-    """
-
 def sum_ground(
     cells: NDArray[numpy.uint32],
     heights: NDArray[numpy.float32],
@@ -140,30 +157,6 @@ def split_ground(
 ) -> NDArray[numpy.float32]:
     """
     Each point's score: its cell's for label 1, else 0. Label 1 becomes 2 unless that is over 0.5.
-    """
-
-def share_layers(
-    rows: NDArray[numpy.float32], plane: Sequence[float], layers: Sequence[tuple[float, float, bool]]
-) -> list[float]:
-    """
-    The share of the points in each (low, high, weighted) layer over the plane.
-    """
-
-def drop_slices(
-    rows: NDArray[numpy.float32], planes: Sequence[Sequence[float]], band: float, most_shared: float
-) -> list[list[float]]:
-    """
-    The planes, less each that shares over `most_shared` of its points with those kept before it.
-    """
-
-def weigh_sides(
-    rows: NDArray[numpy.float32],
-    planes: Sequence[Sequence[float]],
-    evidence: Sequence[tuple[float, float, bool, float, float]],
-) -> list[tuple[float, list[float]]]:
-    """
-    (log odds, plane) for both sides of each plane, the best first. The odds are the product of
-    (least + share)^power over the evidence's (low, high, weighted, least, power).
     """
 
 def run_network(
@@ -189,118 +182,97 @@ def straight_paths(costs: NDArray[numpy.float32], start: int) -> NDArray[numpy.f
     The summed cost along the line from the start to each cell, blurred as the line grows.
     """
 
-def span_planes(
-    rows: NDArray[numpy.float32], trials: int, choices: int, apart: float, least_sine: float
-) -> NDArray[numpy.float32]:
-    """
-    Planes through each of the first `trials` points and two more, each the nearest of `choices`
-    that is at least `apart` away. Triangles with a thinner corner than `least_sine` are dropped.
-    """
-
-def elect_planes(
-    rows: NDArray[numpy.float32],
-    voters: int,
-    planes: NDArray[numpy.float32],
-    band: float,
-    most: int,
-    least_cosine: float,
-    gap: float,
-) -> list[list[float]]:
-    """
-    The planes with most of the first `voters` points within `band`, less those like a better one.
-    """
-
-def refit_planes(
-    rows: NDArray[numpy.float32], planes: Sequence[Sequence[float]], scales: Sequence[float]
-) -> list[list[float]]:
-    """
-    Each plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.
-    """
-
-def relax(
-    levels: NDArray[numpy.float32],
-    trusts: NDArray[numpy.float32],
-    prior: float | NDArray[numpy.float32],
-    block: int,
-    reach: float,
-    inertia: float,
-) -> NDArray[numpy.float32]:
-    """
-    The prior plus the local mean of the levels' residuals from it, over blocks of cells.
-
-    Weights are the trusts times Tukey's, which fall to zero at `reach` above the prior and twice
-    that below. `inertia` is the weight of a residual of zero in each block.
-    """
-
 FARTHEST: float = 10000000000.0
 
 @overload
 def draw_sample(
-    points: NDArray[numpy.float32], wanted: int, sift: bool
-) -> tuple[NDArray[numpy.float64], bool]: ...
+    points: NDArray[numpy.float32], wanted: int, reach: float, softness: float, scale: float
+) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]: ...
 @overload
 def draw_sample(
-    points: NDArray[numpy.float64], wanted: int, sift: bool
-) -> tuple[NDArray[numpy.float64], bool]:
+    points: NDArray[numpy.float64], wanted: int, reach: float, softness: float, scale: float
+) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]:
     """
-    Up to `wanted` valid points from all over the scan, as (3, n), and whether the scan was sifted.
+    About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.
 
-    A sifted scan gives the sample that its valid points alone would. That takes a pass over it, which
-    is made if `sift` says so or an invalid point is met.
-    """
-
-def geometric_median(rows: NDArray[numpy.float64], first: int, steps: int, softness: float) -> list[float]:
-    """
-    The point with the least summed distance to the `first` points, roughly; weights are
-    1 / (distance + softness).
+    Returns (points - centre) * scale as (3, n); their centre; the count of all such points; and
+    their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared.
     """
 
-def thin_to_voxels(rows: NDArray[numpy.float32], size: float, most_weight: float) -> NDArray[numpy.float32]:
-    """The first point of each voxel, and how many it stands for, as (4, n)."""
-
-def centre_sample(
-    rows: NDArray[numpy.float64], centre: Sequence[float], scale: float
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """(rows - centre) * scale, and the length of each column."""
-
-def lift_lowest(
-    rows: NDArray[numpy.float32],
-    axes: Sequence[Sequence[float]],
-    offset: float,
-    size: float,
-    ceiling: float,
-    near: float,
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32]]:
+def radii_about(rows: NDArray[numpy.float32], place: Sequence[float], shares: Sequence[float]) -> list[float]:
     """
-    The lowest point under `ceiling` of each square column, at axes @ p + (0, 0, offset).
-
-    Returns rows (x, y, z, near) scaled to unit length, and rows (x, y, z, 1 / that length squared).
+    The distances from a place within which these shares of the points lie, to about a fiftieth.
     """
 
-def spread_in_plane(
-    rows: NDArray[numpy.float32], axes: Sequence[Sequence[float]], softness: float
+def thinning_about(
+    rows: NDArray[numpy.float32], places: Sequence[Sequence[float]], probes: int, neighbours: int
 ) -> list[float]:
     """
-    The sums of uu, uv and vv along the first two axes, each point over uu + vv + softness squared.
+    For each place, the correlation of log(gap to the nearest neighbour) with log(distance from the place).
     """
 
-def follow_slopes(
-    levels: NDArray[numpy.float32],
-    trusts: NDArray[numpy.float32],
-    surface: NDArray[numpy.float32],
-    grid: tuple[int, float, float],
-    near: float,
-    slope: float,
-    most_rise: float,
-    cliff_slope: float,
-    cliff_step: float,
-    depth: float,
-    least_patch: int,
+def area_on_plane(
+    rows: NDArray[numpy.float32], count: int, plane: Sequence[float], band: float, voxel: float
+) -> float:
+    """
+    The share of the first `count` points' voxels that lie within `band` of the plane.
+    """
+
+def find_underfoot(
+    rows: NDArray[numpy.float32],
+    axes: Sequence[Sequence[float]],
+    viewpoint: Sequence[float],
+    ceiling: float,
+    options: object,
 ) -> NDArray[numpy.float32]:
     """
-    1 for the bare ground's cells: flat ones `near` the surface, and patches of flat ones that chains
-    of steps within `slope` and `most_rise` join to them. A cell at the top of a cliff joins no
-    chain; cells more than `depth` under the surface make no cliff.
+    The lowest point of each flat log-polar cell under `ceiling`, at axes @ (p - viewpoint).
+    """
+
+def lift_by_range(
+    rows: NDArray[numpy.float32], share: float
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], float, float]:
+    """
+    Weigh the points by 1 / (1 + (range / scale)^4), where `share` of them are within `scale`.
+
+    Returns rows (x, y, z - middle, scale) with the weights as their lengths; rows (x, y, z, weight);
+    the weighted median of z, `middle`; and `scale`.
+    """
+
+def refit_plane(rows: NDArray[numpy.float32], plane: Sequence[float], scales: Sequence[float]) -> list[float]:
+    """
+    The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.
+    """
+
+def score_plane(
+    rows: NDArray[numpy.float32], plane: Sequence[float], scale: float, scale_slope: float, step: float
+) -> list[float]:
+    """
+    Means, weighted by rows[3], of 1 / (1 + (r / (scale + scale_slope * range))^2)^2, and of whether
+    the residual r is a step, plus that scale's growth, under the plane or over it.
+    """
+
+def find_runs(
+    rows: NDArray[numpy.float32], axes: Sequence[Sequence[float]], foot: Sequence[float], options: object
+) -> int:
+    """
+    A bit for each of 64 sectors in which the plane through `foot` runs unbroken from the nearest point.
+    """
+
+def weigh_plane(
+    rows: NDArray[numpy.float32],
+    axes: Sequence[Sequence[float]],
+    foot: Sequence[float],
+    eye: float,
+    options: object,
+) -> tuple[int, int, int, int, int, int, int, int, int, int, int, float]:
+    """
+    The fields of `Evidence`, for the plane through `foot` and a sensor `eye` over that.
+    """
+
+def find_directions(rows: NDArray[numpy.float32], band: float, options: object) -> list[list[float]]:
+    """
+    The normals, either way round, of the planes that have most points within `band`.
     """
 
 def quantiles(
@@ -335,28 +307,6 @@ def count_within(rows: NDArray[numpy.float64], normals: NDArray[numpy.float64], 
     Count the points within threshold of the subspace with these orthonormal normals.
     """
 
-def weigh_cells(
-    lowest: NDArray[numpy.float32], tops: NDArray[numpy.float32], flat_span: float, doubt: float
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """
-    Each cell's level and trust: its middle and 1 if it is flat, else its lowest and `doubt`.
-    """
-
-def ground_bands(
-    lowest: NDArray[numpy.float32],
-    tops: NDArray[numpy.float32],
-    levels: NDArray[numpy.float32],
-    bare: NDArray[numpy.float32],
-    surface: NDArray[numpy.float32],
-    thickness: float,
-    skirt: float,
-    toe: float,
-) -> NDArray[numpy.int32]:
-    """
-    Set the surface to the level in bare cells. Returns it packed with how far above it the ground
-    ends: `thickness` where the top is within that, else `skirt`, and `toe` over the lowest at most.
-    """
-
 @overload
 def terrain_cells(points: NDArray[numpy.float32], metres: float) -> NDArray[numpy.float64]: ...
 @overload
@@ -388,6 +338,33 @@ def terrain_elevations(
 ) -> NDArray[numpy.float64]:
     """
     The z of the vertices' surface at each x and y; NaN farther than `reach` from them.
+    """
+
+def unwarp_places(
+    places: NDArray[numpy.uint32],
+    heights: NDArray[numpy.float32],
+    elevations: NDArray[numpy.float32],
+    grid: tuple[int, float, float],
+    axes: Sequence[Sequence[float]],
+    shift: Sequence[float],
+) -> NDArray[numpy.float32]:
+    """
+    Each point as axes @ (x, y, height over the plane) + shift; NaN beyond the grid.
+    """
+
+def rasterise_points(
+    points: NDArray[numpy.float32],
+    heights: NDArray[numpy.float32],
+    labels: NDArray[numpy.uint8],
+    shape: tuple[int, int],
+    cell: float,
+    overhead: float,
+    depth: float,
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
+    """
+    Each cell's class and its ground's z, from points that count from the grid's corner.
+
+    Points `overhead` or higher are left out, as are those under `depth` in a cell that has ground.
     """
 
 def densest_place(

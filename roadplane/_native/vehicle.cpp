@@ -1,5 +1,6 @@
 // Cells of ground as the vehicle sees them. Rows are each cell's x, y, height and count of points.
-#include "grid.hpp"
+#include "arrays.hpp"
+#include "scan/grid.hpp"
 
 namespace roadplane {
 namespace {

@@ -1,14 +1,10 @@
 """One scan's result as figures, and as the text that the terminal shows."""
 
-import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from roadplane.config import METRES_PER_UNIT
 from roadplane.detection import Result
-from roadplane.detection.single_plane import FARTHEST_SENSOR
 from roadplane.labels import INVALID, OTHER_GROUND, ROAD
 
 FIGURES = {
@@ -23,10 +19,9 @@ FIGURES = {
     "time_ms",
 }
 FIGURES |= {"ground_share", "road_share", "other_ground_share"}
-SPOT_CHECKS = 32  # points, enough to tell whether a scan lies about its origin
 
 
-def figures(points: NDArray[Any], result: Result, unit: str, seconds: float) -> dict[str, Any]:
+def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
     """What a scan's JSON reports. `seconds` is the detector's time, without reading or writing."""
     road, other, invalid = (int(np.count_nonzero(result.labels == k)) for k in (ROAD, OTHER_GROUND, INVALID))
     valid = len(result.labels) - invalid
@@ -36,7 +31,7 @@ def figures(points: NDArray[Any], result: Result, unit: str, seconds: float) -> 
         "invalid_points": invalid,
         "plane": [float(value) for value in result.plane.coefficients],
         "unit": unit,
-        "sensor_height": None if is_on_a_map(points, unit) else float(result.sensor_height),
+        "sensor_height": None if result.sensor is None else float(result.sensor_height),
         "pitch": result.plane.pitch,
         "roll": result.plane.roll,
         "support": float(result.support),
@@ -45,13 +40,6 @@ def figures(points: NDArray[Any], result: Result, unit: str, seconds: float) -> 
         "other_ground_share": other / valid if split else None,
         "time_ms": round(seconds * 1000, 3),
     }
-
-
-def is_on_a_map(points: NDArray[Any], unit: str) -> bool:
-    """Whether the points lie too far from the origin for it to be the sensor."""
-    ranges = [math.hypot(*point) for point in points[:: 1 + len(points) // SPOT_CHECKS].tolist()]
-    nearest = min((length for length in ranges if 0 < length < math.inf), default=0)
-    return nearest * METRES_PER_UNIT[unit] > FARTHEST_SENSOR
 
 
 def describe(name: str, found: dict[str, Any]) -> str:

@@ -110,7 +110,7 @@ def finish(task: Task, frame: Frame) -> Outcome:
     result = detect(scan, settings)
     new = (
         {"scan": str(task.frame)}
-        | figures(scan.points, result, settings.unit, time.perf_counter() - started)
+        | figures(result, settings.unit_of(scan), time.perf_counter() - started)
         | heading
     )
 
@@ -126,7 +126,7 @@ def finish(task: Task, frame: Frame) -> Outcome:
             folder / wanted[kind]["file"],
             scan,
             result,
-            unit=settings.unit,
+            unit=settings.unit_of(scan),
             title=str(task.frame),
             calibration=calibration,
             image=camera.image,

@@ -12,7 +12,7 @@ from roadplane import config, formats
 from roadplane.batch import discovery, record
 from roadplane.batch.frames import Frame
 from roadplane.batch.settings import RunSettings
-from roadplane.detection import Result, detect
+from roadplane.detection import Labelling, detect
 from roadplane.display import viewer
 from roadplane.errors import DataError, FileError, NoGroundError
 from roadplane.geometry import Plane
@@ -48,11 +48,11 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     if saved and stored:
         *normal, offset = stored["plane"]
         labels, height = scan.fields["label"], scan.fields["height"]
-        result = Result(
+        result = Labelling(
             Plane(np.array(normal), offset),
             labels,
             height,
-            offset * config.METRES_PER_UNIT[settings.unit],
+            offset * config.METRES_PER_UNIT[stored["unit"]],
             stored["support"],
         )
     else:
@@ -62,7 +62,7 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
             raise type(error)(f"{frame}: {error}") from error
         if saved:  # moved away from its JSON file, it lacks only the plane
             result = replace(result, labels=scan.fields["label"], height=scan.fields["height"])
-    return viewer.Frame(str(frame), scan.points, result, settings.unit)
+    return viewer.Frame(str(frame), scan.points, result, settings.unit_of(scan))
 
 
 def _is_run_folder(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """From points to a plane, labels and heights. Arrays in, arrays out, no files."""
 
+from roadplane.detection.occupancy import OccupancyGrid
 from roadplane.detection.pipeline import detect
-from roadplane.detection.result import Result
+from roadplane.detection.result import Labelling, Result
 
-__all__ = ["Result", "detect"]
+__all__ = ["Labelling", "OccupancyGrid", "Result", "detect"]

@@ -1,35 +1,43 @@
-"""A scan's points sorted into cells on its ground plane.
+"""The cells that a scan's points are sorted into, on its ground plane and about its sensor.
 
-Cells grow with distance from the scan's centre as the gaps between a LiDAR's points do: at range r they are
-(1 + r/L) times as wide and (1 + r/L)² times as long. So a whole scan fits a square that stays in the
-processor's cache, and no direction is special.
+Cells grow with range as the gaps between a LiDAR's points do: at range r they are (1 + r/L) times as wide
+and (1 + r/L)² times as long. So a whole scan fits a square that stays in the processor's cache, and no
+direction is special.
 """
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.sample import Sample
-from roadplane.geometry import Axes, Vector, combine, level_axes
+from roadplane.detection.sample import FULL_SAY, Sample
+from roadplane.detection.upright import Viewpoint
+from roadplane.geometry import Axes, Vector, combine, dot, foot_on, from_level, level_axes
 
-# Lengths are scene units. The central cell is about as wide as a person or a wheel.
-CELL = 0.3
-# L for a street scan. A scene that keeps its points farther out, such as a map, gets a longer one.
-DOUBLING_RANGE = 40.0
-# L is at least this many times `Radii.nine_tenths`. A survey is as dense at its edge,
-# so its cells hardly grow.
-SCAN_SPREAD, SURVEY_SPREAD = 1.25, 5.0
-# Cells of the side that lie beyond the farthest point, as the loops need.
-RIM = 5
-# The side is a whole number of the surface's largest blocks.
-SIDE_STEP = 16
-# Points nearer to the centre than this have less say in the scene's direction; none has more.
-FULL_SAY = 15.0
-# Above a cell's lowest point, anything higher than this is an overhang and does not stand on the ground.
-HEADROOM = 1.6
+
+@dataclass(frozen=True)
+class GridOptions:
+    """Lengths are metres."""
+
+    cell: float = 0.3
+    """The central cell of a street's grid: about as wide as a person or a wheel."""
+    doubling_range: float = 40.0
+    """L, for a street."""
+    street_radius: float = 11.0
+    most_zoom: float = 4.0
+    """A scene with nine tenths of its points within less than `street_radius` gets smaller cells."""
+    headroom: float = 1.5
+    """What is higher than this over the plane is an overhang, and does not stand on the ground."""
+
+
+OPTIONS = GridOptions()
+# The side is a whole number of the surface's largest blocks each way from the middle, and has a rim.
+SIDE_STEP, MOST_SIDE, RIM = 32, 512, 5
+# A place holds a row, above a column, in 16 bits each: so many steps to a cell.
+PLACE_STEPS = 128
 
 
 class Shape(NamedTuple):
@@ -39,49 +47,107 @@ class Shape(NamedTuple):
 
 
 class Grid(NamedTuple):
+    """The one map between the input's frame, metres over the plane, and cells."""
+
     shape: Shape
+    foot: Vector
+    """The grid's middle, on the plane and under the sensor, in the input's frame and unit."""
     axes: Axes
     """The directions of the columns, the rows and the heights."""
-    cells: NDArray[np.uint32]
-    """Each point's cell."""
+    metres: float
+    """In one unit of the input."""
+
+    @property
+    def zoom(self) -> float:
+        """How many times smaller the cells are than a street's."""
+        return OPTIONS.cell / self.shape.cell
+
+    def sort(self, points: NDArray[Any], reach: float = math.inf) -> "Binned":
+        turn = [[self.metres * value for value in axis] for axis in self.axes]
+        return Binned(*core.bin_points(points, self.foot, turn, reach, self.shape, OPTIONS.headroom))
+
+    def cells_of(self, places: NDArray[np.uint32]) -> NDArray[np.intp]:
+        """Indices into a flattened field."""
+        rows, columns = (places >> 16) // PLACE_STEPS, (places & 0xFFFF) // PLACE_STEPS
+        return np.asarray(rows * self.shape.side + columns, dtype=np.intp)
+
+    def unwarp(self, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
+        """(N, 2) metres along the first two axes, from cells counted from the grid's corner."""
+        side, cell, doubling = self.shape
+        out = np.column_stack([columns, rows]).astype(np.float64) - side / 2
+        return np.asarray(out * (cell / np.maximum(1 - cell / doubling * np.hypot(*out.T), 0.05))[:, None])
+
+    def metres_of(self, places: NDArray[np.uint32]) -> NDArray[np.float64]:
+        """As `unwarp`, to a few millimetres near the sensor. NaN for a point beyond the grid."""
+        columns, rows = ((places & 0xFFFF) + 0.5) / PLACE_STEPS, ((places >> 16) + 0.5) / PLACE_STEPS
+        middle = self.shape.side / 2
+        beyond = np.hypot(columns - middle, rows - middle) > middle - RIM / 2 - 0.1
+        return np.where(beyond[:, None], np.nan, self.unwarp(columns, rows))
+
+    def to_sample(self, plane: Vector, sample: Sample) -> Vector:
+        """A plane given in metres along the axes, in the sample's frame."""
+        *normal, offset = from_level(plane, self.axes, 0)
+        return [*normal, offset - dot(normal, sample.inside(self.foot))]
+
+    def is_within(self, places: NDArray[np.uint32], metres: float) -> NDArray[np.bool_]:
+        """Which places are in a square about the middle that reaches at least this far."""
+        middle, reach = self.shape.side * PLACE_STEPS // 2, metres / self.shape.cell * PLACE_STEPS
+        low, width = max(0, middle - int(reach)), 2 * int(reach)
+        # Unsigned, so what is under `low` wraps round to a large number.
+        return np.asarray(((places >> 16) - low < width) & ((places & 0xFFFF) - low < width))
+
+
+class Binned(NamedTuple):
+    places: NDArray[np.uint32]
+    """Each point's place on the grid."""
     heights: NDArray[np.float32]
-    """Each point's height over the plane; NaN for an invalid point."""
+    """Each point's metres over the plane; NaN for an invalid point."""
     lowest: NDArray[np.float32]
     """Each cell's least height; infinite where it is empty."""
     tops: NDArray[np.float32]
     """Each cell's greatest height, overhangs aside."""
 
 
-def shape_for(sample: Sample) -> Shape:
-    radii, spread = sample.radii, SURVEY_SPREAD if sample.is_survey else SCAN_SPREAD
-    doubling = max(DOUBLING_RANGE, spread * radii.nine_tenths, 0.5 * radii.nearly_all)
-    farthest = min(radii.all_but_strays, 5 * doubling)
-    return shape_reaching(farthest, doubling)
+def lay(sample: Sample, view: Viewpoint, plane: Vector) -> Grid:
+    """`plane` is in the sample's frame."""
+    foot = foot_on(plane, view.place)
+    return Grid(_shape(sample, foot), sample.outside(foot), _axes(sample, view, plane), sample.metres)
 
 
-def shape_reaching(farthest: float, doubling: float) -> Shape:
-    side = 2 * farthest / (1 + farthest / doubling) / CELL + RIM
-    return Shape(SIDE_STEP * math.ceil(side / SIDE_STEP), CELL, doubling)
+def shape_reaching(farthest: float, cell: float, doubling: float) -> Shape:
+    side = 2 * farthest / (1 + farthest / doubling) / cell + RIM
+    return Shape(min(MOST_SIDE, SIDE_STEP * math.ceil(side / SIDE_STEP)), cell, doubling)
 
 
-def axes_for(sample: Sample, plane: Vector) -> Axes:
+def _shape(sample: Sample, foot: Vector) -> Shape:
+    """Sizes go in steps, so that the same scene has the same grid whichever points were drawn."""
+    most, all_but_strays = core.radii_about(sample.rows, foot, (0.9, 0.998))
+    zoom = min(OPTIONS.most_zoom, _step_up(OPTIONS.street_radius / max(most, 1e-3)))
+    doubling = (
+        OPTIONS.doubling_range
+        / zoom
+        * _step_up(max(most, all_but_strays / 4) * zoom / OPTIONS.doubling_range)
+    )
+    return shape_reaching(
+        min(1.1 * all_but_strays, 5 * doubling),
+        OPTIONS.cell / zoom,
+        min(doubling, 4 * OPTIONS.doubling_range / zoom),
+    )
+
+
+def _step_up(ratio: float) -> float:
+    """The least power of √2 that is at least `ratio` and 1."""
+    return float(2 ** (math.ceil(2 * math.log2(max(ratio, 1))) / 2))
+
+
+def _axes(sample: Sample, view: Viewpoint, plane: Vector) -> Axes:
     """The scene's longest direction in the plane, the one across, and up. So cells turn with the scan."""
-    axes = level_axes(plane)
-    xx, xy, yy = core.spread_in_plane(sample.rows, axes, FULL_SAY)
-    angle = math.atan2(2 * xy, xx - yy) / 2
+    moments = sample.moments
+    if math.dist(view.place, sample.inside((0, 0, 0))) > FULL_SAY / 10:
+        moments = core.draw_sample(sample.rows.T, 1, math.inf, FULL_SAY, 1)[3]
+    xx, xy, xz, yy, yz, zz = moments
+    axes, spread = level_axes(plane), ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
+    first, second = combine(axes[0], spread), combine(axes[1], spread)
+    angle = math.atan2(2 * dot(first, axes[1]), dot(first, axes[0]) - dot(second, axes[1])) / 2
     cos, sin = math.cos(angle), math.sin(angle)
     return combine((cos, sin, 0), axes), combine((-sin, cos, 0), axes), axes[2]
-
-
-def bin_points(
-    points: NDArray[Any], sample: Sample, axes: Axes, offset: float, shape: Shape
-) -> tuple[NDArray[np.uint32], NDArray[np.float32], NDArray[np.float32]]:
-    """The input's points on a plane given in scene units: `Grid`'s cells, heights and lowest."""
-    turn = [[sample.scale * value for value in axis] for axis in axes]
-    return core.bin_points(points, sample.centre, turn, offset, shape)
-
-
-def build(points: NDArray[Any], sample: Sample, plane: Vector) -> Grid:
-    shape, axes = shape_for(sample), axes_for(sample, plane)
-    cells, heights, lowest = bin_points(points, sample, axes, plane[3], shape)
-    return Grid(shape, axes, cells, heights, lowest, core.find_tops(cells, heights, lowest, HEADROOM))

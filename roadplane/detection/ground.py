@@ -1,38 +1,35 @@
-"""The default detector's first half: from points to a plane, a surface and the points on it."""
+"""A scan's ground, from its plane: cells, the surface, and each point's label and height."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.detection import ceiling, grid, maps, plane, support, surface, upright
+from roadplane.detection import following, grid, labelling
 from roadplane.detection.sample import Sample
-from roadplane.geometry import Vector
-from roadplane.labels import NON_GROUND
+from roadplane.detection.surface import ScanSurface
+from roadplane.detection.upright import Viewpoint
+from roadplane.geometry import Vector, distance_to
 
 
 class Ground(NamedTuple):
-    plane: Vector
-    """In scene units."""
-    support: float
-    grid: grid.Grid
-    """Its heights are metres above the surface."""
-    surface: surface.Surface
+    surface: ScanSurface
+    places: NDArray[np.uint32]
+    """Each point's place on the surface's grid."""
     labels: NDArray[np.uint8]
     """All ground has label 1."""
+    heights: NDArray[np.float32]
+    """Metres above the surface."""
+    lowest: NDArray[np.float32]
+    tops: NDArray[np.float32]
+    """Each cell's, over the plane."""
 
 
-def find(points: NDArray[Any], sample: Sample, up: Vector | None) -> Ground:
-    candidates = upright.find_candidates(sample, up)
-    fitted = plane.fit(sample, upright.choose(sample, candidates, up))
-    binned = grid.build(points, sample, fitted)
-    overhead = ceiling.find(sample, candidates, fitted)
-    on_ceiling = None if overhead is None else ceiling.hide(overhead, points, sample, binned)
-    followed = surface.follow(binned, sample.is_survey)
-    supported = support.measure(sample, fitted)
-    support.require_ground(supported, sample, fitted, binned, followed)
-    maps.require_one_ground(sample, binned, followed)
-    labels = surface.label(binned, followed, sample.zoom)
-    if on_ceiling is not None:
-        labels[on_ceiling & (followed.bare.take(binned.cells) == 0)] = NON_GROUND
-    return Ground(fitted, supported.share, binned, followed, labels)
+def find(points: NDArray[Any], sample: Sample, view: Viewpoint, plane: Vector, clearance: float) -> Ground:
+    cells = grid.lay(sample, view, plane)
+    binned = cells.sort(points, sample.reach)
+    followed = following.follow(cells, binned, distance_to(plane, view.place), following.OPTIONS)
+    bands = labelling.bands(cells, binned, followed, clearance, labelling.OPTIONS)
+    labels, heights = labelling.label_reusing_heights(binned, bands)
+    surface = ScanSurface(cells, bands.elevations, bands.seen)
+    return Ground(surface, binned.places, labels, heights, binned.lowest, binned.tops)

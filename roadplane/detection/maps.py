@@ -1,31 +1,48 @@
-"""Refusing a map that holds a second stretch of ground, which the surface did not reach and would miss."""
+"""A map's ground, from the terrain filter, and the plane that most of it lies on."""
+
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.detection.grid import SIDE_STEP, Grid
-from roadplane.detection.sample import Sample
-from roadplane.detection.surface import FLAT_SPAN, Surface
-from roadplane.errors import DataError
-
-# Scene units. A scene with `Radii` beyond these may be a map.
-MAP_MOST, MAP_NINE_TENTHS = 30.0, 50.0
-# The share of the flat cells that may lie far from all ground. Single scans have up to 0.06.
-MOST_STRANDED = 0.2
+from roadplane._native import core
+from roadplane.detection import levels, plane
+from roadplane.detection.sample import SIZE, Sample
+from roadplane.detection.surface import Surface, TurnedSurface
+from roadplane.detection.terrain import find_terrain
+from roadplane.geometry import Vector, from_level, level_axes
 
 
-def require_one_ground(sample: Sample, grid: Grid, surface: Surface) -> None:
-    if sample.radii.most < MAP_MOST and sample.radii.nine_tenths < MAP_NINE_TENTHS:
-        return
-    flat = grid.tops < grid.lowest + FLAT_SPAN
-    if np.count_nonzero(flat & ~_near_bare(surface)) > MOST_STRANDED * np.count_nonzero(flat):
-        raise DataError(
-            "the points are a map, part of which does not join its main ground: cut it into single places"
-        )
+class MapGround(NamedTuple):
+    plane: Vector
+    """In the sample's frame."""
+    labels: NDArray[np.uint8]
+    heights: NDArray[np.float32]
+    surface: Surface
 
 
-def _near_bare(surface: Surface) -> NDArray[np.bool_]:
-    """The cells that have bare ground in their block of the grid or the next."""
-    blocks = surface.bare.reshape((len(surface.bare) // SIDE_STEP, SIDE_STEP) * 2).any(axis=(1, 3))
-    near = np.lib.stride_tricks.sliding_window_view(np.pad(blocks, 1), (3, 3)).any(axis=(2, 3))
-    return np.asarray(near).repeat(SIDE_STEP, axis=0).repeat(SIDE_STEP, axis=1)
+def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float) -> MapGround:
+    axes = level_axes([*up, 0])
+    turn, is_level = np.array(axes), up[2] == 1
+    if not is_level:
+        with np.errstate(invalid="ignore", over="ignore"):
+            points = points @ turn.T
+    terrain = find_terrain(points, sample.metres, clearance)
+    vertices = terrain.surface.vertices
+    ground = (vertices[:: 1 + len(vertices) // SIZE] - turn @ sample.centre) * sample.metres
+    fitted = from_level(_plane_of(np.ascontiguousarray(ground.T, dtype=np.float32)), axes, 0)
+    surface = terrain.surface if is_level else TurnedSurface(terrain.surface, turn)
+    return MapGround(fitted, terrain.labels, terrain.heights, surface)
+
+
+def _plane_of(rows: NDArray[np.float32]) -> Vector:
+    """DPCP's plane, unless that slants between terraces and one of them fits better."""
+    weighted, options = core.lift_by_range(rows, 1)[1], levels.OPTIONS
+
+    def merit(fitted: Vector) -> float:
+        fit = core.score_plane(weighted, fitted, options.roughness, options.roughness_slope, options.step)[0]
+        return fit / (1 + math.acos(min(1, fitted[2])))
+
+    fits = [plane.fit(rows, plane.OPTIONS, 1), plane.fit(rows, levels.HELD_LEVEL, 1)]
+    return max(filter(None, fits), key=merit, default=(0, 0, 1, -float(np.median(rows[2]))))

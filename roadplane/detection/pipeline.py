@@ -1,58 +1,82 @@
 """The order of the detector's stages."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from roadplane._native import core
 from roadplane.config import METRES_PER_UNIT, Settings, build
-from roadplane.detection import ground, sample
+from roadplane.detection import frame, ground, sample
 from roadplane.detection.result import Result
 from roadplane.detection.road.split import split
-from roadplane.labels import INVALID
+from roadplane.detection.surface import Surface
+from roadplane.errors import SettingsError
+from roadplane.geometry import distance_to
 from roadplane.scan import as_scan
 
 DEFAULTS = Settings()
-# Bytes. glibc takes no note of a block above 32 MiB.
-LARGEST_KEPT_BLOCK = 31 << 20
+# `Result.support` counts voxels of so many points of the sample, within this many metres of the plane.
+SUPPORT_POINTS, SUPPORT_BAND, SUPPORT_VOXEL = 1536, 0.2, 0.6
 
 
-def detect(scan: Any, settings: Settings = DEFAULTS, **options: Any) -> Result:
-    """Find the ground plane of a scan, and give every point a label and a height.
+def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Result:
+    """Find the ground of a scan or a map, and give every point a label and a height.
 
     `scan` is a `Scan`, an (N, 3+) array whose fourth column is intensity, a structured array or an Open3D
-    cloud. `options` are fields of `Settings`, such as `method="ransac"` or `road=False`.
+    cloud. `options` are fields of `Settings`, such as `clearance=0.05` or `road=False`.
     Raises a `RoadplaneError` for a scan that has too few points or no ground.
     """
-    if options:
-        settings = build(Settings, vars(settings) | options)
-    _keep_freed_memory()
+    settings = merged(settings, options)
     scan = as_scan(scan)
+    points = scan.usable_points()
     # The compiled loops take any strides, but not the odd addresses of packed records.
-    points = scan.points if scan.points.flags.aligned else scan.points.copy()
-    metres = METRES_PER_UNIT[settings.unit]
-    drawn = sample.draw(points, metres)
+    points = points if points.flags.aligned else points.copy()
+    drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
+
+    surface: Surface
+    score = None
     if settings.method != "dpcp":
         from roadplane.detection import thresholding
 
-        return thresholding.detect(points, drawn, settings)
+        decided = frame.locate(drawn, scan.viewpoint, settings)
+        plane, labels, heights, surface, places = thresholding.find(points, drawn, decided, settings)
+        decided = decided._replace(up=plane[:3])
+    elif (decided := frame.decide(drawn, scan.viewpoint, settings)).ground is None:
+        from roadplane.detection import maps
 
-    found = ground.find(points, drawn, settings.up_direction())
-    if not drawn.sifted and INVALID in found.labels.tobytes():  # quicker than NumPy from a cold cache
-        # Invalid points shifted the sample. Drawn again without them, they change no other result.
-        drawn = sample.draw(points, metres, sift=True)
-        found = ground.find(points, drawn, settings.up_direction())
-    fitted, score = found.plane, None
-    if settings.road:
-        fitted, score = split(found, drawn, scan.fields.get("intensity"))
-    plane = drawn.to_input(fitted)
-    return Result(plane, found.labels, found.grid.heights, plane.offset * metres, found.support, score)
+        plane, labels, heights, surface = maps.find(points, drawn, decided.up, settings.clearance)
+        places = points.copy()
+    else:
+        plane = decided.ground.plane
+        found = ground.find(points, drawn, decided.view, plane, settings.clearance)
+        surface, places, labels, heights, *_ = found
+    support = core.area_on_plane(drawn.rows, SUPPORT_POINTS, plane, SUPPORT_BAND, SUPPORT_VOXEL)
+    if decided.ground and settings.road:
+        labels, score, over_grid = split(found, scan.fields.get("intensity"), settings)
+        plane = found.surface.grid.to_sample(over_grid, drawn) if over_grid else plane
+
+    view = decided.view
+    sensor = view.place if view.is_sensor else drawn.inside((0, 0, 0))
+    return Result(
+        drawn.to_input(plane),
+        labels,
+        heights,
+        distance_to(plane, sensor),
+        support,
+        score,
+        scene=decided.scene,
+        up=np.array(decided.up, dtype=np.float64),
+        sensor=np.array(drawn.outside(sensor)).round(9) + 0.0 if view.is_sensor else None,
+        surface=surface,
+        settings=settings,
+        metres=drawn.metres,
+        places=places,
+    )
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each scan's arrays back to the system: taking them again doubles the time.
-
-    It keeps up to twice the largest block that it has freed: see M_MMAP_THRESHOLD in mallopt(3).
-    """
-    np.empty(LARGEST_KEPT_BLOCK, np.uint8)  # never touched, so it takes no memory
+def merged(settings: Settings | None, options: dict[str, Any]) -> Settings:
+    if settings is None:
+        settings = DEFAULTS
+    elif not isinstance(settings, Settings):
+        raise SettingsError(f"settings must be a roadplane.Settings, not a {type(settings).__name__}")
+    return build(Settings, vars(settings) | options) if options else settings

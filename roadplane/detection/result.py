@@ -1,26 +1,34 @@
 """What `detect` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.geometry import Plane
-from roadplane.labels import OTHER_GROUND, ROAD
+from roadplane._native import core
+from roadplane.config import Settings
+from roadplane.detection import occupancy, own_body
+from roadplane.detection.occupancy import OccupancyGrid
+from roadplane.detection.surface import ScanSurface, Surface
+from roadplane.geometry import Plane, level_axes
+from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
+
+SCAN_REACH = 50.0
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """One scan's answer, in the input's order and frame."""
+class Labelling:
+    """The part of a result that output files store. Arrays are in the input's order."""
 
     plane: Plane
-    """In the input's own unit."""
+    """In the input's own frame and unit."""
     labels: NDArray[np.uint8]
     """0 non-ground, 1 road, 2 other ground, 255 invalid point."""
     height: NDArray[np.float32]
     """Metres above the local ground; NaN for an invalid point."""
     sensor_height: float
-    """Metres from the plane up to the origin, which in a sensor's own frame is the sensor."""
+    """Metres from the plane up to the sensor or, where its place is not known, to the origin."""
     support: float
     """The share of the scanned surfaces that lies on the plane, from 0 to 1."""
     road_score: NDArray[np.float32] | None = None
@@ -33,3 +41,78 @@ class Result:
     @property
     def road(self) -> NDArray[np.bool_]:
         return np.equal(self.labels, ROAD)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Labelling):
+    """One scan's answer."""
+
+    scene: str
+    """"scan" or "map"."""
+    up: NDArray[np.float64]
+    """z or the direction that was given, or the plane's normal where the scan says otherwise."""
+    sensor: NDArray[np.float64] | None
+    """The sensor's place: the origin, or the viewpoint that the file states. None where it is at neither."""
+    surface: Surface
+    settings: Settings = field(repr=False)
+    metres: float = field(repr=False)
+    """In one unit of the input."""
+    places: NDArray[Any] = field(repr=False)
+    """Each point's place on a scan's grid, or a copy of a map's points: the caller may reuse its buffer."""
+
+    def positions(self) -> NDArray[np.float64]:
+        """The input's points again, a scan's to millimetres near its sensor. NaN if invalid or far off."""
+        if not isinstance(self.surface, ScanSurface):
+            return np.where(np.isnan(self.height)[:, None], np.nan, self.places.astype(np.float64))
+        foot = np.array(self.surface.grid.foot)
+        return np.asarray(foot + self._along(np.eye(3), foot * self.metres) / np.float64(self.metres))
+
+    def own_body(self) -> NDArray[np.bool_]:
+        """The non-ground points on the vehicle itself: in `Settings.vehicle`, or else those that look it."""
+        body = np.zeros(len(self.labels), bool)
+        if box := self.settings.vehicle_box():
+            x, y, _ = self.positions().T * self.metres
+            body = (self.labels == NON_GROUND) & (x >= box[0]) & (x <= box[1]) & (y >= box[2]) & (y <= box[3])
+        elif self.sensor is not None and isinstance(self.surface, ScanSurface):
+            grid = self.surface.grid
+            near = np.flatnonzero(
+                grid.is_within(self.places, own_body.FARTHEST) & (self.labels == NON_GROUND)
+            )
+            near = near[self.height[near] < own_body.HIGHEST]
+            body[near] = own_body.find(
+                grid.metres_of(self.places[near]), self.height[near], self.sensor_height
+            )
+        return body
+
+    def grid(self, cell: float = 0.2, reach: float | None = None, overhead: float = 2.5) -> OccupancyGrid:
+        """Square cells for a planner. One with no point, or only the vehicle's own, is unknown.
+
+        `reach` is the metres that it covers each way from the sensor: by default 50, or all of a map.
+        What is `overhead` metres or more over the ground is no obstacle.
+        """
+        occupancy.require_lengths(cell=cell, overhead=overhead, reach=1 if reach is None else reach)
+        axes = np.array(level_axes([*self.up.tolist(), 0]))
+        if isinstance(self.surface, ScanSurface) and self.scene == "scan":
+            middle = np.array(self.surface.grid.foot) if self.sensor is None else self.sensor
+            low = high = axes[:2] @ middle * self.metres
+            margin = reach or SCAN_REACH
+        else:
+            level = self.positions()[self.ground] @ axes[:2].T * self.metres
+            low, high, margin = level.min(axis=0), level.max(axis=0), cell
+            if reach:
+                low, high, margin = (low + high) / 2, (low + high) / 2, reach
+        corner, shape = occupancy.span(low - margin, high + margin, cell)
+        labels = np.where(self.own_body(), np.uint8(INVALID), self.labels)
+        points = self._along(axes, corner @ axes)
+        classes, elevation = occupancy.rasterise(points, self.height, labels, shape, cell, overhead)
+        return OccupancyGrid(classes, elevation, corner @ axes, axes, float(cell))
+
+    def _along(self, axes: NDArray[np.float64], origin: NDArray[np.float64]) -> NDArray[np.float32]:
+        """The points as metres along `axes`, from an origin given in metres."""
+        if not isinstance(self.surface, ScanSurface):
+            return np.asarray((self.positions() * self.metres - origin) @ axes.T, dtype=np.float32)
+        grid = self.surface.grid
+        turn, shift = axes @ np.transpose(grid.axes), axes @ (np.array(grid.foot) * self.metres - origin)
+        return core.unwarp_places(
+            self.places, self.height, self.surface.elevations, grid.shape, turn.tolist(), shift.tolist()
+        )

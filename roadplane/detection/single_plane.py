@@ -37,16 +37,14 @@ def plane_of(normal: NDArray[Any]) -> Plane:
 
 
 def fit_plane(points: NDArray[Any], method: str) -> Plane:
-    """Fit a plane to finite (n, 3) points in metres. The caller decides which side is up."""
+    """Fit a plane to finite (n, 3) points in metres from the viewpoint, facing that."""
     if len(points) > SUBSAMPLE.get(method, len(points)):
         points = points[np.random.default_rng(0).choice(len(points), SUBSAMPLE[method], replace=False)]
-    origin = viewpoint(points)
     try:
-        normals = subspace.fit(lift(points - origin if origin.any() else points), 1, method).normals
+        normals = subspace.fit(lift(points), 1, method).normals
     except DataError as error:
         raise NoGroundError("the points lie on one line or spot, which determines no plane") from error
-    plane = plane_of(normals)
-    return Plane(plane.normal, plane.offset - float(plane.normal @ origin))
+    return plane_of(normals)
 
 
 def viewpoint(points: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,81 +1,112 @@
-"""The ground's surface, followed outwards from its plane, and the points that lie on it."""
+"""The ground's surface, as a result that can be asked about any place."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from roadplane._native import core
 from roadplane.detection.grid import Grid
+from roadplane.errors import DataError
 
-# Lengths are scene units. A cell whose points span less than a kerb's height is flat.
-FLAT_SPAN = 0.13
-# The weight of any other cell: its lowest point may be ground, or a car's sill.
-DOUBT = 0.03
-# Coarse to fine: (cells in a block, the largest residual followed, the weight of staying put).
-SCALES = ((16, 1.0, 0.16), (8, 0.7, 0.1), (4, 0.45, 0.07), (2, 0.3, 0.05), (1, 0.2, 0.03))
-# Cells across a district of a survey: 30 m and more, which is wider than most roofs.
-DISTRICT = 96
-# A flat cell this near to the smooth surface is bare ground.
-NEAR = 0.15
-# From there, bare ground goes on over slopes up to a grassy bank's, by steps no higher than this,
-STEEPEST, MOST_RISE = 0.45, 0.8
-# but not onto a cell that stands over a neighbour as a bonnet does.
-CLIFF_SLOPE, CLIFF_STEP = 0.75, 0.1
-# Fewer cells than this, climbed together, are a bush and not a bank.
-LEAST_PATCH = 45
-# The surface then follows all the bare cells, however far off, to pass under what stands on a slope.
-SPREAD = (4, np.inf, 0.3)
-# Points deeper than this under the surface are reflections.
-DEPTH = 0.6
-# In a cell that holds nothing higher, such as grass or a kerb, all points up to this height are ground.
-THICKNESS = 0.25
-# Where something stands, only those this near to the surface are, and this near to the cell's lowest point.
-SKIRT, TOE = 0.05, 0.12
+# Metres from seen ground within which a surface is known. That spans a blind circle or a lorry's shadow.
+REACH = 12.0
+# Metres. Nearness to seen ground is worked out in squares this wide.
+SQUARE = 2.0
+# A frame has z up if the ground's normal is within this of it.
+STEEPEST = math.radians(60)
 
 
-class Surface(NamedTuple):
-    heights: NDArray[np.float32]
-    """Each cell's ground, over the plane."""
-    bands: NDArray[np.int32]
-    """The same, packed with how far above it the ground ends."""
-    bare: NDArray[np.float32]
-    """1 for each cell of open ground, and 0 for the others."""
+class Surface(Protocol):
+    def height_of(self, points: ArrayLike) -> NDArray[np.float32]:
+        """Metres from the ground up to (N, 3) points of the input's frame; NaN far from any seen ground."""
+
+    def z_at(self, xy: ArrayLike) -> NDArray[np.float64]:
+        """The ground's z at (N, 2) places, in a frame whose z is up; NaN far from any seen ground."""
 
 
-def follow(grid: Grid, survey: bool) -> Surface:
-    levels, trust = core.weigh_cells(grid.lowest, grid.tops, FLAT_SPAN, DOUBT)
-    smooth = core.relax(levels, trust, _valleys(levels, trust) if survey else 0.0, *SCALES[0])
-    for scale in SCALES[1:]:
-        smooth = core.relax(levels, trust, smooth, *scale)
-    bare = core.follow_slopes(
-        levels,
-        trust,
-        smooth,
-        grid.shape,
-        NEAR,
-        STEEPEST,
-        MOST_RISE,
-        CLIFF_SLOPE,
-        CLIFF_STEP,
-        DEPTH,
-        LEAST_PATCH,
-    )
-    smooth = core.relax(levels, bare, smooth, *SPREAD)
-    bands = core.ground_bands(grid.lowest, grid.tops, levels, bare, smooth, THICKNESS, SKIRT, TOE)
-    return Surface(smooth, bands, bare)
+@dataclass(frozen=True, eq=False)
+class ScanSurface:
+    """A height over the plane for each cell of a grid."""
+
+    grid: Grid
+    elevations: NDArray[np.float32]
+    seen: NDArray[np.bool_]
+    """The cells that hold ground."""
+
+    def __post_init__(self) -> None:
+        self.elevations.flags.writeable = self.seen.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.grid, self.elevations, self.seen)  # so that a copy is read-only too
+
+    def height_of(self, points: ArrayLike) -> NDArray[np.float32]:
+        # The loop takes (0, 0, 0) for a missing return, and here it is a place like any other.
+        table = as_table(points, 3)
+        binned = self.grid.sort(np.where(table.any(axis=1, keepdims=True), table, 1e-9))
+        heights = binned.heights - self.elevations.take(self.grid.cells_of(binned.places))
+        return np.where(self._is_near_ground(self.grid.metres_of(binned.places)), heights, np.float32(np.nan))
+
+    def z_at(self, xy: ArrayLike) -> NDArray[np.float64]:
+        normal, foot = self.grid.axes[2], self.grid.foot
+        require_z_up(normal)
+        places = as_table(xy, 2)
+        with np.errstate(invalid="ignore"):
+            z = foot[2] - (places - foot[:2]) @ normal[:2] / normal[2]
+        for _ in range(2):  # on a tilted grid, the first step can cross into another cell
+            z -= self.height_of(np.column_stack([places, z])) / (self.grid.metres * normal[2])
+        return np.asarray(z, dtype=np.float64)
+
+    def _is_near_ground(self, level: NDArray[np.float64]) -> NDArray[np.bool_]:
+        near = self._near_ground
+        squares = np.nan_to_num(level / SQUARE + len(near) / 2).clip(0, len(near) - 1).astype(np.intp)
+        return np.asarray(near[squares[:, 1], squares[:, 0]])
+
+    @cached_property
+    def _near_ground(self) -> NDArray[np.bool_]:
+        """Squares about the grid's middle. The outermost are never near."""
+        rows, columns = np.nonzero(self.seen)
+        squares, reach = self.grid.unwarp(columns + 0.5, rows + 0.5) / SQUARE, round(REACH / SQUARE)
+        half = math.ceil(np.abs(squares).max(initial=0)) + reach + 2
+        seen = np.zeros((2 * half, 2 * half), bool)
+        seen[tuple((squares[:, ::-1] + half).astype(np.intp).T)] = True
+        steps = range(-reach, reach + 1)
+        near = np.zeros_like(seen)
+        for down in steps:
+            for across in steps:
+                if math.hypot(down, across) <= reach:
+                    near |= np.roll(seen, (down, across), (0, 1))
+        return near
 
 
-def _valleys(levels: NDArray[np.float32], trust: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Each district's lowest flat cell: a start for a survey, whose plane cuts hills and roofs alike."""
-    starts = np.arange(0, len(levels), DISTRICT)
-    lowest = np.minimum.reduceat(
-        np.minimum.reduceat(np.where(trust == 1, levels, np.inf), starts), starts, axis=1
-    )
-    district = np.arange(len(levels)) // DISTRICT
-    return np.ascontiguousarray(np.nan_to_num(lowest, posinf=0)[np.ix_(district, district)])
+@dataclass(frozen=True, eq=False)
+class TurnedSurface:
+    """The surface of a map whose z is not up."""
+
+    level: Surface
+    axes: NDArray[np.float64]
+    """From the input's frame to the surface's."""
+
+    def height_of(self, points: ArrayLike) -> NDArray[np.float32]:
+        return self.level.height_of(as_table(points, 3) @ self.axes.T)
+
+    def z_at(self, xy: ArrayLike) -> NDArray[np.float64]:
+        raise DataError("z_at needs a frame whose z is up, and this map has another up: use height_of")
 
 
-def label(grid: Grid, surface: Surface, zoom: float) -> NDArray[np.uint8]:
-    """Label the points, and turn the grid's heights into metres above the surface."""
-    return core.label_points(grid.cells, grid.heights, surface.bands, DEPTH, 1 / zoom)
+def require_z_up(normal: Any) -> None:
+    if normal[2] < math.cos(STEEPEST):
+        raise DataError("z_at needs a frame whose z is up, and this scan's is not: use height_of")
+
+
+def as_table(values: ArrayLike, columns: int) -> NDArray[np.float64]:
+    """Further columns, such as a scan's intensity, are ignored."""
+    try:
+        table = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"expected an (N, {columns}) array of numbers: {error}") from error
+    if table.ndim != 2 or table.shape[1] < columns:
+        raise DataError(f"expected an (N, {columns}) array, not one of shape {table.shape}")
+    return table[:, :columns]

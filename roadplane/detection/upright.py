@@ -1,88 +1,124 @@
-"""Which of a scene's large planes is the ground, and which side of it is up."""
+"""Which way is up. It is z, unless the scan objects to what lies under z and offers better ground."""
 
 import math
-
-import numpy as np
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from roadplane._native import core
+from roadplane.detection import evidence, levels
+from roadplane.detection.candidate import LIMITS, Candidate
 from roadplane.detection.sample import Sample
-from roadplane.errors import NoGroundError
-from roadplane.geometry import Vector, dot, normalised
-
-# Lengths are scene units. A point this near to a plane is on it: a road's camber and a kerb both fit.
-BAND = 0.2
-# Triangles tried. Small ones are likelier to lie on one surface, but need sides that outweigh the noise.
-TRIALS, CHOICES, SHORTEST_SIDE, LEAST_SINE = 256, 6, 1.0, 0.25
-# Voxels that vote on the triangles.
-VOTERS = 384
-# Ground, ceiling and four walls. Planes nearer in angle and place than this are one.
-CANDIDATES, SAME_COSINE, SAME_GAP = 6, math.cos(math.radians(12)), 0.6
-# A plane with more of its points than this on larger ones only slices through them.
-MOST_SHARED = 0.5
-# A given `up` need only be this near to the ground's normal.
-UP_COSINE = math.cos(math.radians(40))
-
-POINTS, AREA = True, False
-# What makes a plane ground: (from height, to height, counted by, least share that matters, power).
-# A plane's odds are the product of each layer's share of the scene to its power. The powers are rounded from
-# a logistic fit to real and simulated scenes under many mountings.
-EVIDENCE = (
-    (-math.inf, -1.5, POINTS, 0.03, -3.0),  # nothing is deep under the ground
-    (-BAND, BAND, POINTS, 0.005, 5.5),  # much of the scan is on it,
-    (-BAND, BAND, AREA, 0.005, -1.5),  # densely, as the sensor is near
-    (BAND, 0.7, POINTS, 0.02, 4.5),  # things stand on it,
-    (0.7, 2, POINTS, 0.02, 4.0),
-    (0.7, 2, AREA, 0.02, -2.5),  # and those near the sensor most
-    (2, 8, AREA, 0.05, 1.5),
-    (8, math.inf, AREA, 0.05, -3.5),  # a scene reaches far from a wall, but not far up
-)
-# Log odds for what is usual, which settle scenes that leave doubt and cannot turn over a street:
-# z points up,
-Z_IS_UP, Z_COSINE = 1.0, 0.8
-# and the origin is a sensor, between these heights.
-SENSOR_IS_ABOVE, LOWEST_SENSOR, HIGHEST_SENSOR = 3.0, 0.1, 2.6
-# A bare floor and ceiling look alike. Between two planes at least a room's height apart, z counts for more.
-Z_IS_UP_INDOORS, LOWEST_ROOM = 3.0, 1.8
-# Hills look much the same upside down, and surveys have z up.
-Z_IS_UP_IN_SURVEYS = 15.0
+from roadplane.geometry import Vector, distance_to, dot
 
 
-def choose(sample: Sample, candidates: list[list[float]], up: Vector | None) -> Vector:
-    """The likeliest plane, facing up, in scene units. It is rough: a start for the fit."""
-    sides = core.weigh_sides(sample.voxels, candidates, EVIDENCE)
-    if up is not None:
-        return normalised(next((side for _, side in sides if dot(side, up) > 0), sides[0][1]))
-    origin = sample.origin
-    z_is_up = Z_IS_UP_IN_SURVEYS if sample.is_survey else Z_IS_UP
-    within_reach = sides[0][0] - z_is_up - SENSOR_IS_ABOVE - Z_IS_UP_INDOORS
-    ranked = [
-        (odds + _prior(side, origin, sample.zoom, z_is_up), side)
-        for odds, side in sides
-        if odds > within_reach
-    ]
-    best, chosen = max(ranked)
-    if chosen[2] < -Z_COSINE:
-        floors = [
-            (odds, side) for odds, side in ranked if side[2] > Z_COSINE and side[3] + chosen[3] > LOWEST_ROOM
-        ]
-        if floors and max(floors)[0] + Z_IS_UP_INDOORS > best:
-            chosen = max(floors)[1]
-    return normalised(chosen)
+@dataclass(frozen=True)
+class UprightOptions:
+    """Lengths are metres."""
+
+    upright: float = math.radians(20)
+    """A level whose normal is this near to the expected up has the benefit of the doubt."""
+    given: float = math.radians(40)
+    """An `up` that the user gives need only be this near to the ground's normal."""
+    horizon: float = 0.1
+    """Ground is sought up to this far over the origin, which in a vehicle's frame is on the road."""
+    sure_fit: float = 0.45
+    lead: float = 0.1
+    """With a worse `Level.fit`, or an objection, other directions are tried. They need this lead in merit."""
+    lowest_room: float = 1.5
+    highest_mount: float = 3.0
+    """Few sensors are higher than this over their ground, and many are as far from a wall or a roof."""
+    triangles: int = 192
+    scored_points: int = 512
+    most: int = 5
+    same_cosine: float = math.cos(math.radians(12))
+    """The search for other directions: so many planes, of which those nearer in angle than this are one."""
 
 
-def _prior(plane: Vector, origin: Vector, zoom: float, z_is_up: float) -> float:
-    height = (dot(plane, origin) + plane[3]) / zoom
-    return z_is_up * (plane[2] > Z_COSINE) + SENSOR_IS_ABOVE * (LOWEST_SENSOR < height < HIGHEST_SENSOR)
+OPTIONS = UprightOptions()
 
 
-def find_candidates(sample: Sample, up: Vector | None) -> list[list[float]]:
-    """The largest planes of the scene, facing either way."""
-    spanned = core.span_planes(sample.voxels, TRIALS, CHOICES, SHORTEST_SIDE, LEAST_SINE)
-    if up is not None:
-        spanned = spanned[np.abs(spanned[:, :3] @ up) > UP_COSINE]
-    planes = core.elect_planes(sample.voxels, VOTERS, spanned, BAND, CANDIDATES, SAME_COSINE, SAME_GAP)
-    if not planes:
-        raise NoGroundError("no ground: the points span no plane" + (" that faces up" if up else ""))
-    return core.drop_slices(
-        sample.voxels, core.refit_planes(sample.voxels, planes, (BAND,)), BAND, MOST_SHARED
-    )
+class Viewpoint(NamedTuple):
+    place: Vector
+    is_sensor: bool
+    """Whether the sensor is there, or nearly over it. If not, it is only the middle of the points."""
+    radius: float
+    """Within which nine tenths of the points lie."""
+
+
+def find(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
+    """The ground, or None if no direction has one."""
+    first = _under(sample, view, expected)
+    upright = first if first and first.is_surface and first.faces(expected, OPTIONS.upright) else None
+    if upright and upright.is_sound and upright.level.fit > OPTIONS.sure_fit:
+        return _floor_of_room(sample, view, upright)
+
+    looks = [_stand(sample, view, up, OPTIONS.horizon, thorough=False) for up in _directions(sample, view)]
+    best = _best([one for one in (first, *looks) if one and one.convinces], expected)
+    if upright and not upright.is_underside:
+        far_wall = upright.is_wall and upright.height > OPTIONS.highest_mount
+        if not far_wall and (best is None or best.merit < upright.merit + OPTIONS.lead):
+            return upright
+    if best is None or best is first:
+        return best
+    closer = _stand(sample, view, best.plane, OPTIONS.horizon)
+    return closer if closer and closer.is_sound else best
+
+
+def find_given(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:
+    """The ground, where the user has said roughly which way is up."""
+    found = [_under(sample, view, up)]
+    if not (found[0] and found[0].is_sound and found[0].level.fit > OPTIONS.sure_fit):
+        near = [other for other in _directions(sample, view) if dot(other, up) > math.cos(OPTIONS.given)]
+        found += [_under(sample, view, other) for other in near]
+    surfaces = [one for one in found if one and one.is_surface and one.faces(up, OPTIONS.given)]
+    return max(surfaces, key=lambda one: one.merit, default=None)
+
+
+def _directions(sample: Sample, view: Viewpoint) -> list[Vector]:
+    """Both sides of each large surface. A street's are flat to 0.2 m, and a room's to less."""
+    normals = core.find_directions(sample.rows, min(0.2, max(0.04, view.radius / 80)), OPTIONS)
+    return [side for normal in normals for side in (normal, _opposite(normal))]
+
+
+def _opposite(direction: Vector) -> Vector:
+    return [-value for value in direction[:3]]
+
+
+def _best(rivals: list[Candidate], expected: Vector) -> Candidate | None:
+    """A ceiling may hold more points than its floor, so between those two it is what stands that counts."""
+    best = max(rivals, key=lambda one: one.merit, default=None)
+    if best is None:
+        return None
+    sides = [best, *(one for one in rivals if one.faces(_opposite(best.plane), OPTIONS.upright))]
+    return max(sides, key=lambda one: (one.gravity, one.faces(expected, math.pi / 3), one.merit))
+
+
+def _stand(
+    sample: Sample, view: Viewpoint, up: Vector, ceiling: float, thorough: bool = True
+) -> Candidate | None:
+    level = levels.first_look(sample, view.place, up, ceiling)
+    if thorough and not (level and level.is_clear):
+        level = levels.second_look(sample, view.place, up, ceiling) or level
+    if level is None:
+        return None
+    found = evidence.weigh(sample, level.plane, view.place, evidence.OPTIONS)
+    return Candidate(level, found, distance_to(level.plane, view.place), sample.rows.shape[1], view.is_sensor)
+
+
+def _under(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:
+    """The level under a viewpoint, looking past a ceiling that is about as high as it."""
+    found = _stand(sample, view, up, OPTIONS.horizon)
+    if found and found.is_surface and found.is_underside:
+        floor = _stand(sample, view, up, -found.height - LIMITS.mounted)
+        if floor and floor.is_sound and floor.height > found.height + OPTIONS.lowest_room:
+            return floor
+    return found
+
+
+def _floor_of_room(sample: Sample, view: Viewpoint, upright: Candidate) -> Candidate:
+    """Floor and ceiling look alike to an inverted sensor, but for the things that stand on one of them."""
+    doubtful = upright.gravity < (1 if upright.height > OPTIONS.highest_mount else 0)
+    if not (doubtful and view.is_sensor and upright.height > OPTIONS.horizon):
+        return upright
+    opposite = _stand(sample, view, _opposite(upright.plane), OPTIONS.horizon)
+    return opposite if opposite and opposite.convinces and opposite.gravity > 0 else upright

@@ -43,7 +43,7 @@ _BY_LABEL[list(LABEL_COLOURS)] = list(LABEL_COLOURS.values())
 
 
 def label_colours(labels: NDArray[Any]) -> NDArray[np.uint8]:
-    """(N, 3) red, green and blue for `Result.labels`."""
+    """(N, 3) red, green and blue for `Labelling.labels`."""
     return _BY_LABEL.take(labels, axis=0)
 
 

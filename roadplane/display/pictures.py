@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from roadplane.config import METRES_PER_UNIT
-from roadplane.detection import Result
+from roadplane.detection import Labelling
 from roadplane.display.colours import LABEL_COLOURS, LABEL_NAMES, Colour, label_colours
 from roadplane.display.levelling import bounds, level, spread
 from roadplane.errors import FileError
@@ -35,7 +35,7 @@ DRAWING_ORDER = (NON_GROUND, OTHER_GROUND, ROAD)
 def save(
     path: Path,
     points: NDArray[Any],
-    result: Result,
+    result: Labelling,
     title: str = "",
     image: Path | None = None,
     projection: NDArray[Any] | None = None,
@@ -52,7 +52,7 @@ def write(path: Path, figure: Figure) -> None:
 
 def draw(
     points: NDArray[Any],
-    result: Result,
+    result: Labelling,
     title: str = "",
     image: Path | None = None,
     projection: NDArray[Any] | None = None,
@@ -93,7 +93,7 @@ def stack(heights: list[float]) -> tuple[Figure, list[Axes]]:
     ]
 
 
-def heading(figure: Figure, title: str, result: Result) -> None:
+def heading(figure: Figure, title: str, result: Labelling) -> None:
     """The title, and a legend with each class's share of the valid points."""
     width, height = figure.get_size_inches()
     middle = 1 - 0.3 / height

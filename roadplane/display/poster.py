@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
 
-from roadplane.detection import Result
+from roadplane.detection import Labelling
 from roadplane.display import pictures
 from roadplane.display.colours import shaded_label_colours
 from roadplane.display.levelling import level
@@ -26,7 +26,7 @@ PROFILE_SPAN = (-30.0, 40.0)  # m
 PROFILE_WIDTH = 8.0  # m each side of the sensor; beyond, house fronts would hide the street
 
 
-def save(path: Path, points: NDArray[Any], result: Result, title: str) -> None:
+def save(path: Path, points: NDArray[Any], result: Labelling, title: str) -> None:
     """Write the PNG of a street scanned from a vehicle that faces x, in metres."""
     drawn = BytesIO()
     _draw(points, result, title).savefig(drawn, format="png", dpi=pictures.DPI)
@@ -35,7 +35,7 @@ def save(path: Path, points: NDArray[Any], result: Result, title: str) -> None:
         picture.quantize(PALETTE_SIZE, Image.Quantize.MAXCOVERAGE).save(file, format="png")
 
 
-def _draw(points: NDArray[Any], result: Result, title: str) -> Figure:
+def _draw(points: NDArray[Any], result: Labelling, title: str) -> Figure:
     levelled = level(points, result.plane)
     figure, (view, side) = pictures.stack([VIEW_HEIGHT, pictures.PROFILE_HEIGHT])
     _perspective(view, levelled, shaded_label_colours(result.labels, result.height) / 255)

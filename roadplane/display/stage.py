@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from roadplane.detection import Result
+from roadplane.detection import Labelling
 from roadplane.display.chart import round_step
 from roadplane.display.colours import height_colours, shaded_label_colours
 from roadplane.display.levelling import bounds, level, spread
@@ -29,7 +29,7 @@ class Frame:
 
     name: str
     points: NDArray[Any]
-    result: Result
+    result: Labelling
     unit: str = "m"
 
 

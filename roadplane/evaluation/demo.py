@@ -22,7 +22,7 @@ class Demo:
     seconds: float
 
     def text(self) -> str:
-        figures = summary.figures(self.street.scan.points, self.result, "m", self.seconds)
+        figures = summary.figures(self.result, "m", self.seconds)
         agreement = {
             "ground F1": f"{scores.ground_f1(self.street.classes, self.result.ground):.1%}",
             "road F1": f"{scores.road_f1(self.street.classes, self.result.road):.1%}",

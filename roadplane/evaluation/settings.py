@@ -30,7 +30,7 @@ class EvalSettings:
     jobs: int = 0
     scheduler: str = ""
     columns: str = ""
-    unit: str = Settings.unit
+    unit: str = "m"
     up: str | Sequence[float] = Settings.up
 
     def __post_init__(self) -> None:

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from roadplane import Plane, Result
+from roadplane import Plane
 from roadplane.datasets import classes
 from roadplane.datasets.street import Sensor, Street, simulate
+from roadplane.detection import Labelling
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +23,7 @@ def truth(street):
         [np.isin(street.classes, classes.ROAD), np.isin(street.classes, classes.GROUND)], [1, 2], 0
     )
     height = street.scan.points[:, 2] + np.float32(1.73)
-    return Result(Plane(np.array([0.0, 0.0, 1.0]), 1.73), labels.astype(np.uint8), height, 1.73, 0.5)
+    return Labelling(Plane(np.array([0.0, 0.0, 1.0]), 1.73), labels.astype(np.uint8), height, 1.73, 0.5)
 
 
 @pytest.fixture(scope="session")

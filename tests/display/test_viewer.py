@@ -144,16 +144,17 @@ def test_a_screenshot_is_alike_for_any_mounting_and_with_invalid_points(screen, 
     np.savez(tmp_path / "street.npz", points=street.scan.points, labels=truth.labels, height=truth.height)
     script = f"""
 import numpy as np
-from roadplane import Plane, Result
+from roadplane.detection import Labelling
+from roadplane import Plane
 from roadplane.display.viewer import Frame, show
 points, labels, height = np.load(r"{tmp_path}/street.npz").values()
 up = np.array([0.0, 0.0, 1.0])
-show(Frame("", points, Result(Plane(up, 1.73), labels, height, 0, 0)), r"{tmp_path}/plain.png")
+show(Frame("", points, Labelling(Plane(up, 1.73), labels, height, 0, 0)), r"{tmp_path}/plain.png")
 
 points = 1000 * (points * (1, -1, -1) + (456000, 5430000, 115))
 points = np.vstack([points, (np.nan, 0, 0), (0, 0, 0), (np.inf, 1, 1), (1e12, 0, 0)])
 labels, height = np.r_[labels, np.uint8([255, 255, 255, 0])], np.r_[height, [np.nan] * 3, 9]
-show(Frame("", points, Result(Plane(-up, 116730), labels, height, 0, 0), "mm"), r"{tmp_path}/odd.png")
+show(Frame("", points, Labelling(Plane(-up, 116730), labels, height, 0, 0), "mm"), r"{tmp_path}/odd.png")
 """
     done = run([sys.executable, "-c", script], screen)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

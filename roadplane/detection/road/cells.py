@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.grid import HEADROOM, Grid, Shape, shape_reaching
-from roadplane.detection.surface import Surface
+from roadplane.detection.grid import Shape, shape_reaching
+from roadplane.detection.ground import Ground
 
 Field = NDArray[np.float32]
 """One value for each cell of the grid: (side, side)."""
@@ -15,7 +15,7 @@ Values = NDArray[np.float32]
 """One value for each cell of ground: (k,)."""
 
 # Lengths are scene units. Anything that stands taller than this is an obstacle.
-TALL = 0.3
+TALL, HEADROOM = 0.3, 1.6
 # In doubling ranges, so 40 m in a street. Farther out a kerb is lost between rings, and the ground takes the
 # score of the last cells within reach.
 REACH = 1.0
@@ -45,15 +45,14 @@ class Cells(NamedTuple):
         return core.place(values, self.numbers, self.shape.side)
 
 
-def describe(
-    grid: Grid, surface: Surface, labels: NDArray[np.uint8], intensity: Values, zoom: float
-) -> Cells:
-    """The middle of the grid, whose heights must already be metres above the surface."""
+def describe(ground: Ground, intensity: Values) -> Cells:
+    """The middle of the grid."""
+    grid = ground.surface.grid
     doubling = grid.shape.doubling_range
-    shape = min(grid.shape, shape_reaching(REACH * doubling, doubling))
-    sums = core.sum_ground(grid.cells, grid.heights, labels, intensity, grid.shape.side)
+    shape = min(grid.shape, shape_reaching(REACH * doubling, grid.shape.cell, doubling))
+    sums = core.sum_ground(ground.places, ground.heights, ground.labels, intensity, grid.shape.side)
     occupied, heights, *others = core.describe_cells(
-        sums, surface.heights, grid.lowest, grid.tops, shape.side, zoom, TALL, HEADROOM
+        sums, ground.surface.elevations, ground.lowest, ground.tops, shape.side, 1, TALL, HEADROOM
     )
     return Cells(shape, *core.list_cells(occupied, heights, sums, shape), occupied, heights, *others)
 
@@ -62,4 +61,4 @@ def local_mean(
     values: Field, weights: Field, block: int, prior: Field | float = 0.0, pull: float = SLIGHT
 ) -> Field:
     """The weighted mean over about three blocks of cells each way, drawn towards a prior of weight `pull`."""
-    return core.relax(values, weights, prior, block, np.inf, pull)
+    return core.smooth_field(values, weights, prior, block, np.inf, pull)

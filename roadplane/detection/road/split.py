@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
+from roadplane.config import Settings
 from roadplane.detection.ground import Ground
 from roadplane.detection.road import features, network
 from roadplane.detection.road.cells import Cells, Values, describe, local_mean
-from roadplane.detection.sample import Sample
-from roadplane.geometry import Vector, dot, from_level
+from roadplane.geometry import Vector
 
 # Scene units. Farther from the vehicle, a road bends away from any one plane.
 PLANE_RANGE = 20.0
@@ -21,25 +21,20 @@ FEWEST_CELLS = 50
 
 
 def split(
-    ground: Ground, sample: Sample, intensity: NDArray[Any] | None
-) -> tuple[Vector, NDArray[np.float32]]:
-    """Turn label 1 into 2 off the road. Returns the road's plane in scene units, and each point's score."""
-    cells, measured = examine(ground, sample, intensity)
+    ground: Ground, intensity: NDArray[Any] | None, settings: Settings
+) -> tuple[NDArray[np.uint8], NDArray[np.float32], Vector | None]:
+    """Each point's label and road score; and the road's plane along the grid's axes, given enough road."""
+    cells, measured = examine(ground, intensity)
     alone = core.run_network(measured.rows, features.KNEES, *network.shipped()[len(measured.rows)])
     scores = local_mean(cells.field(alone), cells.occupied, 2)
-    plane = _refit(ground, cells, cells.of(scores), measured.ranges)
-    return plane, core.split_ground(
-        ground.grid.cells, ground.labels, core.widen(scores, ground.grid.shape.side)
-    )
+    labels = ground.labels.copy()
+    point_scores = core.split_ground(ground.places, labels, core.widen(scores, len(ground.lowest)))
+    return labels, point_scores, _refit(cells, cells.of(scores), measured.ranges)
 
 
-def examine(
-    ground: Ground, sample: Sample, intensity: NDArray[Any] | None
-) -> tuple[Cells, features.Features]:
-    cells = describe(ground.grid, ground.surface, ground.labels, _as_float32(intensity, ground), sample.zoom)
-    along, across, _ = ground.grid.axes
-    origin = sample.origin
-    return cells, features.measure(cells, (dot(along, origin), dot(across, origin)))
+def examine(ground: Ground, intensity: NDArray[Any] | None) -> tuple[Cells, features.Features]:
+    cells = describe(ground, _as_float32(intensity, ground))
+    return cells, features.measure(cells, (0, 0))
 
 
 def _as_float32(intensity: NDArray[Any] | None, ground: Ground) -> Values:
@@ -51,9 +46,6 @@ def _as_float32(intensity: NDArray[Any] | None, ground: Ground) -> Values:
         return intensity.astype(np.float32)
 
 
-def _refit(ground: Ground, cells: Cells, scores: Values, ranges: Values) -> Vector:
+def _refit(cells: Cells, scores: Values, ranges: Values) -> Vector | None:
     road, count = core.keep_near_road(cells.rows, scores, ranges, PLANE_RANGE)
-    if count < FEWEST_CELLS:
-        return ground.plane
-    (level,) = core.refit_planes(road, [(0, 0, 1, 0)], (PLANE_SCALE,))
-    return from_level(level, ground.grid.axes, ground.plane[3])
+    return core.refit_plane(road, (0, 0, 1, 0), (PLANE_SCALE,)) if count >= FEWEST_CELLS else None

@@ -1,12 +1,11 @@
-// Robust local means over blocks of cells, from which smooth surfaces are built.
-#include "grid.hpp"
+#include "scan/smoothing.hpp"
 
 namespace roadplane {
 namespace {
 
 struct Job {
     size_t side;
-    const float *level, *trust, *prior;
+    const float *level, *given, *prior;
     size_t prior_stride;  // 0 where one row stands for all
     float reach, inertia;
     float* out;
@@ -16,13 +15,13 @@ struct Job {
 template <size_t Rows, bool Robust>
 void sum_rows(const Job job, size_t first, float* __restrict weights, float* __restrict residuals) {
     const float upward = 1 / job.reach, downward = -0.5f / job.reach;
-    const float *level = job.level + first * job.side, *trust = job.trust + first * job.side;
+    const float *level = job.level + first * job.side, *given = job.given + first * job.side;
     const float* prior = job.prior + first * job.prior_stride;
     for (size_t i = 0; i < job.side; ++i) {
         float weight_sum = 0, residual_sum = 0;
         for (size_t row = 0; row < Rows; ++row) {
             const float residual = level[row * job.side + i] - prior[row * job.prior_stride + i];
-            float weight = trust[row * job.side + i];
+            float weight = given[row * job.side + i];
             if constexpr (Robust) {
                 const float scaled = greater(residual * upward, residual * downward);
                 const float inside = greater(0.0f, 1 - scaled * scaled);
@@ -63,7 +62,7 @@ void spread_row(float* padded, size_t blocks, float* __restrict out) {
 
 // Works down the grid one row of blocks at a time, keeping only the three rows that a blur needs.
 template <size_t Block>
-void relax_in_blocks(const Job job) {
+void smooth_in_blocks(const Job job) {
     // More rows at once would not fit the registers.
     constexpr size_t AT_ONCE = Block < 4 ? Block : 4;
     const size_t side = job.side, blocks = side / Block, padded = blocks + 2;
@@ -110,33 +109,21 @@ void relax_in_blocks(const Job job) {
     }
 }
 
-Output<float> relax(Field levels, Field trusts, std::variant<double, Field> prior, size_t block, float reach,
-                    float inertia) {
-    const Field* field = std::get_if<Field>(&prior);
-    const size_t side = square_side(levels, trusts, field ? *field : levels);
-    const auto in_blocks = block == 1    ? relax_in_blocks<1>
-                           : block == 2  ? relax_in_blocks<2>
-                           : block == 4  ? relax_in_blocks<4>
-                           : block == 8  ? relax_in_blocks<8>
-                           : block == 16 ? relax_in_blocks<16>
-                                         : nullptr;
-    require(in_blocks && side > 0 && side % block == 0, "block must be 1, 2, 4, 8 or 16, and divide the side");
-    auto relaxed = allocate<float>(side, side);
-    nb::gil_scoped_release released;
-    const std::vector<float> constant(side, field ? 0 : float(std::get<double>(prior)));
-    in_blocks({side, levels.data(), trusts.data(), field ? field->data() : constant.data(), field ? side : 0, reach,
-               inertia, relaxed.data()});
-    return relaxed;
-}
-
 }  // namespace
 
-void bind_relax(nb::module_& module) {
-    module.def("relax", &relax, "levels"_a.noconvert(), "trusts"_a.noconvert(), "prior"_a.noconvert(), "block"_a,
-               "reach"_a, "inertia"_a,
-               "The prior plus the local mean of the levels' residuals from it, over blocks of cells.\n\n"
-               "Weights are the trusts times Tukey's, which fall to zero at `reach` above the prior and twice\n"
-               "that below. `inertia` is the weight of a residual of zero in each block.");
+void smooth(size_t side, const float* levels, const float* weights, const float* prior, const SmoothingOptions& options,
+            float* out) {
+    const size_t block = options.block;
+    const auto in_blocks = block == 1    ? smooth_in_blocks<1>
+                           : block == 2  ? smooth_in_blocks<2>
+                           : block == 4  ? smooth_in_blocks<4>
+                           : block == 8  ? smooth_in_blocks<8>
+                           : block == 16 ? smooth_in_blocks<16>
+                                         : nullptr;
+    require(in_blocks && side > 0 && side % block == 0, "block must be 1, 2, 4, 8 or 16, and divide the side");
+    const std::vector<float> zeros(prior ? 0 : side);
+    in_blocks(
+        {side, levels, weights, prior ? prior : zeros.data(), prior ? side : 0, options.reach, options.inertia, out});
 }
 
 }  // namespace roadplane

@@ -1,5 +1,6 @@
 // Following the ground from cell to cell, up and down slopes that the smooth surface does not reach.
-#include "grid.hpp"
+#include "buffers.hpp"
+#include "scan/surface.hpp"
 
 namespace roadplane {
 namespace {
@@ -9,13 +10,9 @@ constexpr int REACH = 2, WINDOW = 2 * REACH + 1;
 
 enum State : std::uint8_t { OTHER, QUEUED, WAITING, CLIMBED };
 
-struct Limits {
-    float slope, most_rise, cliff_slope, cliff_step, depth;
-};
-
 struct Terrain {
     Grid grid;
-    const float *level, *trust, *surface;
+    const float *level, *weight, *surface;
     float* bare;
     std::uint8_t* state;
 
@@ -30,7 +27,7 @@ struct Terrain {
 
 // The distances from a cell to those around it, which stretch along the line of sight.
 std::array<float, WINDOW * WINDOW> distances_around(const Grid& grid, size_t cell) {
-    const auto [x, y] = grid.place_of(cell);
+    const auto [x, y] = grid.centre_of(cell);
     const float out = std::sqrt(x * x + y * y), width = grid.width_at(out), stretch = width / grid.cell;
     const float lengthening = (stretch * stretch - 1) / (out * out);
     std::array<float, WINDOW * WINDOW> distances;
@@ -47,7 +44,7 @@ std::vector<size_t> seed(const Terrain terrain, float near) {
     float* __restrict bare = terrain.bare;
     std::uint8_t* __restrict state = terrain.state;
     for (size_t i = 0; i < side * side; ++i) {
-        const bool flat = terrain.trust[i] == 1, close = std::abs(terrain.level[i] - terrain.surface[i]) < near;
+        const bool flat = terrain.weight[i] == 1, close = std::abs(terrain.level[i] - terrain.surface[i]) < near;
         bare[i] = float(flat & close);
         state[i] = flat & !close;
     }
@@ -63,7 +60,7 @@ std::vector<size_t> seed(const Terrain terrain, float near) {
 }
 
 // CLIMBED if a gentle step joins the cell to bare ground, OTHER if it tops a cliff, and else WAITING.
-State judge(const Terrain& terrain, size_t cell, const Limits& limits) {
+State judge(const Terrain& terrain, size_t cell, const SurfaceOptions& options) {
     std::uint32_t any_bare = 0;
     terrain.for_each_around(cell, [&](size_t other, int) {
         std::uint32_t bits;
@@ -73,28 +70,33 @@ State judge(const Terrain& terrain, size_t cell, const Limits& limits) {
     if (!any_bare) return WAITING;
 
     constexpr int COUNT = WINDOW * WINDOW;
-    float level[COUNT], bare[COUNT], trust[COUNT], surface[COUNT];
+    float level[COUNT], bare[COUNT], weight[COUNT], surface[COUNT];
     terrain.for_each_around(cell, [&](size_t other, int k) {
         level[k] = terrain.level[other], bare[k] = terrain.bare[other];
-        trust[k] = terrain.trust[other], surface[k] = terrain.surface[other];
+        weight[k] = terrain.weight[other], surface[k] = terrain.surface[other];
     });
     const auto distance = distances_around(terrain.grid, cell);
+    // Ground above the sensor shows only where it rises outwards. Anything else up there is a ceiling.
+    const auto [x, y] = terrain.grid.centre_of(cell);
+    const float inwards = level[COUNT / 2] > options.eye ? 0 : INFINITE;
     std::int32_t joined = 0, cliff = 0;
     for (int k = 0; k < COUNT; ++k) {
         const float rise = level[COUNT / 2] - level[k];
-        joined |= (bare[k] > 0) & (std::abs(rise) < lesser(limits.slope * distance[k], limits.most_rise));
-        cliff |= (trust[k] > 0) & (level[k] - surface[k] > -limits.depth) &
-                 (rise > limits.cliff_slope * distance[k] + limits.cliff_step);
+        const bool in_sight = float(k % WINDOW - REACH) * x + float(k / WINDOW - REACH) * y < inwards;
+        joined |=
+            (bare[k] > 0) & in_sight & (std::abs(rise) < lesser(options.steepest * distance[k], options.most_rise));
+        cliff |= (weight[k] > 0) & (level[k] - surface[k] > -options.depth) &
+                 (rise > options.cliff_slope * distance[k] + options.cliff_step);
     }
     return cliff ? OTHER : joined ? CLIMBED : WAITING;
 }
 
-std::vector<size_t> climb(const Terrain& terrain, std::vector<size_t> queue, const Limits& limits) {
+std::vector<size_t> climb(const Terrain& terrain, std::vector<size_t> queue, const SurfaceOptions& options) {
     std::vector<size_t> climbed;
     while (!queue.empty()) {
         const size_t cell = queue.back();
         queue.pop_back();
-        if ((terrain.state[cell] = judge(terrain, cell, limits)) != CLIMBED) continue;
+        if ((terrain.state[cell] = judge(terrain, cell, options)) != CLIMBED) continue;
         terrain.bare[cell] = 1;
         climbed.push_back(cell);
         terrain.for_each_around(cell, [&](size_t other, int) {
@@ -118,28 +120,12 @@ void drop_small_patches(const Terrain& terrain, const std::vector<size_t>& climb
     }
 }
 
-Output<float> follow_slopes(Field levels, Field trusts, Field surface, GridShape shape, float near, float slope,
-                            float most_rise, float cliff_slope, float cliff_step, float depth, size_t least_patch) {
-    const Grid grid(shape);
-    require(square_side(levels, trusts, surface) == grid.side, "the fields must be the grid's size");
-    auto bare = allocate<float>(grid.side, grid.side);
-    nb::gil_scoped_release released;
-    std::vector<std::uint8_t> states(bare.size());
-    const Terrain terrain{grid, levels.data(), trusts.data(), surface.data(), bare.data(), states.data()};
-    const Limits limits{slope, most_rise, cliff_slope, cliff_step, depth};
-    drop_small_patches(terrain, climb(terrain, seed(terrain, near), limits), least_patch);
-    return bare;
-}
-
 }  // namespace
 
-void bind_slopes(nb::module_& module) {
-    module.def("follow_slopes", &follow_slopes, "levels"_a.noconvert(), "trusts"_a.noconvert(), "surface"_a.noconvert(),
-               "grid"_a, "near"_a, "slope"_a, "most_rise"_a, "cliff_slope"_a, "cliff_step"_a, "depth"_a,
-               "least_patch"_a,
-               "1 for the bare ground's cells: flat ones `near` the surface, and patches of flat ones that chains\n"
-               "of steps within `slope` and `most_rise` join to them. A cell at the top of a cliff joins no\n"
-               "chain; cells more than `depth` under the surface make no cliff.");
+void follow_slopes(const Grid& grid, Levels levels, const float* surface, const SurfaceOptions& options, float* bare) {
+    const Buffer<std::uint8_t> states(grid.side * grid.side);
+    const Terrain terrain{grid, levels.height, levels.weight, surface, bare, states};
+    drop_small_patches(terrain, climb(terrain, seed(terrain, options.near), options), options.least_patch);
 }
 
 }  // namespace roadplane

@@ -1,0 +1,48 @@
+// Bindings of the loops from a result to a planner's grid.
+#include "scan/occupancy.hpp"
+
+#include "arrays.hpp"
+
+namespace roadplane {
+namespace {
+
+Output<float> unwarp_places(Array<const std::uint32_t, 1> places, Values heights, Field elevations, GridShape shape,
+                            Axes axes, Vector shift) {
+    const Grid grid(shape);
+    require(square_side(elevations) == grid.side && heights.size() == places.size(),
+            "each point needs a height, and each cell too");
+    auto points = allocate<float>(places.size(), 3);
+    nb::gil_scoped_release released;
+    unwarp(grid, places.data(), heights.data(), places.size(), elevations.data(), axes, shift, points.data());
+    return points;
+}
+
+auto rasterise_points(Array<const float, 2> points, Values heights, Array<const std::uint8_t, 1> labels,
+                      std::pair<size_t, size_t> shape, float cell, float overhead, float depth) {
+    const size_t count = points.shape(0);
+    require(points.shape(1) == 3 && heights.size() == count && labels.size() == count,
+            "each point needs a height and a label");
+    require(shape.first < 1 << 20 && shape.second < 1 << 20, "the grid is too large");
+    auto classes = allocate<std::uint8_t>(shape.first, shape.second);
+    auto elevations = allocate<float>(shape.first, shape.second);
+    {
+        nb::gil_scoped_release released;
+        rasterise(points.data(), heights.data(), labels.data(), count,
+                  {shape.first, shape.second, cell, overhead, depth}, classes.data(), elevations.data());
+    }
+    return std::pair(classes, elevations);
+}
+
+}  // namespace
+
+void bind_occupancy(nb::module_& module) {
+    module.def("unwarp_places", &unwarp_places, "places"_a.noconvert(), "heights"_a.noconvert(),
+               "elevations"_a.noconvert(), "grid"_a, "axes"_a, "shift"_a,
+               "Each point as axes @ (x, y, height over the plane) + shift; NaN beyond the grid.");
+    module.def("rasterise_points", &rasterise_points, "points"_a.noconvert(), "heights"_a.noconvert(),
+               "labels"_a.noconvert(), "shape"_a, "cell"_a, "overhead"_a, "depth"_a,
+               "Each cell's class and its ground's z, from points that count from the grid's corner.\n\n"
+               "Points `overhead` or higher are left out, as are those under `depth` in a cell that has ground.");
+}
+
+}  // namespace roadplane

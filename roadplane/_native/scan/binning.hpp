@@ -1,0 +1,21 @@
+// The pass that sorts a scan's points into cells.
+#pragma once
+
+#include "scan/blocks.hpp"
+
+namespace roadplane {
+
+// A point lies at axes @ (point - centre), so the axes hold the unit too. One beyond `reach` of the origin is invalid.
+struct Placement {
+    std::array<double, 3> centre;
+    Axes axes;
+    float reach;
+};
+
+// Writes each point's place and height, and each cell's lowest height and its top, both infinite where it is empty.
+// A top leaves out what is `headroom` or more over the plane, or twice that in a raised cell, and nothing on a hill.
+template <typename T>
+void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, float headroom, std::uint32_t* places,
+         float* heights, float* lowest, float* tops);
+
+}  // namespace roadplane

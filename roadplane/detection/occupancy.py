@@ -1,0 +1,69 @@
+"""A planner's grid: the ground's elevation, and whether each cell is free."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from roadplane._native import core
+from roadplane.detection.surface import as_table
+from roadplane.errors import SettingsError
+from roadplane.labels import INVALID, NON_GROUND
+
+OBSTACLE, UNKNOWN = NON_GROUND, INVALID
+# Metres. Points deeper than this under seen ground are reflections.
+DEPTH = 0.6
+# About 1.3 GB while it is made.
+MOST_CELLS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class OccupancyGrid:
+    """In metres. Cell [row, column] starts at `origin + cell * (column * axes[0] + row * axes[1])`."""
+
+    classes: NDArray[np.uint8]
+    """As labels: 0 obstacle, 1 road, 2 other ground, 255 unknown."""
+    elevation: NDArray[np.float32]
+    """The ground along `axes[2]`, which is its z where z is up; NaN where unknown."""
+    origin: NDArray[np.float64]
+    """The grid's corner, in the input's frame."""
+    axes: NDArray[np.float64]
+    """The directions of the columns, the rows and up: x, y and z, where z is up."""
+    cell: float
+
+    def classes_at(self, points: ArrayLike) -> NDArray[np.uint8]:
+        """The class of the cell that each of (N, 3) points is over; unknown beyond the grid."""
+        columns, rows = np.floor(self.axes[:2] @ (as_table(points, 3) - self.origin).T / self.cell)
+        inside = (rows >= 0) & (rows < len(self.classes)) & (columns >= 0) & (columns < self.classes.shape[1])
+        found = np.full(len(rows), UNKNOWN, np.uint8)
+        found[inside] = self.classes[rows[inside].astype(np.intp), columns[inside].astype(np.intp)]
+        return found
+
+
+def require_lengths(**lengths: Any) -> None:
+    for name, value in lengths.items():
+        if not (isinstance(value, int | float | np.number) and 0 < value < math.inf):
+            raise SettingsError(f"{name} must be a positive number of metres, not {value!r}")
+
+
+def span(low: NDArray[Any], high: NDArray[Any], cell: float) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """The corner, at a whole number of cells, and the rows and columns that cover a box."""
+    corner = np.floor(low / cell + 1e-6)
+    columns, rows = np.maximum(np.ceil(high / cell - corner - 1e-6), 1).tolist()
+    if columns * rows > MOST_CELLS or max(columns, rows) >= 1 << 20:
+        raise SettingsError(f"a grid of {columns:,.0f} by {rows:,.0f} cells is too large: give a larger cell")
+    return np.append(corner * cell, 0), (int(rows), int(columns))
+
+
+def rasterise(
+    points: NDArray[np.float32],
+    heights: NDArray[np.float32],
+    labels: NDArray[np.uint8],
+    shape: tuple[int, int],
+    cell: float,
+    overhead: float,
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """Classes and elevations, from (N, 3) metres along the grid's axes from its corner."""
+    return core.rasterise_points(points, heights, labels, shape, cell, overhead, DEPTH)
