@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import overload
 
 import numpy
@@ -312,8 +312,8 @@ def terrain_cells(points: NDArray[numpy.float32], metres: float) -> NDArray[nump
 @overload
 def terrain_cells(points: NDArray[numpy.float64], metres: float) -> NDArray[numpy.float64]:
     """
-    For each occupied half-metre cell: x, y and z of a point in its lowest layer, that layer's spread,
-    and the count of points.
+    For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns
+    that only `terrain_vertices` reads.
     """
 
 @overload
@@ -328,7 +328,7 @@ def terrain_labels(
     Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.
     """
 
-def terrain_vertices(cells: NDArray[numpy.float64], clearance: float) -> NDArray[numpy.float64]:
+def terrain_vertices(cells: NDArray[numpy.float64], options: Mapping[str, float]) -> NDArray[numpy.float64]:
     """
     The cells that are ground: x, y, z, the slopes along x and y, the band and the roughness.
     """

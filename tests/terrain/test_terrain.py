@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+import roadplane
 from roadplane import NoGroundError
 from roadplane.detection.terrain import Tiling, find_terrain
 
@@ -121,3 +122,62 @@ def test_scipy_is_not_loaded():
         "assert 'scipy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("density", [0.2, 1, 4])
+def test_every_kind_of_land(landscape, kind, density):
+    points, ground = landscape(kind, density=density, seed=1)
+    found = find_terrain(points + GRID).labels == 1
+    assert found[ground].mean() > (0.9 if kind == "terraces" else 0.99)
+    if kind != "bridge":
+        assert found[~ground].mean() < 0.03
+    elif density >= 1:  # its ends are less than a wall's height over the banks
+        assert found[~ground & (np.abs(points[:, 0]) < 8)].mean() < 0.1
+
+
+@pytest.mark.parametrize(("width", "density"), [(160, 1), (80, 10), (25, 400)])
+def test_low_outliers(width, density):
+    points, ground = town(width, density, seed=2)
+    random = np.random.default_rng(0)
+    low = ground & (random.random(len(points)) < 0.01)
+    points[low, 2] -= random.uniform(0.7, 12, low.sum())
+    found = find_terrain(points).labels == 1
+    assert found[ground & ~low].mean() > 0.99
+    assert found[low].mean() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("length", "width", "height"), [(0.5, 0.5, 0.12), (1.2, 1, 0.15), (1.75, 0.45, 0.25), (1.5, 1.5, -0.2)]
+)
+def test_low_things_on_a_dense_street(length, width, height, seed):
+    random = np.random.default_rng(seed)
+    x, y = random.uniform(-8, 8, (2, 60_000))
+    at = random.uniform(-1, 1, 2)
+    thing = (np.abs(x - at[0]) < length / 2) & (np.abs(y - at[1]) < width / 2)
+    z = 0.05 * x + 0.12 * (y > 4.3) + height * thing + random.normal(0, 0.01, len(x))
+    found = find_terrain(np.column_stack([x, y, z]))
+    assert (found.labels[thing] == 0).mean() > 0.9
+    assert np.median(found.heights[thing]) == pytest.approx(height, abs=0.025)
+    assert found.labels[~thing].mean() > 0.998  # the kerb too
+    assert find_terrain(np.column_stack([x, y, z]), clearance=0.4).labels.all()
+
+
+def test_real_maps(data):
+    roof = roadplane.read(data / "cases/scenes/airborne_factory_roof.pcd")
+    assert agreement(roof.points, roof.fields["truth"] > 0) > 0.995
+    stairs = roadplane.read(data / "cases/scenes/stairs_height_map.pcd")
+    assert find_terrain(stairs.points).labels.mean() > 0.9
+    street = roadplane.read(data / "formats/amsterdam_ahn_airborne.laz")
+    assert agreement(street.points, street.fields["classification"] == 2) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("density", "share", "top"), [(1, 0.1, 20), (10, 0.03, 20), (10, 0.1, 3), (50, 0.05, 3)]
+)
+def test_ground_under_thick_scrub_is_not_noise(density, share, top):
+    random = np.random.default_rng(0)
+    points = random.uniform(0, [50, 50, top], (density * 2500, 3))
+    ground = random.random(len(points)) < share
+    points[ground, 2] = random.normal(0, 0.05, ground.sum())
+    assert find_terrain(points).labels[ground].mean() > 0.9

@@ -1,4 +1,7 @@
 // Bindings of the loops for a map's terrain. Cells and vertices are rows of doubles, in metres.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+
 #include "arrays.hpp"
 #include "terrain/surface.hpp"
 
@@ -6,6 +9,8 @@ namespace roadplane {
 namespace {
 
 using namespace terrain;
+
+using Named = std::map<std::string, double>;
 
 template <typename Record>
 using Table = nb::ndarray<const double, nb::shape<-1, sizeof(Record) / sizeof(double)>, nb::c_contig, nb::device::cpu>;
@@ -51,12 +56,38 @@ Output<double> terrain_cells(Points<T> points, double metres) {
     return to_table(cells);
 }
 
-Output<double> terrain_vertices(Table<Cell> table, double clearance) {
+Options read_options(const Named& values) {
+    const auto read = [&](const char* name) { return values.at(name); };
+    Options options;
+    options.clearance = read("clearance");
+    options.stray_depth = read("stray_depth");
+    options.clump_depth = read("clump_depth");
+    options.object_height = read("object_height");
+    options.object_slope = read("object_slope");
+    options.storey = read("storey");
+    options.widest_window = read("widest_window");
+    options.wall_height = read("wall_height");
+    options.wall_slope = read("wall_slope");
+    options.widest_bridge = read("widest_bridge");
+    options.spike_height = read("spike_height");
+    options.growth_height = read("growth_height");
+    options.growth_slope = read("growth_slope");
+    options.growth_scatter = read("growth_scatter");
+    options.gap_slope = read("gap_slope");
+    options.gap_tilt = read("gap_tilt");
+    options.band_scatters = read("band_scatters");
+    options.widest_band = read("widest_band");
+    require(options.widest_window >= 1 && options.widest_window <= 100, "the widest window must be 1 to 100 m");
+    return options;
+}
+
+Output<double> terrain_vertices(Table<Cell> table, const Named& values) {
+    const Options options = read_options(values);
     const auto cells = from_table<Cell>(table);
     std::vector<Vertex> vertices;
     {
         nb::gil_scoped_release released;
-        vertices = find_ground(cells, Options{clearance});
+        vertices = find_ground(cells, options);
     }
     return to_table(vertices);
 }
@@ -83,7 +114,7 @@ std::pair<Output<std::uint8_t>, Output<float>> terrain_labels(Points<T> points, 
     nb::gil_scoped_release released;
     std::fill_n(labels.data(), count, 255), std::fill_n(heights.data(), count, std::nanf(""));
     sample_surface(vertices, count, read, [&](size_t i, const Point& p, const Sample& sample) {
-        labels.data()[i] = is_ground(p.z, sample, Options{});
+        labels.data()[i] = is_ground(p.z, sample);
         heights.data()[i] = float(p.z - sample.z);
     });
     return {labels, heights};
@@ -107,8 +138,8 @@ Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb
 template <typename T>
 void bind_for(nb::module_& module) {
     module.def("terrain_cells", &terrain_cells<T>, "points"_a.noconvert(), "metres"_a,
-               "For each occupied half-metre cell: x, y and z of a point in its lowest layer, that layer's spread,\n"
-               "and the count of points.");
+               "For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns\n"
+               "that only `terrain_vertices` reads.");
     module.def("terrain_labels", &terrain_labels<T>, "points"_a.noconvert(), "metres"_a, "vertices"_a.noconvert(),
                "Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.");
 }
@@ -118,7 +149,7 @@ void bind_for(nb::module_& module) {
 void bind_terrain(nb::module_& module) {
     bind_for<float>(module);
     bind_for<double>(module);
-    module.def("terrain_vertices", &terrain_vertices, "cells"_a.noconvert(), "clearance"_a,
+    module.def("terrain_vertices", &terrain_vertices, "cells"_a.noconvert(), "options"_a,
                "The cells that are ground: x, y, z, the slopes along x and y, the band and the roughness.");
     module.def("terrain_elevations", &terrain_elevations, "places"_a.noconvert(), "vertices"_a.noconvert(), "reach"_a,
                "The z of the vertices' surface at each x and y; NaN farther than `reach` from them.");

@@ -32,8 +32,14 @@ Cell summarise(Row* first, Row* last) {
     // A layer that starts at a stray point takes in only the underside of the surface.
     for (int pass = 0; pass < 2; ++pass) top = end_of_layer(bottom + (top - bottom) / 8, top);
     const std::ptrdiff_t size = top - bottom;
-    const Point& level = bottom[(size - 1) / 4].point;
-    return {level, size < 3 ? std::nan("") : bottom[3 * size / 4].point.z - level.z, double(last - first)};
+    const auto just_above = std::count_if<const Row*>(top, last, [&](const Row& row) {
+        return row.point.z > bottom->point.z + 2 * LAYER && row.point.z < bottom->point.z + 4 * LAYER;
+    });
+    const bool upright = just_above >= 2 && just_above * 4 >= size;
+    const Point& level = bottom[(size - 1) / (upright ? 16 : 4)].point;
+    const double spread = size < 3 || upright ? std::nan("") : bottom[3 * size / 4].point.z - level.z;
+    const std::ptrdiff_t count = last - first;
+    return {level, float(spread), float(count), float(first[count * 9 / 10].point.z - level.z), float(upright)};
 }
 
 }  // namespace roadplane::terrain

@@ -5,12 +5,15 @@
 
 namespace roadplane::terrain {
 
+// A point of the cell's lowest layer, and what else the cell holds.
 struct Cell : Point {
-    double spread;  // The interquartile range of the lowest layer's heights; NaN if it has too few points.
-    double count;   // Of all its points.
+    float spread;   // The interquartile range of that layer's heights; NaN if it has too few points.
+    float count;    // Of all the points.
+    float top;      // How far over the point nine tenths of them end.
+    float upright;  // 1 if the layer is the foot of a wall, a car or a bush, and so may be above unseen ground.
 };
 
-// The point at the first quartile of the cell's lowest layer. Reorders the rows.
+// Reorders the rows.
 Cell summarise(Row* first, Row* last);
 
 }  // namespace roadplane::terrain

@@ -4,6 +4,9 @@
 namespace roadplane::terrain {
 namespace {
 
+// Metres: the widest band at the foot of a wall.
+constexpr double UPRIGHT_BAND = 0.15;
+
 std::vector<Index> flagged(const Flags& flags) {
     return those(flags.size(), [&](size_t i) { return flags[i]; });
 }
@@ -14,11 +17,13 @@ Graph network_of(const Seeds& seeds, const Flags& chosen) {
     return tin.graph();
 }
 
-// Returns how many were cleared.
-size_t clear(Flags& flags, const Flags& these) {
-    size_t count = 0;
-    for (size_t i = 0; i < flags.size(); ++i) count += flags[i] & these[i], flags[i] &= !these[i];
-    return count;
+Flags either(Flags flags, const Flags& more) {
+    for (size_t i = 0; i < flags.size(); ++i) flags[i] |= more[i];
+    return flags;
+}
+
+void clear(Flags& flags, const Flags& these) {
+    for (size_t i = 0; i < flags.size(); ++i) flags[i] &= !these[i];
 }
 
 // Cells with too few points about them to make a surface.
@@ -34,43 +39,45 @@ Flags find_lone(const std::vector<Cell>& cells, const std::vector<Point>& points
     return lone;
 }
 
-Flags find_ground_seeds(const Seeds& seeds, Flags& barred, const Options& options) {
-    const Flags strays = find_strays(seeds, options);
-    Flags ground = survive_opening(seeds, strays, options);
+Flags find_ground_seeds(const Seeds& seeds, const Flags& covered, const Flags& upright, Flags& barred,
+                        const Options& options) {
     const Graph all = network_of(seeds, Flags(seeds.size(), true));
+    const Flags strays = either(find_strays(seeds, options), find_pits(seeds, all));
+    Flags ground = survive_opening(seeds, strays, options);
     barred = find_perched(seeds, strays, options);
-    Graph network = network_of(seeds, ground);
-    for (int storey = 0; storey < 4; ++storey) {
-        const Flags roofs = find_roofs(seeds, all, network, ground, options);
-        if (!clear(ground, roofs)) break;
-        network = network_of(seeds, ground);
-    }
+    clear(ground, barred);
+    const Graph network = network_of(seeds, ground);
+    clear(ground, find_roofs(seeds, all, network, ground, covered, options));
     clear(ground, find_spikes(seeds, network, ground, options));
     grow(seeds, all, barred, ground, options);
+    clear(ground, find_hanging(seeds, ground, upright, options));
     clear(ground, find_low_things(seeds, ground, options));
     return ground;
 }
 
-// Sets the slope and band of each vertex of the network.
-void describe(const Tin& tin, const std::vector<Cell>& cells, std::vector<Vertex>& vertices, const Options& options) {
+// Sets the slope, roughness and band of each vertex of the network. Upright cells say nothing of the last two.
+void describe(const Tin& tin, const std::vector<Index>& linked, const std::vector<Cell>& cells,
+              std::vector<Vertex>& vertices, const Options& options) {
     const Graph network = tin.graph();
     std::vector<float> bands(cells.size()), smoothed(cells.size());
-    for (size_t i = 0; i < cells.size(); ++i) {
+    for (Index i : linked) {
         Fit fit(cells[i]);
         fit.add(cells[i]);
-        for (Index j : network[i]) fit.add(cells[j], 1 / (1 + squared_distance(cells[i], cells[j]) / 4));
+        for (Index j : network[i])
+            fit.add(cells[j], (cells[j].upright ? 0.01 : 1) / (1 + squared_distance(cells[i], cells[j]) / 4));
         const Plane plane = fit.plane();
         vertices[i].slope_x = plane.slope_x, vertices[i].slope_y = plane.slope_y;
         vertices[i].roughness = plane.scatter;
         // Half of a cell's points span half of its rise, however smooth it is.
         const double tilt = plane.slope() * CELL / 2, spread = cells[i].spread;
         const double noise = spread > tilt ? std::sqrt(spread * spread - tilt * tilt) : 0;
-        bands[i] = float(lesser(greater(options.band_rough * plane.scatter, 3 * noise), options.band_most));
+        bands[i] = float(lesser(greater(options.band_scatters * plane.scatter, 3 * noise),
+                                cells[i].upright ? UPRIGHT_BAND : options.widest_band));
     }
-    // The median forgets a kerb or the foot of a wall, and the mean steadies what is left.
+    // The median forgets a kerb, and the mean steadies what is left.
     std::vector<float> around;
     for (int pass = 0; pass < 3; ++pass, bands.swap(smoothed))
-        for (size_t i = 0; i < cells.size(); ++i) {
+        for (Index i : linked) {
             around.assign(1, bands[i]);
             for (Index j : network[i]) around.push_back(bands[j]);
             const auto middle = around.begin() + around.size() / 2;
@@ -81,18 +88,36 @@ void describe(const Tin& tin, const std::vector<Cell>& cells, std::vector<Vertex
     for (size_t i = 0; i < cells.size(); ++i) vertices[i].band = greater<double>(bands[i], options.clearance);
 }
 
+// Whether a cell that is no ground seed belongs to the surface through those that are.
+bool fits(const Cell& cell, const Sample& s, bool is_seed, bool barred, const Options& options) {
+    if (!barred && is_at_wall(s) && std::abs(cell.z - s.highest) < s.band) return true;  // the brink of a terrace
+    if (!barred && is_seed && !cell.upright && s.slope() > 1.1 && cell.z < s.highest && cell.z > s.lowest)
+        return true;  // the face of a cliff
+    // Away from its vertices the surface is less sure, the more so where it is rough or steep.
+    const double doubt = options.gap_slope * s.band / options.widest_band + options.gap_tilt * lesser(s.slope(), 1.0);
+    const double most = 0.75 * s.band + (cell.upright ? 0 : doubt * lesser(s.gap, 3.0));
+    // Only on smooth ground is what lies lower a hole.
+    return cell.z < s.z + most && cell.z > s.z - most - 4 * (s.band - options.clearance);
+}
+
 }  // namespace
 
 std::vector<Vertex> find_ground(const std::vector<Cell>& cells, const Options& options) {
     const std::vector<Point> points(cells.begin(), cells.end());
     const Raster raster(points, 1, 0);
     const Flags lone = find_lone(cells, points);
-    const auto lowest = raster.lowest(points, [&](size_t i) { return !lone[i]; });
-    const auto sources = those(points.size(), [&](size_t i) { return lowest[raster.at(points[i])] == Index(i); });
+    auto seed_at = raster.lowest(points, [&](size_t i) { return !lone[i]; });
+    const auto sources = those(points.size(), [&](size_t i) { return seed_at[raster.at(points[i])] == Index(i); });
     Seeds seeds;
-    for (Index i : sources) seeds.push_back(points[i]);
-    Flags barred;
-    const Flags seeded = find_ground_seeds(seeds, barred, options);
+    Flags covered(sources.size()), upright, barred;
+    for (Index i : sources) {
+        seed_at[raster.at(points[i])] = Index(seeds.size());
+        seeds.push_back(points[i]), upright.push_back(cells[i].upright != 0);
+    }
+    for (const Cell& cell : cells)
+        if (const Index seed = seed_at[raster.at(cell)]; seed != NONE)
+            covered[seed] |= cell.z + cell.top > seeds[seed].z + options.storey;
+    const Flags seeded = find_ground_seeds(seeds, covered, upright, barred, options);
 
     Flags ground(cells.size());
     for (size_t i = 0; i < seeds.size(); ++i) ground[sources[i]] = seeded[i];
@@ -101,26 +126,25 @@ std::vector<Vertex> find_ground(const std::vector<Cell>& cells, const Options& o
     for (const Point& p : points) vertices.push_back({p, 0, 0, 0, 0});
     Tin tin(points);
     tin.insert(flagged(ground));
-    describe(tin, cells, vertices, options);
-    for (int round = 0; round < options.fill_rounds; ++round) {
+    describe(tin, flagged(ground), cells, vertices, options);
+    for (int round = 0; round < 2; ++round) {
         Sampler sampler(tin, vertices);
         const auto taken = those(cells.size(), [&](size_t i) {
-            if (ground[i]) return false;
-            const Sample s = sampler.at(points[i]);
-            const double height = points[i].z - s.z;
-            const double most = s.band * (1 + options.fill_base) * .6 +
-                                lesser(s.gap, 3.0) * (options.fill_slope * s.band / options.band_most +
-                                                      options.fill_tilt * lesser(s.slope, 1.0));
-            vertices[i].band = s.band;
-            return height < most && height > -most - 4 * (s.band - options.clearance);
+            if (ground[i] || lone[i]) return false;
+            const Sample sample = sampler.at(points[i]);
+            const Index seed = seed_at[raster.at(points[i])];
+            // Slopes across a wall would throw the surface far off where it overhangs the last vertex.
+            const double tilt = is_at_wall(sample) ? 0 : 1;
+            vertices[i] = {points[i], tilt * sample.slope_x, tilt * sample.slope_y, sample.band, std::nan("")};
+            return fits(cells[i], sample, sources[seed] == Index(i), barred[seed], options);
         });
         for (Index i : taken) ground[i] = true;
         tin.insert(taken);
     }
-    describe(tin, cells, vertices, options);
-    std::vector<Vertex> kept;
-    for (Index i : flagged(ground)) kept.push_back(vertices[i]);
-    return kept;
+    size_t kept = 0;
+    for (Index i : flagged(ground)) vertices[kept++] = vertices[i];
+    vertices.resize(kept);
+    return vertices;
 }
 
 }  // namespace roadplane::terrain

@@ -3,27 +3,81 @@
 
 namespace roadplane::terrain {
 
+namespace {
+
+// The plane through a `share` of the chosen seeds, from the level one at their median.
+Plane fit_most(const Seeds& seeds, const std::vector<Index>& chosen, double share, std::vector<double>& spare) {
+    const auto quantile = [&](double part, auto value) {
+        spare.clear();
+        for (Index j : chosen) spare.push_back(value(j));
+        const auto rank = spare.begin() + std::ptrdiff_t(part * double(spare.size()));
+        std::nth_element(spare.begin(), rank, spare.end());
+        return *rank;
+    };
+    Plane plane{{0, 0, quantile(0.5, [&](Index j) { return seeds[j].z; })}, 0, 0, 0};
+    const auto off = [&](Index j) { return std::abs(seeds[j].z - plane.z_at(seeds[j])); };
+    for (int pass = 0; pass < 2; ++pass) {
+        const double limit = quantile(share, off);
+        Fit fit(seeds[chosen[0]]);
+        for (Index j : chosen)
+            if (off(j) <= limit) fit.add(seeds[j]);
+        plane = fit.plane();
+    }
+    return plane;
+}
+
+}  // namespace
+
+Flags find_pits(const Seeds& seeds, const Graph& all) {
+    // Metres: the most scatter that an even surface has, and the least depth of a pit.
+    constexpr double EVEN = 0.15, SHALLOWEST = 0.5;
+    Flags pits(seeds.size());
+    std::vector<Index> around;
+    std::vector<double> heights;
+    for (Index i = 0; i < Index(seeds.size()); ++i) {
+        const auto higher = [&](Index j) { return seeds[j].z > seeds[i].z + SHALLOWEST; };
+        const auto level = [&](Index j) { return std::abs(seeds[j].z - seeds[i].z) < EVEN; };
+        if (2 * std::count_if(all[i].begin(), all[i].end(), higher) <= all[i].end() - all[i].begin()) continue;
+        if (std::any_of(all[i].begin(), all[i].end(), level)) continue;
+        around.clear();
+        for (Index j : all[i])
+            for (Index k : all[j])
+                if (k != i && std::find(around.begin(), around.end(), k) == around.end()) around.push_back(k);
+        if (around.size() < 8) continue;
+        Plane plane = fit_most(seeds, around, 0.6, heights);
+        const auto over = [&](Index j) { return seeds[j].z - plane.z_at(seeds[j]); };
+        // Beside a wall fewer lie on one surface, and those must be more even.
+        if (plane.scatter > EVEN && (plane = fit_most(seeds, around, 0.4, heights)).scatter > EVEN / 4) continue;
+        // Ground under a crop is as deep as other returns that got through.
+        const auto company = std::count_if(around.begin(), around.end(),
+                                           [&](Index j) { return std::abs(over(j) - over(i)) < 2 * EVEN; });
+        pits[i] = over(i) < -SHALLOWEST && company < 2;
+    }
+    return pits;
+}
+
 Flags find_spikes(const Seeds& seeds, const Graph& network, const Flags& ground, const Options& options) {
     Flags spikes(seeds.size());
     for (size_t i = 0; i < seeds.size(); ++i) {
         if (!ground[i]) continue;
         Fit fit(seeds[i]);
-        for (Index j : network[i]) fit.add(seeds[j], 1 / (1 + distance(seeds[i], seeds[j])));
+        for (Index j : network[i])
+            if (ground[j]) fit.add(seeds[j], 1 / (1 + distance(seeds[i], seeds[j])));
         if (fit.count < 3) continue;
         const Plane plane = fit.plane();
         const double height = seeds[i].z - plane.z_at(seeds[i]);
-        if (std::abs(height) < options.spike_base) continue;
-        double nearest = INFINITE, lowest = INFINITE;
-        for (Index j : network[i])
-            nearest = lesser(nearest, distance(seeds[i], seeds[j])), lowest = lesser(lowest, seeds[j].z);
-        const double most = options.spike_base + options.spike_slope * nearest + options.spike_rough * plane.scatter;
-        spikes[i] = height > most || (height < -2 * most && seeds[i].z < lowest - most);
+        const double most = options.spike_height + plane.scatter;
+        const auto well_above = [&](Index j) { return seeds[j].z > seeds[i].z + most; };
+        spikes[i] =
+            height > most || (height < -2 * most && std::all_of(network[i].begin(), network[i].end(), well_above));
     }
     return spikes;
 }
 
 void grow(const Seeds& seeds, const Graph& all, const Flags& barred, Flags& ground, const Options& options) {
     constexpr int ROUNDS = 30;
+    // Metres between neighbours, and the step and slope between them that make a break.
+    constexpr double REACH = 6, STEP = 0.3, STEEPEST = 1.2;
     std::vector<Index> front, taken;
     std::vector<int> listed(seeds.size(), -1);
     const auto is_open = [&](Index i) { return !ground[i] && !barred[i]; };
@@ -40,9 +94,7 @@ void grow(const Seeds& seeds, const Graph& all, const Flags& barred, Flags& grou
                 for (Index j : all[patch[k]]) {
                     if (!ground[j] || seen[j] == from) continue;
                     const double run = distance(seeds[j], seeds[patch[k]]);
-                    if (run > options.grow_reach ||
-                        std::abs(seeds[j].z - seeds[patch[k]].z) > 0.3 + options.grow_link * run)
-                        continue;
+                    if (run > REACH || std::abs(seeds[j].z - seeds[patch[k]].z) > STEP + STEEPEST * run) continue;
                     seen[j] = from, patch.push_back(j);
                 }
                 if (k == 0) first_ring = patch.size();
@@ -51,12 +103,12 @@ void grow(const Seeds& seeds, const Graph& all, const Flags& barred, Flags& grou
             for (Index j : patch) fit.add(seeds[j]), seen[j] = NONE;
             if (fit.count < 4) continue;
             const Plane plane = fit.plane();
-            if (plane.scatter > options.grow_rough) continue;
+            if (plane.scatter > options.growth_scatter + plane.slope()) continue;
             for (Index j : all[from]) {
                 if (!is_open(j)) continue;
                 const double run = distance(base, seeds[j]);
-                const double most = options.grow_base + run * (options.grow_slope + options.grow_tilt * plane.slope());
-                if (run < options.grow_reach && std::abs(seeds[j].z - plane.z_at(seeds[j])) < most) taken.push_back(j);
+                const double most = options.growth_height + options.growth_slope * run;
+                if (run < REACH && std::abs(seeds[j].z - plane.z_at(seeds[j])) < most) taken.push_back(j);
             }
         }
         for (Index i : taken) ground[i] = true;

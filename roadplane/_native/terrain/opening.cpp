@@ -19,37 +19,12 @@ void erode(Field& field, Field& spare, int width, bool square) {
     field.swap(spare);
 }
 
-// Clears `kept` for the seeds that a window of `first` to `last` squares in radius lowers too much more than the last.
-void open(const Seeds& seeds, const Flags& strays, double side, int first, int last, Flags& kept,
-          const Options& options) {
-    const Raster raster(seeds, side, last + 2);  // The border keeps a row's end from reaching the next row's start.
-    const auto lowest = raster.lowest(seeds, [&](size_t i) { return !strays[i]; });
-    const auto occupied = those(raster.size(), [&](size_t i) { return lowest[i] != NONE; });
-    Field eroded(raster.size(), INFINITE), spare = eroded, negated = eroded, before(raster.size());
-    for (Index at : occupied) before[at] = eroded[at] = float(seeds[lowest[at]].z);
-    Flags lowered(raster.size());
-    for (int radius = 1; radius <= last; ++radius) {
-        erode(eroded, spare, raster.width, radius % 2 == 1);
-        if (radius < first - 1) continue;
-        // Windows are centred on seeds only, so that a void shelters no roof.
-        std::fill(negated.begin(), negated.end(), INFINITE);
-        for (Index at : occupied) negated[at] = -eroded[at];
-        for (int step = 1; step <= radius; ++step) erode(negated, spare, raster.width, step % 2 == 1);
-        const auto most = float(lesser(options.open_base + options.open_slope * radius * side, options.open_most));
-        for (Index at : occupied) {
-            lowered[at] |= radius >= first && before[at] + negated[at] > most;
-            before[at] = -negated[at];
-        }
-    }
-    for (size_t i = 0; i < seeds.size(); ++i) {
-        if (lowered[raster.at(seeds[i])]) kept[i] = false;
-    }
-}
-
 }  // namespace
 
 Flags find_strays(const Seeds& seeds, const Options& options) {
     constexpr int REACH = 4;
+    // The shares of the squares in reach that strays may take up.
+    constexpr double STRAY_SHARE = 0.08, CLUMP_SHARE = 0.15;
     const Raster raster(seeds, 4, REACH);
     Flags strays(seeds.size());
     const auto lowest = raster.lowest(seeds, [](size_t) { return true; });
@@ -63,15 +38,15 @@ Flags find_strays(const Seeds& seeds, const Options& options) {
             for (int x = -REACH; x <= REACH; ++x)
                 if (const float level = levels[at + y * raster.width + x]; level < INFINITE) around.push_back(level);
         // Most squares are nowhere near the lowest, and need no sorting.
-        const float limit = levels[at] + float(options.pit_depth);
+        const float limit = levels[at] + float(options.stray_depth);
         const auto level_with = std::count_if(around.begin(), around.end(), [=](float level) { return level < limit; });
-        if (double(level_with) > options.clump_share * double(around.size())) continue;
+        if (double(level_with) > CLUMP_SHARE * double(around.size())) continue;
         std::sort(around.begin(), around.end());
         const auto quantile = [&](double share) { return around[size_t(share * double(around.size()))]; };
-        floor[at] = quantile(options.pit_share) - float(options.pit_depth);
+        floor[at] = quantile(STRAY_SHARE) - float(options.stray_depth);
         // More may lie deep under an even surface. Under a canopy, which is not even, they are the ground.
-        const float surface = quantile(options.clump_share);
-        if (quantile(2 * options.clump_share) < surface + options.pit_depth)
+        const float surface = quantile(CLUMP_SHARE);
+        if (quantile(2 * CLUMP_SHARE) < surface + options.stray_depth)
             floor[at] = greater(floor[at], surface - float(options.clump_depth));
     }
     for (size_t i = 0; i < seeds.size(); ++i) strays[i] = seeds[i].z < floor[raster.at(seeds[i])];
@@ -79,32 +54,83 @@ Flags find_strays(const Seeds& seeds, const Options& options) {
 }
 
 Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& options) {
+    // Wider windows than this grow two metres at a time.
+    constexpr int FINEST = 10;
+    const int widest = int(options.widest_window);
+    const Raster raster(seeds, 1, widest + 2);  // The border keeps a row's end from reaching the next row's start.
+    const auto sound = those(seeds.size(), [&](size_t i) { return !strays[i]; });
+    Field eroded(raster.size(), INFINITE), spare = eroded, negated = eroded, before;
+    std::vector<Index> places;
     Flags kept(seeds.size());
-    for (size_t i = 0; i < seeds.size(); ++i) kept[i] = !strays[i];
-    open(seeds, strays, 1, 1, int(options.open_radius), kept, options);
+    for (Index i : sound) {
+        places.push_back(raster.at(seeds[i])), before.push_back(float(seeds[i].z));
+        eroded[places.back()] = before.back(), kept[i] = true;
+    }
+    for (int radius = 1; radius <= widest; ++radius) {
+        erode(eroded, spare, raster.width, radius % 2 == 1);
+        if (radius > FINEST && radius % 2) continue;
+        // Windows are centred on seeds only, so that a void shelters no roof.
+        std::fill(negated.begin(), negated.end(), INFINITE);
+        for (Index at : places) negated[at] = -eroded[at];
+        for (int step = 1; step <= radius; ++step) erode(negated, spare, raster.width, step % 2 == 1);
+        const auto most = float(lesser(options.object_height + options.object_slope * radius, 1.25 * options.storey));
+        for (size_t k = 0; k < places.size(); ++k) {
+            const float opened = -negated[places[k]];
+            if (before[k] - opened > most) kept[sound[k]] = false;
+            before[k] = opened;
+        }
+    }
     return kept;
 }
 
-Flags find_low_things(const Seeds& seeds, const Flags& ground, const Options& options) {
-    // The ring lies two squares out, and so clears a pallet or a lying person.
-    constexpr int RING = 2, FEWEST = 11;
-    const Raster raster(seeds, 1, RING);
-    const auto seed_at = raster.lowest(seeds, [&](size_t i) { return ground[i]; });
-    Flags things(seeds.size());
+Flags find_hanging(const Seeds& seeds, const Flags& ground, const Flags& upright, const Options& options) {
+    constexpr int REACH = 6, FEWEST = 6;
+    // How far the ground may leave its plane, for each metre.
+    constexpr double BEND = 0.03;
+    Flags hanging(seeds.size());
+    if (std::count(upright.begin(), upright.end(), 1) == 0) return hanging;
+    const Raster raster(seeds, 1, REACH);
+    const auto seed_at = raster.lowest(seeds, [&](size_t i) { return ground[i] && !upright[i]; });
     for (size_t i = 0; i < seeds.size(); ++i) {
-        if (!ground[i]) continue;
+        if (!ground[i] || !upright[i]) continue;
         const Index at = raster.at(seeds[i]);
-        Index ring[8 * RING];
-        int size = 0;
-        for (int y = -RING; y <= RING; ++y)
-            for (int x = -RING; x <= RING; x += std::abs(y) == RING ? 1 : 2 * RING)
-                if (const Index other = seed_at[at + y * raster.width + x]; other != NONE) ring[size++] = other;
-        if (size < FEWEST) continue;
         Fit fit(seeds[i]);
+        int ring = 0;
+        while (fit.count < FEWEST && ++ring <= REACH)
+            for (int y = -ring; y <= ring; ++y)
+                for (int x = -ring; x <= ring; x += std::abs(y) == ring ? 1 : 2 * ring)
+                    if (const Index other = seed_at[at + y * raster.width + x]; other != NONE) fit.add(seeds[other]);
+        if (fit.count < FEWEST) continue;
+        const Plane plane = fit.plane();
+        hanging[i] = seeds[i].z - plane.z_at(seeds[i]) > options.clearance + BEND * ring + plane.scatter;
+    }
+    return hanging;
+}
+
+Flags find_low_things(const Seeds& seeds, const Flags& ground, const Options& options) {
+    const Raster raster(seeds, 1, 3);
+    const auto seed_at = raster.lowest(seeds, [&](size_t i) { return ground[i]; });
+    // A seed's height over a ring of squares about it, or 0 if the ring is patchy or uneven. A hill's own curve makes
+    // the height up to 4.3 times the ring's scatter.
+    const auto over_ring = [&](const Point& seed, int radius) {
+        const Index at = raster.at(seed);
+        Index ring[24];
+        int size = 0;
+        for (int y = -radius; y <= radius; ++y)
+            for (int x = -radius; x <= radius; x += std::abs(y) == radius ? 1 : 2 * radius)
+                ring[size] = seed_at[at + y * raster.width + x], size += ring[size] != NONE;
+        if (3 * size < 2 * 8 * radius) return 0.0;
+        Fit fit(seed);
         for (int k = 0; k < size; ++k) fit.add(seeds[ring[k]]);
         const Plane plane = fit.plane();
-        things[i] = std::abs(seeds[i].z - plane.z_at(seeds[i])) > greater(0.75 * options.clearance, 4 * plane.scatter);
-    }
+        const double height = seed.z - plane.z_at(seed);
+        return std::abs(height) > 5 * plane.scatter ? height : 0.0;
+    };
+    // A hole holds the lowest point of every square that it touches, and so needs the wider ring.
+    const double most = 0.75 * options.clearance;
+    Flags things(seeds.size());
+    for (size_t i = 0; i < seeds.size(); ++i)
+        things[i] = ground[i] && (std::abs(over_ring(seeds[i], 2)) > most || over_ring(seeds[i], 3) < -most);
     return things;
 }
 

@@ -27,17 +27,18 @@ Sample Sampler::at(const Point& p) {
             return {a.z + u * bz + v * cz,
                     lesser(lesser(a.z, b.z), c.z),
                     greater(greater(a.z, b.z), c.z),
-                    std::sqrt(slope_x * slope_x + slope_y * slope_y),
+                    slope_x,
+                    slope_y,
                     a.band + u * (b.band - a.band) + v * (c.band - a.band),
                     std::sqrt(gap)};
         }
     }
     const Index nearest = tin.nearest(p, triangle);
-    if (nearest == NONE) return {std::nan(""), 0, 0, 0, 0, INFINITE};
+    if (nearest == NONE) return {std::nan(""), 0, 0, 0, 0, 0, INFINITE};
     const Vertex& a = vertices[nearest];
     const double gap = distance(a, p);
     const double z = a.z + (a.slope_x * (p.x - a.x) + a.slope_y * (p.y - a.y)) * OVERHANG / greater(gap, OVERHANG);
-    return {z, lesser(z, a.z), greater(z, a.z), std::sqrt(a.slope_x * a.slope_x + a.slope_y * a.slope_y), a.band, gap};
+    return {z, lesser(z, a.z), greater(z, a.z), a.slope_x, a.slope_y, a.band, gap};
 }
 
 }  // namespace roadplane::terrain

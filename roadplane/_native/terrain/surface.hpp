@@ -9,8 +9,10 @@ namespace roadplane::terrain {
 struct Sample {
     double z;
     double lowest, highest;  // Of the vertices that it rests on.
-    double slope, band;
+    double slope_x, slope_y, band;
     double gap;  // To the nearest of those vertices.
+
+    double slope() const { return std::sqrt(slope_x * slope_x + slope_y * slope_y); }
 };
 
 class Sampler {
@@ -26,10 +28,15 @@ private:
     Index triangle = 0;
 };
 
+// Whether the surface crosses a wall here, so that the ground is at the level of its top or of its foot.
+inline bool is_at_wall(const Sample& s) {
+    return s.highest - s.lowest > 1 && s.slope() > 1;
+}
+
 // A kerb or a bank lies somewhere between two vertices, so the ground reaches towards the level of either.
-inline bool is_ground(double z, const Sample& s, const Options& options) {
-    return z < s.z + lesser(s.highest - s.z, options.band_step) + s.band &&
-           z > s.z - lesser(s.z - s.lowest, options.band_step) - s.band;
+inline bool is_ground(double z, const Sample& s) {
+    if (is_at_wall(s) && lesser(std::abs(z - s.highest), std::abs(z - s.lowest)) < s.band) return true;
+    return z < lesser(s.highest, s.z + s.band) + s.band && z > greater(s.lowest, s.z - s.band) - s.band;
 }
 
 }  // namespace roadplane::terrain

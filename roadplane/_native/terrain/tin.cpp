@@ -75,7 +75,7 @@ Index Tin::add(Index vertex, Index start) {
         if (triangle != NONE) triangles[triangle].across[position(triangles[triangle].across, from)] = to;
     };
     const Index parts[3] = {at, Index(triangles.size()), Index(triangles.size() + 1)};
-    triangles.resize(triangles.size() + 2);
+    triangles.emplace_back(), triangles.emplace_back();
     for (int k = 0; k < 3; ++k) {
         triangles[parts[k]] = {{vertex, old.corners[NEXT[k]], old.corners[PREVIOUS[k]]},
                                {old.across[k], parts[NEXT[k]], parts[PREVIOUS[k]]}};

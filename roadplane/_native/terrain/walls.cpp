@@ -29,18 +29,41 @@ struct Outline {
         if (walled < 0.1 * length || walled == 0) return false;
         const double drop = drops / walled, relief = highest - lowest;
         // The edge of the data may hide most of a roof's walls. A terrace is lower, or uneven, or has things on it.
-        if (drop > 2.5 * options.storey && relief < drop / 2 && cluttered < 0.05 * size) return true;
-        return walled > options.roof_share * length && relief < 2 * drop;
+        if (drop > 2.5 * options.storey && relief < drop / 2 && cluttered < 0.08 * size) return true;
+        return walled > 0.65 * length && relief < 2 * drop && cluttered < 0.25 * size;
     }
 };
 
+// The foot of the deepest wall within a few steps of a seed, or infinity. Opening wears a roof's rim away.
+double foot_of_wall(const Seeds& seeds, const Graph& all, Index seed, const Options& options) {
+    double foot = INFINITE;
+    std::vector<Index> reached{seed};
+    for (size_t step = 0, next = 0; step < 4; ++step)
+        for (const size_t end = reached.size(); next < end; ++next) {
+            const Index i = reached[next];
+            for (Index j : all[i]) {
+                const double fall = seeds[i].z - seeds[j].z;
+                if (fall > options.storey && fall > options.wall_slope * distance(seeds[i], seeds[j]))
+                    foot = lesser(foot, seeds[j].z);
+                if (step < 3 && std::abs(fall) < options.storey &&
+                    std::find(reached.begin(), reached.end(), j) == reached.end())
+                    reached.push_back(j);
+            }
+        }
+    return foot;
+}
+
 // Gives each empty square the nearest seed, if there is one within a few squares.
 void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
+    const auto first = [](Index a, Index b) { return a == NONE ? b : a; };
+    const size_t w = size_t(raster.width), last = seed_at.size() - w;
     for (int pass = 0; pass < passes; ++pass) {
-        const auto known = seed_at;
-        for (size_t at = raster.width; at + raster.width < known.size(); ++at)
-            for (int step : {-1, 1, -raster.width, raster.width})
-                if (seed_at[at] == NONE) seed_at[at] = known[at + step];
+        const auto copy = seed_at;
+        const Index* __restrict known = copy.data();
+        Index* __restrict filled = seed_at.data();
+        for (size_t at = w; at < last; ++at)
+            filled[at] =
+                first(first(known[at], first(known[at - 1], known[at + 1])), first(known[at - w], known[at + w]));
     }
 }
 
@@ -48,27 +71,38 @@ void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
 
 Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
     constexpr int GAP = 2;
+    constexpr float FLAT = 0.5f;
     const Raster raster(seeds, 1, GAP + 1);
     auto seed_at = raster.lowest(seeds, [&](size_t i) { return !strays[i]; });
     fill_gaps(raster, seed_at, GAP);
+    std::vector<float> levels(raster.size());
+    for (size_t at = 0; at < raster.size(); ++at)
+        levels[at] = seed_at[at] == NONE ? std::nanf("") : float(seeds[seed_at[at]].z);
     Flags votes(raster.size());
+    // Along rows, columns and both diagonals, every line at once.
     struct Line {
-        Index last = NONE, climbed = NONE;
+        Index last = 0, climbed = NONE;
+        float level = std::nanf("");
     };
+    const auto wall_height = float(options.wall_height);
     for (int step : {1, raster.width - 1, raster.width, raster.width + 1}) {
         const double pace = step == 1 || step == raster.width ? 1 : std::sqrt(2.0);
         std::vector<Line> lines(step);
         for (Index at = 0, k = 0; at < Index(raster.size()); ++at, k = k + 1 < step ? k + 1 : 0) {
+            if (seed_at[at] == NONE) continue;
             Line& line = lines[k];
-            const Index seed = seed_at[at], last = line.last;
-            if (seed == NONE || seed == last) continue;
-            line.last = seed;
-            if (last == NONE) continue;
-            const double rise = seeds[seed].z - seeds[last].z;
-            if (std::abs(rise) < options.wall_height) continue;
-            if (std::abs(rise) < options.wall_slope * distance(seeds[seed], seeds[last])) continue;
-            if (rise < 0 && line.climbed != NONE && (at - line.climbed) / step * pace < options.bridge_width)
-                for (Index on = line.climbed; on < at; on += step) ++votes[on];
+            const Index last = line.last;
+            const float rise = levels[at] - line.level;
+            line.last = seed_at[at], line.level = levels[at];
+            if (!(std::abs(rise) > wall_height)) continue;
+            if (std::abs(rise) < options.wall_slope * distance(seeds[line.last], seeds[last])) continue;
+            if (rise < 0 && line.climbed != NONE && (at - line.climbed) / step * pace < options.widest_bridge) {
+                // Near a bank only the line straight across a bridge meets both walls. Its deck is flat.
+                bool is_deck = at - line.climbed > 3 * step;
+                for (Index on = line.climbed; on < at; on += step)
+                    is_deck &= std::abs(levels[on] - levels[line.climbed]) < FLAT;
+                for (Index on = line.climbed; on < at; on += step) votes[on] += is_deck ? 2 : 1;
+            }
             line.climbed = rise > 0 ? at : NONE;
         }
     }
@@ -77,32 +111,21 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
     return perched;
 }
 
-Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, const Flags& ground,
+Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, const Flags& ground, const Flags& covered,
                  const Options& options) {
+    // Seeds are on one stretch if a step and a ramp join them.
+    constexpr double STEP = 0.5, RAMP = 0.3;
+    // Metres without a point that make an edge of the data.
+    constexpr double VOID_WIDTH = 8;
+    constexpr int LEVELS = 4;
     const auto count = Index(seeds.size());
     Groups groups(count);
     for (Index i = 0; i < count; ++i)
         for (Index j : network[i]) {
             const double rise = std::abs(seeds[i].z - seeds[j].z);
-            if (j < i && rise < options.storey &&
-                (rise < options.link_step ||
-                 rise < options.link_step + options.link_slope * distance(seeds[i], seeds[j])))
+            if (j < i && rise < options.storey && (rise < STEP || rise < STEP + RAMP * distance(seeds[i], seeds[j])))
                 groups.join(i, j);
         }
-
-    // For each seed, the foot of the deepest wall within a few steps: opening wears a roof's corners and parapets.
-    std::vector<float> feet(count, INFINITE);
-    for (Index i = 0; i < count; ++i)
-        for (Index j : all[i])
-            if (const double fall = seeds[i].z - seeds[j].z;
-                fall > options.storey && fall > options.wall_slope * distance(seeds[i], seeds[j]))
-                feet[i] = lesser(feet[i], float(seeds[j].z));
-    for (int step = 0; step < 3; ++step) {
-        const auto known = feet;
-        for (Index i = 0; i < count; ++i)
-            for (Index j : all[i])
-                if (std::abs(seeds[i].z - seeds[j].z) < options.storey) feet[i] = lesser(feet[i], known[j]);
-    }
 
     std::vector<Outline> outlines;
     std::vector<Index> outline_of(count, NONE);
@@ -113,26 +136,43 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
         ++outline.size, outline.lowest = lesser(outline.lowest, seeds[i].z),
                         outline.highest = greater(outline.highest, seeds[i].z);
     }
+    std::vector<Index> rim;
+    Flags at_edge(count);
     for (Index i = 0; i < count; ++i) {
         if (!ground[i]) continue;
-        Outline& outline = outlines[outline_of[i]];
-        double drop = 0;
-        bool meets = false, cluttered = false, at_edge = network.on_hull[i];
-        for (Index j : network[i]) {
-            if (outline_of[j] == outline_of[i] || outlines[outline_of[j]].size < lesser(100.0, outline.size / 50))
-                continue;
-            meets = true, drop = greater(drop, seeds[i].z - greater<double>(seeds[j].z, feet[i]));
-        }
+        bool cluttered = covered[i];
+        at_edge[i] = network.on_hull[i];
         for (Index j : all[i]) {
-            cluttered |= seeds[j].z > seeds[i].z + 1;
-            at_edge |= all.on_hull[j] || squared_distance(seeds[i], seeds[j]) > 64;
+            cluttered |= seeds[j].z > seeds[i].z + options.storey;
+            at_edge[i] |= all.on_hull[j] || squared_distance(seeds[i], seeds[j]) > VOID_WIDTH * VOID_WIDTH;
         }
-        outline.cluttered += cluttered;
-        outline.length += meets || at_edge;
-        if (drop > options.storey) ++outline.walled, outline.drops += drop;
+        outlines[outline_of[i]].cluttered += cluttered;
+        const auto is_apart = [&](Index j) { return outline_of[j] != outline_of[i]; };
+        if (at_edge[i] || std::any_of(network[i].begin(), network[i].end(), is_apart)) rim.push_back(i);
+    }
+    std::vector<double> feet(count);
+    for (Index i : rim) feet[i] = foot_of_wall(seeds, all, i, options);
+    // A roof that a higher one adjoins shows itself once that is gone.
+    Flags is_roof(outlines.size());
+    for (int level = 0; level < LEVELS; ++level) {
+        for (Outline& outline : outlines) outline.length = outline.walled = outline.drops = 0;
+        for (Index i : rim) {
+            Outline& outline = outlines[outline_of[i]];
+            double drop = 0;
+            bool meets = false;
+            for (Index j : network[i]) {
+                const Index other = outline_of[j];
+                if (other == outline_of[i] || (is_roof[other] && seeds[j].z > seeds[i].z)) continue;
+                if (outlines[other].size < lesser(100.0, outline.size / 50)) continue;
+                meets = true, drop = greater(drop, seeds[i].z - greater(seeds[j].z, feet[i]));
+            }
+            outline.length += meets || at_edge[i];
+            if (drop > options.storey) ++outline.walled, outline.drops += drop;
+        }
+        for (size_t k = 0; k < outlines.size(); ++k) is_roof[k] |= outlines[k].is_roof(options);
     }
     Flags roofs(count);
-    for (Index i = 0; i < count; ++i) roofs[i] = ground[i] && outlines[outline_of[i]].is_roof(options);
+    for (Index i = 0; i < count; ++i) roofs[i] = ground[i] && is_roof[outline_of[i]];
     return roofs;
 }
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.detection.terrain import steps
+from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS, TerrainSurface
 from roadplane.detection.terrain.tiles import Tiling
 from roadplane.labels import INVALID
@@ -23,7 +24,11 @@ class Terrain:
 
 
 def find_terrain(
-    points: NDArray[Any], metres: float = 1.0, clearance: float = 0.08, tiling: Tiling | None = None
+    points: NDArray[Any],
+    metres: float = 1.0,
+    clearance: float = 0.08,
+    tiling: Tiling | None = None,
+    options: TerrainOptions | None = None,
 ) -> Terrain:
     """The ground of (N, 3) float32 or float64 points whose z is up. `metres` is the length of their unit.
 
@@ -31,14 +36,15 @@ def find_terrain(
     Raises `NoGroundError` if the points have no surface.
     """
     points = points if points.flags.aligned else points.copy()
+    options = replace(options or TerrainOptions(), clearance=clearance)
     cells = core.terrain_cells(points, metres)
     if tiling is None:
         left, bottom = np.floor(cells[:, :2].min(axis=0)) if len(cells) else (0, 0)
-        tiling = replace(Tiling(), corner=(float(left), float(bottom)))
+        tiling = Tiling(corner=(float(left), float(bottom)))
     tiled = {key: cells[rows] for key, rows in tiling.group(cells).items()}
     del cells
     found = {
-        key: steps.find_vertices(tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), clearance)
+        key: steps.find_vertices(tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), options)
         for key in tiled
     }
     if not any(map(len, found.values())):

@@ -6,20 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
+from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import BAND, ROUGHNESS
 from roadplane.detection.terrain.tiles import Key, Table, Tiling
 from roadplane.errors import NoGroundError
 
 GROUND = 1
 FEWEST_ON_GROUND = 8
-# Metres. The loops give no ground a band above 0.4, and real ground a narrower one almost everywhere.
-BLURRED_BAND = 0.35
+# Metres of scatter that real ground, even under trees on a hillside, mostly stays below.
+ROUGHEST = 0.13
 MOST_LANDMARKS = 256
 
 
-def find_vertices(tiling: Tiling, key: Key, cells: Table, clearance: float) -> Table:
+def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions) -> Table:
     """A tile's own vertices, from the cells of its window."""
-    vertices = core.terrain_vertices(cells, clearance)
+    vertices = core.terrain_vertices(cells, vars(options))
     return vertices[tiling.holds(key, vertices)]
 
 
@@ -45,17 +46,20 @@ def label(
 def count_layers(
     labels: NDArray[np.uint8], heights: NDArray[np.float32], vertices: Table
 ) -> NDArray[np.int64]:
-    """The points on the ground and, if it is blurred, those that are not far above it."""
-    counts = np.array([np.count_nonzero(labels == GROUND), 0])
-    if len(vertices) and (band := np.median(vertices[:, BAND])) > BLURRED_BAND:
-        top = 9 * max(band, 3 * np.median(vertices[:, ROUGHNESS]))
-        counts[1] = np.count_nonzero((labels == 0) & (heights < top))
-    return counts
+    """The points on the ground, and a count of those over it that is higher only in a volume of noise."""
+    on_ground = np.count_nonzero(labels == GROUND)
+    if not len(vertices) or 3 * on_ground > len(labels):
+        return np.array([on_ground, 0])
+    over, band = heights[labels == 0], float(np.median(vertices[:, BAND]))
+    roughness = np.nanmedian(np.append(vertices[:, ROUGHNESS], 0))
+    if roughness > ROUGHEST:
+        return np.array([on_ground, np.count_nonzero(over < 30 * roughness) // 2])
+    return np.array([on_ground, np.histogram(over, 3, (2 * band, 9 * band))[0].min()])
 
 
 def require_ground(on_ground: int, just_above: int = 0) -> None:
-    """A cloud of noise has an underside too, but that is blurred, and no denser than the rest."""
+    """A cloud of noise has an underside too, but its points are no denser there."""
     if on_ground < FEWEST_ON_GROUND:
         raise NoGroundError("no ground: the points are too few or too far apart to make a surface")
-    if just_above > 2 * on_ground:
+    if just_above > on_ground:
         raise NoGroundError("no ground: the points fill a volume, with no surface at its bottom")

@@ -1,0 +1,44 @@
+"""What tells ground from things in a map. scripts/tune_terrain.py checks the values against surveys."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TerrainOptions:
+    """Lengths and heights are in metres, and slopes are rise over run."""
+
+    clearance: float = 0.08
+    """How far a thing must stand over smooth, dense ground, or sink into it."""
+    stray_depth: float = 1.5
+    """How far a few points must lie under all about them to be noise."""
+    clump_depth: float = 4.0
+    """The same for a clump of points under an even surface."""
+    object_height: float = 0.2
+    """How far a wider window must lower a point for it to be on an object,"""
+    object_slope: float = 0.15
+    """and how much more for each metre of the window's radius."""
+    storey: float = 2.0
+    """The least height of the walls under a wide roof."""
+    widest_window: float = 24.0
+    """The radius of the last window. Wider roofs are known by their walls."""
+    wall_height: float = 1.5
+    """The least drop at the side of a bridge,"""
+    wall_slope: float = 1.0
+    """and the least slope of any wall."""
+    widest_bridge: float = 25.0
+    spike_height: float = 0.22
+    """How far a point of the ground may stand over its neighbours, beyond their own scatter."""
+    growth_height: float = 0.25
+    """How far from the plane of the ground beside it a point may be and join it,"""
+    growth_slope: float = 0.05
+    """and how much more for each metre between them."""
+    growth_scatter: float = 0.2
+    """The most scatter that level ground may have about such a plane."""
+    gap_slope: float = 0.1
+    """How fast the surface grows unsure away from its vertices, where it is roughest,"""
+    gap_tilt: float = 0.5
+    """and the share of its own slope that adds to that."""
+    band_scatters: float = 4.0
+    """The ground's half thickness, in units of its scatter,"""
+    widest_band: float = 0.4
+    """and its limit."""
