@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from roadplane.subspace.budget import Budget
+    from roadplane.subspace.clustering import Clustering, cluster
     from roadplane.subspace.estimator import DPCP
     from roadplane.subspace.fitting import fit
     from roadplane.subspace.methods import METHODS
@@ -12,7 +13,19 @@ if TYPE_CHECKING:
     from roadplane.subspace.result import Fit
     from roadplane.subspace.theory import Geometry, geometry
 
-__all__ = ["DPCP", "METHODS", "Backtracking", "Budget", "Fit", "Geometric", "Geometry", "fit", "geometry"]
+__all__ = [
+    "DPCP",
+    "METHODS",
+    "Backtracking",
+    "Budget",
+    "Clustering",
+    "Fit",
+    "Geometric",
+    "Geometry",
+    "cluster",
+    "fit",
+    "geometry",
+]
 
 # Each name loads on first use: the detector needs only PSGM, and starts in a tenth of a second.
 _MODULES = {
@@ -20,9 +33,11 @@ _MODULES = {
     "METHODS": "methods",
     "Backtracking": "psgm",
     "Budget": "budget",
+    "Clustering": "clustering",
     "Fit": "result",
     "Geometric": "psgm",
     "Geometry": "theory",
+    "cluster": "clustering",
     "fit": "fitting",
     "geometry": "theory",
 }
