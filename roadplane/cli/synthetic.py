@@ -31,12 +31,14 @@ def command(experiments: tuple[str, ...], file: Path | None, **flags: Any) -> No
     """Run the DPCP papers' experiments on random data.
 
     \b
-    phase        success by relative dimension and share of outliers
-    convergence  error by iteration and time, for ALP, IRLS and PSGM
-    tolerance    the most outliers tolerated, by number of inliers
-    noise        error by noise on the inliers
+    phase              success by relative dimension and share of outliers
+    convergence        error by iteration and time, for ALP, IRLS and PSGM
+    tolerance          the most outliers tolerated, by number of inliers
+    noise              error by noise on the inliers
+    noisy-convergence  PSGM's error by iteration, at each level of noise
+    clustering         accuracy on several hyperplanes, beside RANSAC
 
-    With none named, all four run, in a few minutes. Each writes a CSV and a PNG.
+    With none named, all run, in a few minutes. Each writes a CSV, a PNG and a PDF.
     """
     settings = resolve(SyntheticSettings, file, flags | {"experiments": experiments or None})
 

@@ -50,12 +50,13 @@ CURVES = {
         "road-roc", "ROC of the road score", "false positive rate", "true positive rate", "road_ranges"
     ),
 }
-Lines = dict[str, dict[str, tuple[NDArray[Any], NDArray[Any]]]]
-"""By panel and method, x and y."""
+Lines = dict[str, dict[tuple[str, str], tuple[NDArray[Any], NDArray[Any]]]]
+"""By panel, then by method and SWEPT or OWN: x and y."""
+SWEPT, OWN = "curve", "own labels"
 
 
 def lines(summary: Summary, name: str) -> Lines:
-    """One of CURVES, for each listed frame and for the mean. A method that only labels has one point."""
+    """One of CURVES, for each listed frame and for the mean. Each method's own labels are one point."""
     if not any(name in totals.sums for totals in summary.methods.values()):
         return {}
     sets = {
@@ -72,8 +73,11 @@ def lines(summary: Summary, name: str) -> Lines:
     for panel, by_method in sets.items():
         for method, arrays in by_method.items():
             if name in arrays:
-                found[panel][method] = (RECALLS if name == "precision_recall" else FALSE_RATES, arrays[name])
-            elif counts in arrays:
+                found[panel][method, SWEPT] = (
+                    RECALLS if name == "precision_recall" else FALSE_RATES,
+                    arrays[name],
+                )
+            if counts in arrays:
                 labelled, rejected = pooled(arrays[counts]), arrays[counts][:, 3].sum()
                 false_rate = labelled.false_alarms / max(labelled.false_alarms + rejected, 1)
                 point = (
@@ -81,23 +85,25 @@ def lines(summary: Summary, name: str) -> Lines:
                     if name == "precision_recall"
                     else (false_rate, labelled.recall)
                 )
-                found[panel][method] = (np.array(point[:1]), np.array(point[1:]))
+                found[panel][method, OWN] = (np.array(point[:1]), np.array(point[1:]))
     return found
 
 
 def line_rows(drawn: Lines, name: str) -> Iterator[dict[str, Any]]:
     across, up = (axis.replace(" ", "_") for axis in (CURVES[name].across, CURVES[name].up))
     for panel, by_method in drawn.items():
-        for method, (xs, ys) in by_method.items():
+        for (method, kind), (xs, ys) in by_method.items():
             for x, y in zip(xs, ys, strict=True):
-                yield {"frame": panel, "method": method, across: round(x, 8), up: round(y, 8)}
+                yield {"frame": panel, "method": method, "kind": kind, across: round(x, 8), up: round(y, 8)}
 
 
 def curves(drawn: Lines, name: str, labels: str) -> Figure:
     curve = CURVES[name]
-    figure, axes = panels(list(drawn), curve.heading, labels, shape=0.8)
-    order = list(dict.fromkeys(method for by_method in drawn.values() for method in by_method))
-    legend = {}
+    figure, axes = panels(
+        list(drawn), f"{curve.heading}; filled marks are each method's own labels", labels, shape=0.8
+    )
+    order = list(dict.fromkeys(method for by_method in drawn.values() for method, _ in by_method))
+    legend: dict[str, Any] = {}
     for panel, by_method in zip(axes, drawn.values(), strict=True):
         panel.set(xlabel=curve.across, ylabel=curve.up, yscale="logit", ylim=(0.05, 1 - NEAREST / 2))
         panel.set_yticks(LOGIT_TICKS, map(str, LOGIT_TICKS))
@@ -108,11 +114,12 @@ def curves(drawn: Lines, name: str, labels: str) -> Figure:
             panel.set(xscale="log", xlim=(NEAREST, 1))
         panel.minorticks_off()
         panel.grid(alpha=0.3)
-        for method, xy in by_method.items():
-            index, alone = order.index(method), len(xy[0]) == 1
-            look = {"linestyle": "none", "fillstyle": "full"} if alone else {"markevery": (0.03 * index, 0.2)}
-            shown = (np.clip(values, NEAREST, 1 - NEAREST) for values in xy)
-            (legend[printable(title(method))],) = panel.plot(*shown, **(figures.style(index) | look))
+        for (method, kind), xy in by_method.items():
+            index = order.index(method)
+            alone = {"linestyle": "none", "fillstyle": "full", "markersize": 7, "zorder": 3}
+            look = figures.style(index) | (alone if kind == OWN else {"markevery": (0.03 * index, 0.2)})
+            (line,) = panel.plot(*(np.clip(values, NEAREST, 1 - NEAREST) for values in xy), **look)
+            legend.setdefault(printable(title(method)), line)
     box = figure.legend(
         legend.values(), ["x"] * len(legend), loc="outside lower center", ncols=4, frameon=False
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from string import Template
 
 from roadplane.formats.escaping import printable
 
@@ -24,6 +25,19 @@ LATEX = {
 }
 HIGHER, LOWER = 1, -1
 LATEX_PACKAGES = r"% Needs \usepackage{booktabs,graphicx}"
+# The box shrinks a table that is wider than the text.
+LATEX_FLOAT = Template(r"""\begin{table}
+\centering\small
+\caption{$caption}\smallskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{$columns}
+\toprule
+$header \\
+$rows
+\bottomrule
+\end{tabular}}
+\end{table}""")
+ROWS_A_PAGE = 42
 
 
 @dataclass(frozen=True)
@@ -59,26 +73,26 @@ class Table:
         return "\n\n".join(parts).rstrip()
 
     def latex(self, labels: str) -> str:
-        """A float, shrunk if it is wider than the text. It is copied alone, so it names the labels."""
+        """A float, or one a page. It is copied on its own, so its caption names the labels."""
         header, *rows = self.cells(latex_text)
         for row, column in self.best():
             rows[row][column] = rf"\textbf{{{rows[row][column]}}}"
-        lines = [r"\toprule", " & ".join(header) + r" \\"]
+        pages: list[list[str]] = [[]]
         for block in self.blocks():
-            lines += [r"\midrule", *(" & ".join(rows[index]) + r" \\" for index in block)]
-        caption = latex_text(f"{self.title}. {labels} {self.note}")
-        return "\n".join(
-            [
-                r"\begin{table}",
-                r"\centering\small",
-                rf"\caption{{{caption}}}",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{'l' * self.names}{'r' * (len(self.header) - self.names)}}}",
-                *lines,
-                r"\bottomrule",
-                r"\end{tabular}}",
-                r"\end{table}",
-            ]
+            for start in range(0, len(block), ROWS_A_PAGE):
+                lines = [" & ".join(rows[index]) + r" \\" for index in block[start : start + ROWS_A_PAGE]]
+                if pages[-1] and len(pages[-1]) + len(lines) > ROWS_A_PAGE:
+                    pages.append([])
+                pages[-1] += [r"\midrule", *lines]
+        columns = "l" * self.names + "r" * (len(header) - self.names)
+        return "\n\n".join(
+            LATEX_FLOAT.substitute(
+                caption=latex_text(f"{self.title}{', continued' * (number > 0)}. {labels} {self.note}"),
+                columns=columns,
+                header=" & ".join(header),
+                rows="\n".join(page),
+            )
+            for number, page in enumerate(pages)
         )
 
     def blocks(self) -> list[list[int]]:

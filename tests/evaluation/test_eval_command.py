@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from sklearn import metrics
 
 from roadplane import formats
 from roadplane.cli import main
@@ -17,7 +18,7 @@ from roadplane.datasets.street import Sensor, simulate
 from roadplane.display.colours import ERROR_COLOURS
 from roadplane.evaluation import sequences
 from roadplane.evaluation.settings import EvalSettings
-from roadplane.evaluation.table import Table
+from roadplane.evaluation.table import HIGHER, LOWER, Table
 
 AWKWARD = "=a_b|$x^{2$ & <i>%.pcd"
 
@@ -96,7 +97,52 @@ def test_each_picture_has_something_drawn_in_colour(run, name):
         assert (np.ptp(np.asarray(image.convert("RGB")), axis=2) > 100).sum() > 500
 
 
-def test_the_saved_settings_repeat_the_run_in_a_folder_of_its_own(run):
+def test_a_plots_csv_holds_its_curves_and_each_methods_own_point(run):
+    _, folder, _ = run
+    rows = [
+        row for row in json.loads((folder / "results.json").read_text())["rows"] if row["frame"] == "b.ply"
+    ]
+    with (folder / "roc.csv").open(newline="") as file:
+        points = [point for point in csv.DictReader(file) if point["frame"] == "b.ply"]
+    for row in rows:
+        mine = [point for point in points if point["method"] == row["method"]]
+        *curve, own = np.array([[p["false_positive_rate"], p["true_positive_rate"]] for p in mine], float)
+        assert own[1] == pytest.approx(row["recall"])
+        assert (metrics.auc(*np.transpose(curve)) if curve else None) == pytest.approx(row["auc"], abs=0.003)
+    pdf = (folder / "roc.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF")
+    assert b"/Type3" not in pdf
+
+
+def test_latex_has_the_best_of_each_block_in_bold():
+    rows = [["00", "a", "9.5", "3.0"], ["00", "b", "10.0±0.1", "3.0"], ["00", "truth", "99.0", "0.0"]]
+    rows += [["01", "a", "2.0", "1.0"], ["01", "b", "-", "4.0"]]
+    text = Table("t", list("smxy"), rows, better=[HIGHER, LOWER], names=2, unranked={"truth"}).latex("")
+    assert re.findall(r"textbf\{(.*?)\}", text) == ["3.0", r"10.0$\pm$0.1", "3.0", "1.0"]
+    assert re.findall(r"\\(\w+)rule", text) == ["top", "mid", "mid", "bottom"]
+
+
+def test_a_long_table_goes_over_several_floats_and_keeps_every_row():
+    rows = [[f"s{index // 5}", f"m{index}", "1.0"] for index in range(60)]
+    floats = Table("t", list("smx"), rows, names=2).latex("").split(r"\begin{table}")[1:]
+    assert [text.count("& 1.0") for text in floats] == [35, 25]
+
+
+def test_what_version_0_1_0_wrote_still_opens_and_means_the_same(run, tmp_path):
+    old = json.loads(Path(__file__).with_name("results-0.1.0.json").read_text())
+    new = json.loads((run[1] / "results.json").read_text())
+    assert new["format_version"] == old["format_version"]
+    assert all(type(new[key]) is type(old[key]) for key in old)
+    assert list(new["rows"][0])[: len(old["rows"][0])] == list(old["rows"][0])
+    assert all(old[key].keys() <= new[key].keys() for key in ("settings", "versions"))
+    assert old["means"][0].keys() <= new["means"][0].keys()
+    (tmp_path / "old.toml").write_text(
+        "\n".join(f"{k} = {json.dumps(v)}" for k, v in old["settings"].items())
+    )
+    assert resolve(EvalSettings, tmp_path / "old.toml", {}).own_methods() == ("psgm",)
+
+
+def test_the_saved_settings_repeat_the_run_in_a_folder_of_its_own(run, no_plots):
     _, folder, _ = run
     result = invoke("--config", folder / "settings.toml", "--pictures", 0, "--json")
     before, after = json.loads((folder / "results.json").read_text()), json.loads(result.stdout)
@@ -176,7 +222,7 @@ def test_the_example_settings_are_the_defaults_and_all_of_them():
     assert tomllib.loads(file.read_text(encoding="utf-8")).keys() == asdict(EvalSettings()).keys()
 
 
-def test_the_papers_frames_show_the_published_values_and_say_model_labelled(data, tmp_path):
+def test_the_papers_frames_show_the_published_values_and_say_model_labelled(data, tmp_path, no_plots):
     flags = ("--methods", "psgm", "--step", 2, "--pictures", 0)
     result = invoke("--sequence", "city-5", "--data", data, *flags, "-o", tmp_path)
     assert re.search(r"DPCP-PSGM, published +0\.998 +0\.868 +0\.749\n", result.stdout)

@@ -21,7 +21,9 @@ outlier_shares = [0.1, 0.5]
 hyperplane_inliers = 200
 hyperplane_outlier_share = 0.5
 noise_levels = [0.001, 0.1]
-inlier_counts = [80, 160, 320]
+inlier_counts = [80, 320]
+cluster_ambients = [4, 9]
+cluster_outlier_shares = [0.3]
 """
 
 
@@ -48,6 +50,7 @@ def column(output, name, value, **where):
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_each_experiment_has_a_picture_and_its_settings(output, name):
     assert imread(output / f"{name}.png").std() > 0.05
+    assert (output / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     assert json.loads((output / f"{name}.json").read_text())["settings"]["ambient"] == 12
 
 
@@ -66,6 +69,17 @@ def test_every_solver_converges(output, solver):
 def test_tolerated_outliers_grow_faster_than_the_inliers(output):
     few, many = (sum(column(output, "tolerance", "outliers", inliers=count)) for count in (80, 320))
     assert many > 4**1.5 * few > 0
+
+
+def test_psgm_converges_to_a_floor_that_grows_with_the_noise(output):
+    floors = [column(output, "noisy-convergence", "angle", noise=level)[-1] for level in (0.0, 0.001, 0.1)]
+    assert floors[0] < 1e-6 < floors[1] < 0.003 < floors[2] < 0.3
+
+
+def test_ransac_clusters_in_four_dimensions_and_only_dpcp_in_nine(output):
+    assert min(column(output, "clustering", "accuracy", method="ransac", ambient=4)) > 0.9
+    assert max(column(output, "clustering", "accuracy", method="ransac", ambient=9)) < 0.9
+    assert min(column(output, "clustering", "accuracy", method="k-subspaces")) > 0.95
 
 
 def test_error_grows_with_noise(output):
@@ -87,7 +101,7 @@ def test_the_power_law_leaves_out_trials_that_found_no_limit():
 
 def test_flags_override_the_file(tmp_path):
     result = synthetic(tmp_path, SMALL, "phase", "--methods", "IRLS, cop", "--trials", "1", "--seed", "7")
-    assert [line.split()[0] for line in result.stdout.splitlines()[3:5]] == ["irls", "cop"]
+    assert [line.split()[0] for line in result.stdout.splitlines()[3:5]] == ["DPCP-IRLS", "CoP"]
     assert {path.stem for path in (tmp_path / "out").iterdir()} == {"phase"}
     assert set(column(tmp_path / "out", "phase", "seed")) == {7}
 
@@ -107,6 +121,8 @@ def test_a_smaller_space_needs_no_dimensions_where_they_are_not_used(tmp_path):
         ("outlier_shares = [70]", "outlier_shares must be"),
         ("noise_levels = [0.1, 0.1]", "twice"),
         ('methods = ["dpcp"]', "methods must be"),
+        ("cluster_noise = -1", "cluster_noise must be"),
+        ("cluster_inliers_per_dimension = 1000", "clustering takes at most"),
         ("inliers = 4000", "se-rpca takes at most"),
     ],
 )

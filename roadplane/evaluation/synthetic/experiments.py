@@ -1,16 +1,19 @@
-"""The four experiments. Each is a list of trials, and a trial gives rows of a table."""
+"""The experiments. Each is a list of trials, and a trial gives rows of a table."""
 
 from collections.abc import Callable
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from roadplane import subspace
 from roadplane.errors import SettingsError
-from roadplane.evaluation.synthetic.settings import SyntheticSettings
+from roadplane.evaluation.synthetic.settings import MOST_INLIERS, SyntheticSettings
+from roadplane.subspace import clustering as several
+from roadplane.subspace import ransac
 from roadplane.subspace.linalg import distances, largest_angle
-from roadplane.subspace.random_model import Sample, draw, outlier_count
+from roadplane.subspace.random_model import Sample, draw, draw_union, outlier_count
 
 Row = dict[str, Any]
 Trial = Callable[[], list[Row]]
@@ -57,20 +60,61 @@ def convergence(settings: SyntheticSettings) -> list[Trial]:
 
     def trial(solver: str) -> list[Row]:
         sample = hyperplane(settings, 0.0, settings.seed)
-        trace = subspace.fit(sample.points, trace=True, **CONVERGENCE_SOLVERS[solver]).trace or []
-        return [
-            {
-                "solver": solver,
-                "iteration": iteration,
-                "seconds": step.seconds,
-                "objective": step.objective,
-                "angle": largest_angle(step.normals, sample.normals),
-            }
-            for iteration, step in enumerate(trace, start=1)
-        ]
+        return [{"solver": solver} | step for step in steps(sample, **CONVERGENCE_SOLVERS[solver])]
 
     check_size("alp", settings.hyperplane_inliers, settings.hyperplane_outlier_share)
     return [partial(trial, solver) for solver in CONVERGENCE_SOLVERS]
+
+
+def noisy_convergence(settings: SyntheticSettings) -> list[Trial]:
+    """The same for PSGM with geometric steps, which falls as fast until it meets a floor set by the noise."""
+
+    def trial(level: float) -> list[Row]:
+        sample = hyperplane(settings, level, settings.seed)
+        return [{"noise": level} | step for step in steps(sample, rule=subspace.Geometric())]
+
+    return [partial(trial, level) for level in (0.0, *sorted(settings.noise_levels))]
+
+
+def steps(sample: Sample, **solver: Any) -> list[Row]:
+    return [
+        {
+            "iteration": iteration,
+            "seconds": step.seconds,
+            "objective": step.objective,
+            "angle": largest_angle(step.normals, sample.normals),
+        }
+        for iteration, step in enumerate(
+            subspace.fit(sample.points, trace=True, **solver).trace or [], start=1
+        )
+    ]
+
+
+def clustering(settings: SyntheticSettings) -> list[Trial]:
+    """The share of inliers given to their own hyperplane, by dimension and share of outliers."""
+
+    def trial(method: str, ambient: int, share: float, seed: int) -> list[Row]:
+        count, inliers = settings.hyperplanes, settings.cluster_inliers_per_dimension * ambient
+        outliers, level = outlier_count(count * inliers, share), settings.cluster_noise
+        union = draw_union(ambient, count, inliers, outliers, level, seed)
+        # RANSAC needs a threshold, and is told the truth: twice the inliers' deviation.
+        threshold = max(ransac.THRESHOLD, 2 * level / ambient**0.5) if method == "ransac" else None
+        began = perf_counter()
+        found = subspace.cluster(union.points, count, method, seed=seed, threshold=threshold)
+        seconds = perf_counter() - began
+        case = {"method": method, "ambient": ambient, "outlier_share": share, "seed": seed}
+        return [case | {"accuracy": union.accuracy(found.nearest), "seconds": seconds}]
+
+    most = settings.hyperplanes * settings.cluster_inliers_per_dimension * max(settings.cluster_ambients)
+    if most > 4 * MOST_INLIERS:
+        raise SettingsError(f"clustering takes at most {4 * MOST_INLIERS:,} inliers in all, not {most:,}")
+    return [
+        partial(trial, method, ambient, share, seed)
+        for ambient in sorted(settings.cluster_ambients)
+        for share in sorted(settings.cluster_outlier_shares)
+        for method in several.METHODS
+        for seed in seeds(settings, method)
+    ]
 
 
 def tolerance(settings: SyntheticSettings) -> list[Trial]:

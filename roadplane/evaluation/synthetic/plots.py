@@ -1,14 +1,22 @@
 """One figure for each experiment."""
 
 import math
-from itertools import cycle
+from statistics import fmean
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from roadplane.evaluation.figures import style
 from roadplane.evaluation.synthetic.experiments import RECOVERED, Row
 from roadplane.evaluation.synthetic.settings import SyntheticSettings
-from roadplane.evaluation.synthetic.tables import grouped, power_law, reduced, success_rates
+from roadplane.evaluation.synthetic.tables import (
+    CLUSTERING_TITLES,
+    grouped,
+    power_law,
+    reduced,
+    success_rates,
+    title,
+)
 
 DPI = 100
 PANELS_ACROSS = 4
@@ -26,7 +34,7 @@ def phase(rows: list[Row], settings: SyntheticSettings) -> Figure:
         rates = np.array([list(by_share.values()) for by_share in success_rates(group).values()])
         image = axes.imshow(rates.T, origin="lower", cmap="viridis", vmin=0, vmax=1, aspect="auto")
         trials = settings.trials_of(method)
-        axes.set_title(f"{method} ({trials} trial{'s' * (trials > 1)})", fontsize=10)
+        axes.set_title(f"{title(method)} ({trials} trial{'s' * (trials > 1)})", fontsize=10)
         axes.set_xticks(range(len(dimensions)), [f"{d / settings.ambient:.2f}" for d in dimensions])
         axes.set_yticks(range(len(shares)), [f"{share:.0%}" for share in shares])
         axes.tick_params(labelsize=8)
@@ -40,11 +48,11 @@ def phase(rows: list[Row], settings: SyntheticSettings) -> Figure:
 def convergence(rows: list[Row], settings: SyntheticSettings) -> Figure:
     figure = blank(9, 3.8)
     by_iteration, by_time = figure.subplots(1, 2, sharey=True)
-    for solver, steps in grouped(rows, "solver").items():
+    for index, (solver, steps) in enumerate(grouped(rows, "solver").items()):
         angles = [max(step["angle"], np.finfo(float).eps) for step in steps]
-        style = ".-" if len(steps) < 20 else "-"
-        by_iteration.loglog([step["iteration"] for step in steps], angles, style, label=solver)
-        by_time.loglog([step["seconds"] for step in steps], angles, style)
+        look = style(index) | {"markevery": 1 if len(steps) < 20 else 0.1}
+        by_iteration.loglog([step["iteration"] for step in steps], angles, label=title(solver), **look)
+        by_time.loglog([step["seconds"] for step in steps], angles, **look)
     by_iteration.set(xlabel="iteration", ylabel=ANGLE_LABEL)
     by_iteration.legend()
     by_time.set(xlabel="seconds")
@@ -61,9 +69,9 @@ def tolerance(rows: list[Row], settings: SyntheticSettings) -> Figure:
     if law := power_law(rows):
         scale, power = law
         axes.loglog(counts, scale * counts**power, label=f"fit: M ∝ N^{power:.2f}")
-        for order, style in ((2, "--"), (1, ":")):
+        for order, dashes in ((2, "--"), (1, ":")):
             guide = scale * counts[0] ** power * (counts / counts[0]) ** order
-            axes.loglog(counts, guide, style, color="grey", label=f"slope {order}")
+            axes.loglog(counts, guide, dashes, color="grey", label=f"slope {order}")
     axes.set_xticks(counts, map(str, counts))
     axes.set_xticks([], minor=True)
     axes.set(xlabel="inliers N", ylabel=f"most outliers M for an error under {RECOVERED} rad")
@@ -75,11 +83,44 @@ def tolerance(rows: list[Row], settings: SyntheticSettings) -> Figure:
 def noise(rows: list[Row], settings: SyntheticSettings) -> Figure:
     figure = blank(6, 4)
     axes = figure.add_subplot()
-    for (method, group), marker in zip(grouped(rows, "method").items(), cycle("osx+^v"), strict=False):
+    for index, (method, group) in enumerate(grouped(rows, "method").items()):
         medians = reduced(group, "noise", "angle")
-        axes.loglog(list(medians), list(medians.values()), marker=marker, fillstyle="none", label=method)
+        axes.loglog(list(medians), list(medians.values()), label=title(method), **style(index))
     axes.set(xlabel="noise σ", ylabel=f"median {ANGLE_LABEL}", title=f"Noise: {hyperplane_title(settings)}")
     axes.legend()
+    return figure
+
+
+def noisy_convergence(rows: list[Row], settings: SyntheticSettings) -> Figure:
+    figure = blank(7, 4)
+    axes = figure.add_subplot()
+    for index, (level, steps) in enumerate(grouped(rows, "noise").items()):
+        angles = [max(step["angle"], np.finfo(float).eps) for step in steps]
+        axes.semilogy(
+            [s["iteration"] for s in steps], angles, label=f"σ={level:g}", markevery=0.15, **style(index)
+        )
+    axes.set(
+        xlabel="iteration", ylabel=ANGLE_LABEL, title=f"DPCP-PSGM with noise: {hyperplane_title(settings)}"
+    )
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
+def clustering(rows: list[Row], settings: SyntheticSettings) -> Figure:
+    spaces = grouped(rows, "ambient")
+    figure = blank(max(7, 3 * len(spaces)), 3.6)
+    panels = figure.subplots(1, len(spaces), sharey=True, squeeze=False)[0]
+    for axes, (ambient, in_space) in zip(panels, spaces.items(), strict=True):
+        for index, (method, group) in enumerate(grouped(in_space, "method").items()):
+            means = reduced(group, "outlier_share", "accuracy", fmean)
+            axes.plot(
+                *(100 * np.array(list(means.items())).T), label=CLUSTERING_TITLES[method], **style(index)
+            )
+        sizes = f"D={ambient}, {settings.cluster_inliers_per_dimension * ambient} points each"
+        axes.set(xlabel="outliers, %", ylim=(0, 104), title=sizes)
+    panels[0].set_ylabel("mean accuracy, %")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure.suptitle(f"Clustering {settings.hyperplanes} hyperplanes, σ={settings.cluster_noise:g}")
     return figure
 
 

@@ -1,7 +1,5 @@
-"""Run the experiments, and write each one's CSV, PNG and settings."""
+"""Run the experiments, and write each one's CSV, plot and settings."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from roadplane.display import pictures
+from roadplane.evaluation import figures
 from roadplane.evaluation.synthetic import experiments, plots, tables
 from roadplane.evaluation.synthetic.experiments import Row, Trial
 from roadplane.evaluation.synthetic.settings import SyntheticSettings
@@ -32,6 +30,10 @@ BY_NAME = {
     "convergence": Experiment(experiments.convergence, plots.convergence, tables.convergence),
     "tolerance": Experiment(experiments.tolerance, plots.tolerance, tables.tolerance),
     "noise": Experiment(experiments.noise, plots.noise, tables.noise),
+    "noisy-convergence": Experiment(
+        experiments.noisy_convergence, plots.noisy_convergence, tables.noisy_convergence
+    ),
+    "clustering": Experiment(experiments.clustering, plots.clustering, tables.clustering),
 }
 
 
@@ -46,15 +48,6 @@ def run(settings: SyntheticSettings) -> Iterator[Table]:
     record = {"format_version": FORMAT_VERSION, "version": __version__, "settings": vars(settings)}
     for name, trials in plans.items():
         rows = [row for trial in tqdm(trials, desc=name, unit="trial", disable=None) for row in trial()]
-        write_text(folder / f"{name}.csv", as_csv(rows))
         write_text(folder / f"{name}.json", json.dumps(record, indent=2) + "\n")
-        pictures.write(folder / f"{name}.png", BY_NAME[name].plot(rows, settings))
+        figures.save(folder, name, BY_NAME[name].plot(rows, settings), rows)
         yield BY_NAME[name].summarise(rows)
-
-
-def as_csv(rows: list[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()

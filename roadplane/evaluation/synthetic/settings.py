@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roadplane.batch.rules import NAME, number, one_of, require, require_each, whole, word_list
+from roadplane.batch.rules import NAME, Rule, number, one_of, require, require_each, whole, word_list
 from roadplane.config import SINGLE_PLANE_METHODS
 
-EXPERIMENTS = ("phase", "convergence", "tolerance", "noise")
+EXPERIMENTS = ("phase", "convergence", "tolerance", "noise", "noisy-convergence", "clustering")
 # The methods that solve linear programs, and take a hundred times as long as the rest.
 SLOW_METHODS = ("alp", "se-rpca")
 # These keep the largest data set to a few hundred megabytes.
@@ -33,6 +33,11 @@ class SyntheticSettings:
     hyperplane_outlier_share: float = 0.7
     noise_levels: Sequence[float] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
     inlier_counts: Sequence[int] = (200, 300, 400, 600, 800, 1200)
+    hyperplanes: int = 3
+    cluster_ambients: Sequence[int] = (4, 9, 30)
+    cluster_inliers_per_dimension: int = 50
+    cluster_outlier_shares: Sequence[float] = (0.1, 0.3, 0.5, 0.7)
+    cluster_noise: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "methods", tuple(map(str.lower, word_list("methods", self.methods))))
@@ -47,6 +52,11 @@ class SyntheticSettings:
         require_each(self, experiments=one_of(EXPERIMENTS), methods=one_of(SINGLE_PLANE_METHODS))
         require_each(self, dimensions=whole(1, MOST_AMBIENT - 1), outlier_shares=share)
         require_each(self, noise_levels=number(0, 10), inlier_counts=inliers)
+        require(self, hyperplanes=whole(1, 20), cluster_inliers_per_dimension=whole(1, 1000))
+        require(
+            self, cluster_noise=Rule("from 0 to 10", lambda value: value == 0 or number(0, 10).allows(value))
+        )
+        require_each(self, cluster_ambients=whole(2, MOST_AMBIENT), cluster_outlier_shares=share)
 
     def trials_of(self, method: str) -> int:
         return self.slow_trials if method in SLOW_METHODS else self.trials

@@ -7,8 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from roadplane.evaluation.names import TITLES
 from roadplane.evaluation.synthetic.experiments import RECOVERED, Row
 from roadplane.evaluation.table import Table
+
+# A trial of clustering succeeds at this accuracy.
+CLUSTERED = 0.95
+CLUSTERING_TITLES = {
+    "k-subspaces": "K-subspaces with DPCP",
+    "sequential": "Sequential DPCP",
+    "ransac": "Sequential RANSAC",
+}
+
+
+def title(solver: str) -> str:
+    """The papers' name for a method, or for one such as "psgm, geometric"."""
+    method, comma, rule = solver.partition(",")
+    return TITLES[method] + comma + rule
 
 
 def grouped(rows: list[Row], key: str) -> dict[Any, list[Row]]:
@@ -49,7 +64,7 @@ def phase(rows: list[Row]) -> Table:
 
     table = [["method", *(f"d={d}" for d in grouped(rows, "dimension"))]]
     for method, group in grouped(rows, "method").items():
-        table.append([method, *map(limit, success_rates(group).values())])
+        table.append([title(method), *map(limit, success_rates(group).values())])
     return Table(
         "The share of outliers up to which most trials separate them from the inliers", table[0], table[1:]
     )
@@ -60,7 +75,7 @@ def convergence(rows: list[Row]) -> Table:
     for solver, steps in grouped(rows, "solver").items():
         first = next((step for step in steps if step["angle"] < RECOVERED), None)
         work = [str(first["iteration"]), f"{first['seconds'] * 1e3:.1f}"] if first else ["-", "-"]
-        table.append([solver, *work, f"{steps[-1]['angle']:.0e}"])
+        table.append([title(solver), *work, f"{steps[-1]['angle']:.0e}"])
     return Table(f"The work to come within {RECOVERED} rad of the normal", table[0], table[1:])
 
 
@@ -75,5 +90,32 @@ def tolerance(rows: list[Row]) -> Table:
 def noise(rows: list[Row]) -> Table:
     table = [["method", *(f"σ={level:g}" for level in grouped(rows, "noise"))]]
     for method, group in grouped(rows, "method").items():
-        table.append([method, *(f"{angle:.4f}" for angle in reduced(group, "noise", "angle").values())])
+        table.append(
+            [title(method), *(f"{angle:.4f}" for angle in reduced(group, "noise", "angle").values())]
+        )
     return Table("The median angle from the normal, in radians", table[0], table[1:])
+
+
+def noisy_convergence(rows: list[Row]) -> Table:
+    table = []
+    for level, steps in grouped(rows, "noise").items():
+        floor = steps[-1]["angle"]
+        there = next(step for step in steps if step["angle"] <= max(1.1 * floor, RECOVERED))
+        table.append([f"{level:g}", str(there["iteration"]), f"{floor:.1e}"])
+    heading = f"The iterations for PSGM to come within a tenth of its last angle, or {RECOVERED} rad"
+    return Table(heading, ["σ", "iterations", "last angle"], table)
+
+
+def clustering(rows: list[Row]) -> Table:
+    def cell(trials: list[Row]) -> str:
+        accuracies = [trial["accuracy"] for trial in trials]
+        return f"{100 * fmean(accuracies):.1f} ({sum(a >= CLUSTERED for a in accuracies)}/{len(trials)})"
+
+    table = [
+        [str(ambient), CLUSTERING_TITLES[method], *map(cell, grouped(group, "outlier_share").values())]
+        for ambient, in_space in grouped(rows, "ambient").items()
+        for method, group in grouped(in_space, "method").items()
+    ]
+    header = ["D", "method", *(f"{share:.0%} outliers" for share in grouped(rows, "outlier_share"))]
+    heading = f"Mean accuracy of clustering in %, and the trials that reach {CLUSTERED:.0%}"
+    return Table(heading, header, table, names=2)
