@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane import pointcloud2
 from roadplane.errors import DataError
 
 # Keeps one call within a few gigabytes, and every point's index within 32 bits.
@@ -71,9 +72,11 @@ class Scan:
 
 
 def as_scan(cloud: Any) -> Scan:
-    """Take a Scan, an (N, 3+) array, a structured array or an Open3D cloud, copying only what must be."""
+    """Take a Scan, an (N, 3+) array, a structured array, an Open3D cloud or a PointCloud2, copying little."""
     if isinstance(cloud, Scan):
         return _checked(cloud)
+    if type(cloud).__name__.endswith("PointCloud2"):
+        return from_message(cloud)
     if not isinstance(cloud, np.ndarray) and type(cloud).__name__ == "PointCloud":
         if hasattr(cloud, "point"):
             return _from_open3d_tensor(cloud)
@@ -89,6 +92,14 @@ def as_scan(cloud: Any) -> Scan:
         raise DataError(f"points must be one row a point; got shape {array.shape}, so transpose it")
     points = _as_points(array[:, :3])
     return Scan(points, {"intensity": array[:, 3]} if array.shape[1] > 3 else {})
+
+
+def from_message(cloud: Any) -> Scan:
+    """A PointCloud2 of rclpy's or rosbags', as a scan of views."""
+    records, stamp = pointcloud2.records(cloud), cloud.header.stamp
+    check_count(records.size)
+    nanoseconds = stamp.sec * 10**9 + stamp.nanosec
+    return replace(from_records(records), stamp=nanoseconds, frame_id=cloud.header.frame_id)
 
 
 def from_records(records: NDArray[Any], suffix: str | None = None, layout: Any = None) -> Scan:

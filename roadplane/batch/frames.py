@@ -1,5 +1,6 @@
 """Where a scan is. Small enough to list by the million, and to send to a worker in place of its points."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,11 @@ class Frame:
     @property
     def stem(self) -> str:
         return formats.stem(self.path) if self.index is None else f"{self.index:06d}"
+
+    @property
+    def member(self) -> str | int:
+        """What tells it from the other scans of its drive."""
+        return os.path.basename(self.file) if self.index is None else self.index  # noqa: PTH119
 
     def load(self, columns: formats.Columns | None = None) -> Scan:
         if self.problem:

@@ -6,15 +6,15 @@ Names are compared without regard to letter case, as macOS and Windows compare t
 import os
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
-from roadplane.batch import record
+from roadplane.batch import ownership
 from roadplane.batch.discovery import home
-from roadplane.batch.frames import Drive, Frame
+from roadplane.batch.frames import Drive
 from roadplane.batch.outputs import FOLDERS
 from roadplane.errors import FileError
 
@@ -23,11 +23,9 @@ RUN_NAME = "planes"
 
 # The folder or bag of a scan, and its topic; then its file or its index.
 Owner = tuple[tuple[str, str | None], str | int]
-SOMEONE_ELSE: Owner = (("", None), "")
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     drive: Drive
     folder: str
     """Below the output folder, with / between its parts; empty for the output folder itself."""
@@ -40,33 +38,29 @@ class Register:
 
     def __init__(self, output: Path) -> None:
         self.output = output
-        self.stored: dict[str, dict[str, str]] = {}
-        self.owners: dict[str, dict[str, Owner | None]] = defaultdict(dict)
-        self.owners[""][RUN_NAME] = (("", None), RUN_NAME)
+        self.owners: dict[str, dict[str, Owner | Path | None]] = {}
 
     def owner(self, folder: str, name: str) -> Owner | None:
-        known, key = self.owners[folder.casefold()], name.casefold()
-        if folder not in self.stored:
-            files = listing(self.output / folder)
-            self.stored[folder] = {file[:-5].casefold(): file for file in files if file.endswith(".json")}
-        if known.get(key) is None and key in self.stored[folder]:
-            known[key] = stored_owner(self.output / folder / self.stored[folder][key])
-        return known.get(key)
+        if (known := self.owners.get(folder.casefold())) is None:
+            known = {path.stem.casefold(): path for path in (self.output / folder).glob("*.json")}
+            self.owners[folder.casefold()] = known
+            known |= {} if folder else {RUN_NAME: (("", None), RUN_NAME)}
+        if isinstance(who := known.get(name.casefold()), Path):  # a record is read only once it matters
+            who = known[name.casefold()] = stored_owner(who)
+        return who
 
     def drives_with(self, folder: str, stems: list[str]) -> set[tuple[str, str | None]]:
         """The drives that have any of these names in a folder."""
-        return {
-            owner[0] for stem in stems if stem.casefold() != RUN_NAME and (owner := self.owner(folder, stem))
-        }
+        return {who[0] for stem in stems if stem.casefold() != RUN_NAME and (who := self.owner(folder, stem))}
 
     def place(self, drive: Drive, folder: str, stems: list[str]) -> Placement:
         """Name a drive's scans by their stems, or by their whole names where a.bin and a.pcd share a stem."""
         shared = Counter(stem.casefold() for stem in stems)
         source, names = identity(drive), []
         for frame, stem in zip(drive.frames, stems, strict=True):
-            me = (source, member(frame))
-            alone = shared[stem.casefold()] == 1
-            options = chain([stem] if alone or self.owner(folder, stem) == me else [], longer_names(frame))
+            me, whole = (source, frame.member), str(frame.member) if frame.index is None else stem
+            plain = [stem] if shared[stem.casefold()] == 1 or self.owner(folder, stem) == me else []
+            options = chain(plain, [whole], (f"{whole}-{number}" for number in count(2)))
             names.append(next(name for name in options if self.owner(folder, name) in (None, me)))
             self.owners[folder.casefold()][names[-1].casefold()] = me
         return Placement(drive, folder, names)
@@ -96,9 +90,7 @@ def place(drives: list[Drive], output: Path) -> list[Placement]:
                 placed[index] = register.place(drive, folder, stems[index])
                 del waiting[index]
             elif folder == last_resort(drive):
-                raise FileError(
-                    f"{output}: has no free name for the scans of {drive.path}; use another folder"
-                )
+                raise FileError(f"{output}: has no free name for the scans of {drive.path}; use another -o")
     return [placed[index] for index in range(len(drives))]
 
 
@@ -120,34 +112,15 @@ def last_resort(drive: Drive) -> str:
     return f"{drive.path.name}-{zlib.crc32(ascii(identity(drive)).encode()):08x}"
 
 
-def longer_names(frame: Frame) -> Iterator[str]:
-    name = frame.path.name if frame.index is None else frame.stem
-    yield name
-    yield from (f"{name}-{number}" for number in count(2))
-
-
 def identity(drive: Drive) -> tuple[str, str | None]:
     return str(drive.path), drive.topic
 
 
-def member(frame: Frame) -> str | int:
-    return os.path.basename(frame.file) if frame.index is None else frame.index  # noqa: PTH119
-
-
 def stored_owner(path: Path) -> Owner | None:
-    stored = record.read(path)
-    if not stored:
-        return None if stored is None else SOMEONE_ELSE
-    source = stored["input"]
+    source = ownership.read(path).get("input")
+    if not (isinstance(source, dict) and isinstance(source.get("path"), str)):
+        return None
     if "topic" in source:
-        return (source["path"], source["topic"]), source.get("index")
+        return (source["path"], source["topic"]), source.get("index", 0)
     folder, name = os.path.split(source["path"])
     return (folder, None), name
-
-
-def listing(folder: Path) -> list[str]:
-    """The names in a folder that may not exist. One that cannot be used is reported by the first write."""
-    try:
-        return os.listdir(folder)  # noqa: PTH208
-    except OSError:
-        return []

@@ -1,75 +1,96 @@
 """Saving one scan's result in each `--save` kind."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from roadplane import formats
 from roadplane.batch.frames import Frame
+from roadplane.batch.settings import RunSettings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import kitti
-from roadplane.detection import Result
-from roadplane.geometry import Plane
+from roadplane.detection import Labelling, Result
+from roadplane.errors import FileError
+from roadplane.files import atomic_write
 from roadplane.labels import NON_GROUND
 from roadplane.scan import Scan
 
 # A folder of these clouds or planes is itself the input of other tools.
 FOLDERS = {"ground": "ground", "nonground": "nonground", "kitti-plane": "planes"}
+GRID_CELL = 0.2
+SUFFIXES = {"grid": "npz"}
+# The settings that an output depends on, besides the detector's.
+OPTIONS = {"las": ["road_class"], "laz": ["road_class"], "grid": ["cell", "overhead"]}
 
 
 def file_name(kind: str, name: str, frame: Frame) -> str:
     """Where, below the folder of a scan's JSON, one kind of its output goes."""
     if kind not in FOLDERS:
-        return f"{name}.{kind}"
-    if kind == "kitti-plane":
-        return f"{FOLDERS[kind]}/{name}.txt"
-    # A bag's message has no file format of its own, and is written as PCD.
-    return f"{FOLDERS[kind]}/{name}{formats.suffix(frame.path) if frame.index is None else '.pcd'}"
+        return f"{name}.{SUFFIXES.get(kind, kind)}"
+    suffix = ".txt" if kind == "kitti-plane" else formats.suffix(frame.path)
+    return f"{FOLDERS[kind]}/{name}{'.pcd' if suffix == '.e57' or frame.index is not None else suffix}"
+
+
+def camera_files(kind: str, frame: Frame, given: str) -> list[Path]:
+    """The calibration, and then the image, that an output is made from besides the scan."""
+    if kind not in ("kitti-plane", "png"):
+        return []
+    calibration = Path(given) if given else kitti.find_calibration(frame.path)
+    if kind == "png":
+        return [calibration, image] if calibration and (image := kitti.find_image(frame.path)) else []
+    if calibration is None:
+        raise FileError("a plane file needs the camera's calibration, and none was found; give --calib")
+    return [calibration]
 
 
 def save(
     kind: str,
     path: Path,
     scan: Scan,
-    result: Result,
-    *,
-    unit: str = "m",
+    result: Labelling,
+    settings: RunSettings | None = None,
     title: str = "",
-    calibration: kitti.Calibration | None = None,
-    image: Path | None = None,
+    camera: Sequence[Path] = (),
 ) -> None:
-    """Write one file, atomically. kitti-plane needs `calibration`, and png uses it to draw over `image`."""
+    """Write one file, atomically. `scan.unit` is the one that the detector used."""
+    unit, split, settings = scan.unit or "m", result.road_score is not None, settings or RunSettings()
     match kind:
-        case "ply":
-            formats.write(path, with_result(scan, result, coloured=True))
-        case "pcd" | "npy":
-            formats.write(path, with_result(scan, result))
+        case "ply" | "pcd" | "npy":
+            formats.write(path, with_result(scan, result, coloured=kind == "ply"))
         case "las" | "laz":
             from roadplane.formats import las
 
-            formats.write(path, las.classified(with_result(scan, result), result.ground))
+            road = result.road if settings.road_class and split else None
+            formats.write(path, las.classified(with_result(scan, result), result.ground, road))
         case "label":
             from roadplane.formats import label
 
-            label.write(path, result.labels)
-        case "ground":
-            formats.write_like(path, scan.subset(result.ground))
-        case "nonground":
-            formats.write_like(path, scan.subset(result.labels == NON_GROUND))
-        case "kitti-plane" if calibration is not None:
-            in_metres = Plane(result.plane.normal, result.plane.offset * METRES_PER_UNIT[unit])
-            kitti.write_plane(path, calibration.camera_plane(in_metres))
+            label.write(path, result.labels, split=split)
+        case "ground" | "nonground":
+            wanted = result.ground if kind == "ground" else result.labels == NON_GROUND
+            formats.write_like(path, scan.subset(wanted))
+        case "kitti-plane":
+            calibration = kitti.read_calibration(camera[0])
+            seen = scan.points[result.road], scan.points[result.ground]
+            kitti.write_plane(path, calibration.plane_ahead(result.plane, seen, METRES_PER_UNIT[unit]))
+        case "grid" if isinstance(result, Result):
+            grid = result.grid(settings.cell or GRID_CELL, overhead=settings.overhead)
+            with atomic_write(path) as file:
+                np.savez_compressed(file, **vars(grid))
         case "png":
             from roadplane.display import pictures
 
-            projection = calibration.to_image if calibration else None
+            image = projection = None
+            with suppress(FileError, IndexError):  # odometry's image downloads have a calib.txt with no Tr
+                projection, image = kitti.read_calibration(camera[0]).to_image, camera[1]
             pictures.save(path, scan.points, result, title, image, projection, unit)
-        case _:
-            raise ValueError(f"cannot save {kind!r} from these arguments")
 
 
-def with_result(scan: Scan, result: Result, coloured: bool = False) -> Scan:
+def with_result(scan: Scan, result: Labelling, coloured: bool = False) -> Scan:
     """The scan with `label`, `height` and, where the ground was split, `road_score` among its fields."""
     fields: dict[str, NDArray[Any]] = {"label": result.labels, "height": result.height}
     if result.road_score is not None:
@@ -78,4 +99,4 @@ def with_result(scan: Scan, result: Result, coloured: bool = False) -> Scan:
         from roadplane.display.colours import label_colours
 
         fields |= zip(("red", "green", "blue"), label_colours(result.labels).T, strict=True)
-    return formats.annotated(scan, fields)
+    return formats.annotated(scan, fields, is_result=True)

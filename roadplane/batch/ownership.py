@@ -42,7 +42,7 @@ def require_ours(path: Path, files: Iterable[str]) -> None:
         if not os.path.lexists(target := f"{path.parent}/{file}"):
             continue
         if file == path.name:
-            known, intact = bool(record), "digest" not in record or record["digest"] == _seal(record)
+            known, intact = bool(record), "digest" not in record or is_sealed(record)
         else:
             known, intact = file in entries, file in entries and is_intact(path, entries[file])
         if not (known and intact):
@@ -109,9 +109,11 @@ def locked(folder: Path) -> Iterator[None]:
                     fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, TimeoutError):
                 raise FileError(f"{folder}: another run is working there; wait, or use another -o") from None
-        if is_new:
-            stack.callback(_remove_if_empty, folder)
-        yield
+        try:
+            yield
+        finally:
+            if is_new and not any(folder.iterdir()):
+                folder.rmdir()
 
 
 def remove_partial_files(folder: Path) -> None:
@@ -130,11 +132,10 @@ def digest(*paths: Path | str) -> str:
     return state.hexdigest()
 
 
+def is_sealed(record: Record) -> bool:
+    return bool(record.get("digest") == _seal(record))
+
+
 def _seal(record: Record) -> str:
     """Without the time, so that two runs give the same."""
     return xxh3_64(json.dumps(record | {"digest": 0, "time_ms": 0}, sort_keys=True).encode()).hexdigest()
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()

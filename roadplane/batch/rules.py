@@ -1,6 +1,7 @@
 """Checks for the commands' settings, whose values may be of any type that TOML has."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,11 +13,14 @@ class Rule(NamedTuple):
     """What a setting must be, in words and as a test."""
 
     wanted: str
-    allows: Callable[[Any], bool]
+    allows: Callable[[Any], object]
 
 
 TEXT = Rule("text in quotes", lambda value: isinstance(value, str))
 NAME = Rule("text in quotes, and not empty", lambda value: isinstance(value, str) and value != "")
+_ADDRESS = r"(((tcp|tls|ws|wss|ucx)://)?[^\s/]+:\d+)?"
+SCHEDULER = Rule("like tcp://HOST:8786", lambda text: TEXT.allows(text) and re.fullmatch(_ADDRESS, text))
+YES_OR_NO = Rule("true or false", lambda value: isinstance(value, bool))
 
 
 def whole(least: int, most: float = math.inf) -> Rule:
@@ -25,10 +29,7 @@ def whole(least: int, most: float = math.inf) -> Rule:
 
 
 def number(above: float, most: float) -> Rule:
-    return Rule(
-        f"above {above} and at most {most}",
-        lambda value: type(value) in (int, float) and above < value <= most,
-    )
+    return Rule(f"above {above} and at most {most}", lambda n: type(n) in (int, float) and above < n <= most)
 
 
 def one_of(choices: Sequence[str]) -> Rule:

@@ -1,15 +1,21 @@
 """The settings of a run: the detector's, and those that say what to read and write, and where to work."""
 
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from roadplane.batch.rules import NAME, TEXT, column_list, lower_case, require, whole, word_list
+import roadplane
+from roadplane.batch import rules
+from roadplane.batch.ownership import digest
+from roadplane.batch.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, require, whole
 from roadplane.config import Settings, require_choice
 from roadplane.errors import SettingsError
 
-SAVE_KINDS = ("ply", "pcd", "las", "laz", "npy", "label", "ground", "nonground", "kitti-plane", "png", "json")
+_CLOUDS = ("ply", "pcd", "las", "laz", "npy")
+SAVE_KINDS = (*_CLOUDS, "label", "ground", "nonground", "kitti-plane", "png", "grid", "json")
 
 
 @dataclass(frozen=True)
@@ -17,34 +23,36 @@ class RunSettings(Settings):
     """configs/detect.toml explains each. TOML has no null, so an empty string leaves a setting unset."""
 
     columns: str | int | Sequence[str] = ""
-    topic: str = ""
+    topic: str | Sequence[str] = ""
     frames: str = ":"
     step: int = 1
     output: str = "roadplane-out"
     save: str | Sequence[str] = ("ply",)
+    road_class: bool = False
+    cell: float = 0.0
+    overhead: float = 2.5
     calib: str = ""
     jobs: int = 0
     scheduler: str = ""
 
     def __post_init__(self) -> None:
-        lower_case(self, "method", "unit")
+        rules.lower_case(self, "method", "unit", "scene")
         super().__post_init__()
-        require(self, topic=TEXT, frames=TEXT, output=NAME, calib=TEXT, scheduler=TEXT)
-        require(self, step=whole(1), jobs=whole(0))
-        if self.scheduler and not re.fullmatch(r"((tcp|tls|ws|wss|ucx)://)?[^\s/]+:\d+", self.scheduler):
-            raise SettingsError(f"scheduler must be like tcp://HOST:8786, not {self.scheduler!r}")
-        kinds = [kind.lower().removeprefix(".") for kind in word_list("save", self.save)]
+        require(self, frames=TEXT, output=NAME, calib=TEXT, scheduler=SCHEDULER)
+        require(self, step=whole(1), jobs=whole(0), road_class=YES_OR_NO)
+        require(self, overhead=rules.number(0, 100), **({"cell": rules.number(0, 100)} if self.cell else {}))
+        kinds = [kind.lower().removeprefix(".") for kind in rules.word_list("save", self.save)]
         for kind in kinds:
             require_choice("save", kind, SAVE_KINDS)
         object.__setattr__(self, "save", tuple(kind for kind in SAVE_KINDS if kind in kinds))
-        object.__setattr__(self, "columns", column_list(self.columns))
+        object.__setattr__(self, "columns", rules.column_list(self.columns))
+        object.__setattr__(self, "topic", ",".join(rules.word_list("topic", self.topic)))
         self.selection()
 
     def recorded(self) -> dict[str, Any]:
         """The settings that a result depends on, as JSON gives them back."""
-        values = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        values["columns"] = self.columns
-        return values if isinstance(self.up, str) else values | {"up": list(self.up)}
+        values = {name: getattr(self, name) for name in (*Settings.__dataclass_fields__, "columns")}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
     def selection(self) -> slice:
         """Which of a folder's or bag's scans to take."""
@@ -55,3 +63,10 @@ class RunSettings(Settings):
         if step and self.step not in (1, step):
             raise SettingsError(f"frames {self.frames} and step {self.step} give two different steps")
         return slice(start, stop, step or self.step) if only is None else slice(only, only + 1)
+
+
+@cache
+def code_digest() -> str:
+    """Changes with roadplane's code, its compiled core or its model, as the version may not."""
+    walked = (step for root in roadplane.__path__ for step in os.walk(root) if "__pycache__" not in step[0])
+    return digest(*sorted(f"{folder}/{name}" for folder, _, names in walked for name in names))

@@ -5,20 +5,10 @@ from typing import Any
 import numpy as np
 
 from roadplane.detection import Result
+from roadplane.formats.escaping import printable
 from roadplane.labels import INVALID, OTHER_GROUND, ROAD
 
-FIGURES = {
-    "points",
-    "invalid_points",
-    "plane",
-    "unit",
-    "sensor_height",
-    "pitch",
-    "roll",
-    "support",
-    "time_ms",
-}
-FIGURES |= {"ground_share", "road_share", "other_ground_share"}
+MOST_DRIVES = 8  # whose mountings are printed one by one
 
 
 def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
@@ -31,6 +21,9 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
         "invalid_points": invalid,
         "plane": [float(value) for value in result.plane.coefficients],
         "unit": unit,
+        "scene": result.scene,
+        "up": result.up.tolist(),
+        "sensor": None if result.sensor is None else result.sensor.tolist(),
         "sensor_height": None if result.sensor is None else float(result.sensor_height),
         "pitch": result.plane.pitch,
         "roll": result.plane.roll,
@@ -44,17 +37,19 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
 
 def describe(name: str, found: dict[str, Any]) -> str:
     """The lines printed for one scan, from its `figures`."""
-    a, b, c, d = found["plane"]
     points = f"{found['points']:,} points"
     if found["invalid_points"]:
         points += f", {found['invalid_points']:,} of them invalid"
     ground = f"{found['ground_share']:.1%}"
     if found["road_share"] is not None:
         ground += f": road {found['road_share']:.1%}, other ground {found['other_ground_share']:.1%}"
+    elif found["scene"] == "map":
+        ground += "; road not told from other ground, which in a map needs --poses"
     unit = "" if found["unit"] == "m" else f" ({found['unit']})"
     digits = 10 if found["sensor_height"] is None else 4  # a map's coordinates run to millions
+    terms = [fixed(value, n) for value, n in zip(found["plane"], (digits, digits, digits, 3), strict=True)]
     rows = {
-        "plane": f"{a:z.{digits}f} x {term(b, digits)} y {term(c, digits)} z {term(d, 3)} = 0{unit}",
+        "plane": "{} x + {} y + {} z + {} = 0".format(*terms).replace("+ -", "- ") + unit,
         **pose(found["sensor_height"], found["pitch"], found["roll"]),
         "support": f"{found['support']:.1%}",
         "ground": ground,
@@ -65,29 +60,22 @@ def describe(name: str, found: dict[str, Any]) -> str:
 
 def describe_briefly(name: str, found: dict[str, Any]) -> str:
     """The line printed for one of a few scans."""
-    height = (
-        "map coordinates" if found["sensor_height"] is None else f"height {found['sensor_height']:z.3f} m"
-    )
-    return (
-        f"{name}: {height}, pitch {found['pitch']:z.2f}, "
-        f"roll {found['roll']:z.2f} deg, ground {found['ground_share']:.1%}"
-    )
+    height, pitch, roll = pose(found["sensor_height"], found["pitch"], found["roll"]).values()
+    place = "sensor's place unknown" if found["sensor_height"] is None else f"height {height}"
+    return f"{name}: {place}, pitch {pitch[:-4]}, roll {roll}, ground {found['ground_share']:.1%}"
 
 
 def pose(height: float | None, pitch: float, roll: float) -> dict[str, str]:
-    return {
-        "sensor height": "unknown: the scan is in map coordinates" if height is None else f"{height:z.3f} m",
-        "pitch": f"{pitch:z.2f} deg",
-        "roll": f"{roll:z.2f} deg",
-    }
+    above = "unknown: the origin is not the sensor" if height is None else f"{fixed(height, 3)} m"
+    return {"sensor height": above, "pitch": f"{fixed(pitch, 2)} deg", "roll": f"{fixed(roll, 2)} deg"}
 
 
 def listing(title: str, rows: dict[str, str]) -> str:
     return "\n".join([title, *(f"  {name:<15}{value}" for name, value in rows.items())])
 
 
-def term(value: float, digits: int) -> str:
-    return f"{'-' if round(value, digits) < 0 else '+'} {abs(value):.{digits}f}"
+def fixed(value: float, digits: int) -> str:
+    return f"{round(value, digits) + 0.0:.{digits}f}"  # adding zero drops the sign of -0.0
 
 
 def describe_run(overview: dict[str, Any], skipped: int, seconds: float) -> str:
@@ -96,6 +84,10 @@ def describe_run(overview: dict[str, Any], skipped: int, seconds: float) -> str:
     counts = {"done": scans - failed - skipped, "already up to date": skipped, "failed": failed}
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
     title = f"{scans:,} scan{'s' * (scans != 1)} in {seconds:.1f} s: {states}"
-    if not (mounting := overview["mounting"]):
-        return title
-    return listing(f"{title}\nMounting, as the median over the scans:", pose(**mounting))
+    lines, drives = [title], [drive for drive in overview["drives"] if drive["mounting"]]
+    for drive in drives if 1 < len(drives) <= MOST_DRIVES else [overview] * bool(drives):
+        which = printable(f" of {drive['path']} {drive['topic'] or ''}".rstrip()) if "path" in drive else ""
+        pairs = zip(pose(**drive["mounting"]).items(), pose(**drive["spread"]).values(), strict=True)
+        rows = {name: f"{value}, spread {spread}" for (name, value), spread in pairs}
+        lines.append(listing(f"Mounting{which}, as the median over the scans:", rows))
+    return "\n".join(lines)

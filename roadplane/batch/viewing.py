@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from roadplane import config, formats
-from roadplane.batch import discovery, record
+from roadplane.batch import discovery, ownership
 from roadplane.batch.frames import Frame
 from roadplane.batch.settings import RunSettings
+from roadplane.batch.task import FORMAT
 from roadplane.detection import Labelling, detect
 from roadplane.display import viewer
 from roadplane.errors import DataError, FileError, NoGroundError
@@ -44,30 +45,26 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
         settings = config.build(RunSettings, stored["settings"])
     is_output = stored and frame.file != stored["input"]["path"]
     scan = frame.load(None if is_output else settings.columns)
-    saved = not afresh and formats.holds_result(scan)
+    # 0.1.0 left no mark in its clouds, which are known by their record alone.
+    saved = not afresh and (is_output or "label" in scan.added) and {"label", "height"} <= {*scan.fields}
+    unit = stored.get("unit", "m") if saved and stored else settings.unit_of(scan)
     if saved and stored:
-        *normal, offset = stored["plane"]
-        labels, height = scan.fields["label"], scan.fields["height"]
-        result = Labelling(
-            Plane(np.array(normal), offset),
-            labels,
-            height,
-            offset * config.METRES_PER_UNIT[stored["unit"]],
-            stored["support"],
-        )
+        plane = Plane(np.array(stored["plane"][:3]), stored["plane"][3])
+        above = plane.offset * config.METRES_PER_UNIT[unit]
+        result = Labelling(plane, scan.fields["label"], scan.fields["height"], above, stored["support"])
     else:
         try:
             result = detect(scan, settings)
         except (DataError, NoGroundError) as error:
             raise type(error)(f"{frame}: {error}") from error
-        if saved:  # moved away from its JSON file, it lacks only the plane
-            result = replace(result, labels=scan.fields["label"], height=scan.fields["height"])
-    return viewer.Frame(str(frame), scan.points, result, settings.unit_of(scan))
+    if saved:  # moved away from its JSON file, a cloud lacks only the plane
+        result = replace(result, labels=scan.fields["label"].astype(np.uint8), height=scan.fields["height"])
+    return viewer.Frame(str(frame), scan.points, result, unit)
 
 
 def _is_run_folder(path: Path) -> bool:
     """Whether `detect` wrote here. A run of several drives or a bag has its records a level down."""
-    return (path / "planes.csv").is_file() or any(record.read(file) for file in path.glob("*.json"))
+    return (path / "planes.csv").is_file() or any(_read(file) for file in path.glob("*.json"))
 
 
 def _run_sources(folder: Path, settings: RunSettings) -> list[Source]:
@@ -83,15 +80,14 @@ def _run_sources(folder: Path, settings: RunSettings) -> list[Source]:
     return sources
 
 
-def _read(path: Path) -> record.Record | None:
+def _read(path: Path) -> ownership.Record | None:
     """A record that is whole and of this version's format. Without one, the cloud is shown on its own."""
-    stored = record.read(path)
-    if not stored or stored.get("format_version") != record.FORMAT_VERSION:
-        return None
-    return stored if {"settings", "plane", "support"} <= stored.keys() else None
+    stored = ownership.read(path)
+    is_whole = FORMAT.items() <= stored.items() and {"settings", "plane", "support", "input"} <= stored.keys()
+    return stored if is_whole else None
 
 
-def _frame_of(file: Path, stored: record.Record) -> Frame:
+def _frame_of(file: Path, stored: ownership.Record) -> Frame:
     for name in _current_clouds(stored):
         if (file.parent / name).is_file():
             return Frame(str(file.parent / name))
@@ -99,12 +95,12 @@ def _frame_of(file: Path, stored: record.Record) -> Frame:
     return Frame(source["path"], topic=source.get("topic"), index=source.get("index"))
 
 
-def _record_beside(path: Path) -> record.Record | None:
+def _record_beside(path: Path) -> ownership.Record | None:
     stored = _read(path.with_name(f"{formats.stem(path)}.json"))
     return stored if stored and path.name in _current_clouds(stored) else None
 
 
-def _current_clouds(stored: record.Record) -> list[str]:
+def _current_clouds(stored: ownership.Record) -> list[str]:
     # An output listed without a size is left from other settings.
     entries = (stored["outputs"].get(kind, {}) for kind in LABELLED_KINDS)
     return [entry["file"] for entry in entries if "bytes" in entry]

@@ -1,6 +1,9 @@
 """The `roadplane` command: one thin module a subcommand."""
 
+import errno
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -29,6 +32,12 @@ class Commands(click.Group):
         except RoadplaneError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            click.echo(f"Error: cannot write the output: {error.strerror}", err=True)
+            sys.stdout = io.StringIO()  # or Python tries to flush it once more as it ends
+            ctx.exit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

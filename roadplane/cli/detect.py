@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from roadplane import config
-from roadplane.batch import summary
+from roadplane.batch import discovery, summary
 from roadplane.batch.run import Run
 from roadplane.batch.settings import SAVE_KINDS, RunSettings
 from roadplane.batch.task import Outcome, Task
@@ -28,25 +28,37 @@ MOST_LISTED = 20  # scans whose lines fit one screen; a longer run has only plan
 @click.option(
     "--save", multiple=True, metavar="KINDS", help=f"What to write (default ply), of {', '.join(SAVE_KINDS)}."
 )
+@click.option("--road-class/--no-road-class", default=None, help="In LAS, write road as class 11, not as 2.")
+@click.option("--cell", type=float, metavar="METRES", help="A grid's cell (default 0.2).")
+@click.option("--overhead", type=float, metavar="METRES", help="A grid ignores what is higher (default 2.5).")
+@options.force
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a scan.")
 @click.option("--view", is_flag=True, help="Show the result in a window.")
 @options.scans
 @click.option("--calib", metavar="FILE", help="KITTI calibration, where the layout has none.")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
-def command(inputs: tuple[Path, ...], file: Path | None, as_json: bool, view: bool, **flags: Any) -> None:
+def command(
+    inputs: tuple[Path, ...], file: Path | None, as_json: bool, view: bool, force: bool, **flags: Any
+) -> None:
     """Find the road in scans, folders of them, or bags.
 
     Run it again to finish an interrupted run: it skips the scans that are up to date.
     """
     settings = config.resolve(RunSettings, file, flags | {"save": flags["save"] or None})
+    if settings.method == "dpcp" and flags["threshold"] is not None:
+        click.echo("--threshold does nothing with the default method; --clearance sets its margin.", err=True)
     if view:
         from roadplane.batch import viewing
         from roadplane.display import viewer
 
         viewer.require()
     started = time.perf_counter()
-    run = Run(inputs, settings)
+    run = Run(inputs, settings, force)
+    if run.passed_over and not all(frame.problem for frame in run.frames):
+        total = sum(count for count, _ in run.passed_over.values())
+        click.echo(f"Passed over {total:,} file{'s' * (total > 1)}:", err=True)
+        click.echo("\n".join(f"  {line}" for line in discovery.reasons(run.passed_over)), err=True)
     skipped = failed = 0
     with closing(run.outcomes()) as outcomes:
         for echo, (task, outcome) in with_progress(outcomes, len(run.frames)):

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from roadplane.config import METHODS, METRES_PER_UNIT, Settings
+from roadplane.config import METHODS, SCENES, UNITS, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -30,8 +30,8 @@ up = click.option(
 )
 unit = click.option(
     "--unit",
-    type=click.Choice(tuple(METRES_PER_UNIT), case_sensitive=False),
-    help=f"The unit of the coordinates (default {Settings.unit}).",
+    type=click.Choice(("auto", *UNITS), case_sensitive=False),
+    help="The unit of the coordinates (default: the one that the file states, or else m).",
 )
 threshold = click.option(
     "--threshold",
@@ -39,10 +39,34 @@ threshold = click.option(
     metavar="METRES",
     help=f"A single plane's ground lies within this of it (default {Settings.threshold}).",
 )
+scene = click.option(
+    "--scene",
+    type=click.Choice(SCENES, case_sensitive=False),
+    help="One sweep of a sensor, or a map or survey (default: the points decide).",
+)
+clearance = click.option(
+    "--clearance",
+    type=float,
+    metavar="METRES",
+    help=f"What stands or sinks more than this is not ground (default {Settings.clearance}).",
+)
+vehicle = click.option(
+    "--vehicle", metavar="BOX", help="The vehicle's own box, XMIN,XMAX,YMIN,YMAX in metres (default auto)."
+)
+model = click.option("--model", metavar="FILE", help="A road model of your own.")
 columns = click.option(
     "--columns", metavar="NAMES", help="The columns of a raw or text file, such as x,y,z,intensity,ring."
 )
-topic = click.option("--topic", metavar="NAME", help="The PointCloud2 topic of a bag that has several.")
+topic = click.option(
+    "--topic",
+    multiple=True,
+    callback=lambda _context, _option, names: names or None,
+    metavar="NAME",
+    help="The point cloud topic of a bag that has several. Repeat it for more.",
+)
+force = click.option(
+    "--force", is_flag=True, help="Redo everything, and replace files that are not roadplane's, but no input."
+)
 frames = click.option(
     "--frames",
     metavar="START:STOP",
@@ -54,6 +78,7 @@ inputs = click.argument("inputs", nargs=-1, required=True, type=click.Path(reada
 
 def scans(command: Command) -> Command:
     """What `detect` and `view` both take: the inputs, how to read them, and the detector's settings."""
-    for option in reversed((inputs, config, method, road, up, unit, threshold, columns, topic, frames, step)):
+    detector = method, road, clearance, scene, up, unit, vehicle, model, threshold
+    for option in reversed((inputs, config, *detector, columns, topic, frames, step)):
         command = option(command)
     return command

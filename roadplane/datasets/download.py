@@ -2,10 +2,10 @@
 
 import re
 import tempfile
+import time
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO
 
 import requests
 from tqdm import tqdm
@@ -13,9 +13,12 @@ from tqdm import tqdm
 from roadplane.datasets.kitti import RAW_CALIBRATION, read_timestamps
 from roadplane.errors import FileError
 
+KITTI_PAGE = "https://www.cvlibs.net/datasets/kitti/raw_data.php"
 # Seconds of silence after which a server is given up.
 TIMEOUT = 60
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 1 << 16
+# Seconds to wait before each new try. A try that gets further starts the list again.
+PAUSES = (1, 4, 15)
 # Bytes. A scan is about 2 MB and KITTI's longest drive under 20 GB; more is not KITTI's archive.
 MAX_FILE_BYTES = 16 << 20
 MAX_UNPACKED_BYTES = 20 << 30
@@ -44,35 +47,61 @@ def is_whole(scans: Path) -> bool:
 
 def fetch_archive(url: str, folder: Path, home: str, wanted: str) -> None:
     """Unpack into `folder` the archive's files under `home` whose remaining path matches `wanted`."""
+    archive = folder / f".{url.rpartition('/')[2]}.download"  # kept after a failure, for the next run
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (
-            tempfile.TemporaryDirectory(".partial", ".fetch-", folder) as scratch,
-            tempfile.TemporaryFile(dir=folder) as archive,
-        ):
-            download(url, archive)
-            unpack(archive, Path(scratch), re.compile(f"{re.escape(home)}/({wanted})", re.ASCII))
-            move_new(Path(scratch, home), folder / home)
+        download(url, archive)
+        try:
+            with tempfile.TemporaryDirectory(".partial", ".fetch-", folder) as scratch:
+                unpack(archive, Path(scratch), re.compile(f"{re.escape(home)}/({wanted})", re.ASCII))
+                move_new(Path(scratch, home), folder / home)
+        finally:
+            archive.unlink()
     except requests.HTTPError as error:
-        raise FileError(f"{url}: the server refused: {error}") from error
+        advice = f"download it by hand, after logging in at {KITTI_PAGE}, and unpack it into {folder}"
+        raise FileError(f"{url}: the server refused ({status(error)}); {advice}") from error
     except requests.RequestException as error:
-        raise FileError(f"{url}: the download failed ({type(error).__name__}); run it again") from error
+        raise FileError(f"{url}: the download failed ({type(error).__name__}); rerun to resume") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise FileError(f"{url}: not KITTI's archive, or damaged: {error}") from error
     except OSError as error:
         raise FileError(f"{folder}: cannot write: {error.strerror}") from error
 
 
-def download(url: str, file: IO[bytes]) -> None:
-    with requests.get(url, stream=True, timeout=TIMEOUT) as response:
+def download(url: str, path: Path) -> None:
+    """Fetch what `path` lacks, trying again after a broken connection or a server's error."""
+    failures = furthest = 0
+    while True:
+        try:
+            return download_rest(url, path)
+        except requests.RequestException as error:
+            size = path.stat().st_size if path.exists() else 0
+            failures, furthest = 1 if size > furthest else failures + 1, max(size, furthest)
+            if 400 <= status(error) < 500 or failures > len(PAUSES):
+                raise
+            time.sleep(PAUSES[failures - 1])
+
+
+def status(error: requests.RequestException) -> int:
+    return 0 if error.response is None else error.response.status_code
+
+
+def download_rest(url: str, path: Path) -> None:
+    have = path.stat().st_size if path.exists() else 0
+    headers = {"Range": f"bytes={have}-"} if have else {}
+    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
+        if response.status_code == 416:  # nothing lies beyond what is here
+            return
         response.raise_for_status()
-        size = int(response.headers.get("Content-Length", 0)) or None
-        with tqdm(desc=url.rpartition("/")[2], total=size, unit="B", unit_scale=True) as progress:
+        have = have if response.status_code == 206 else 0
+        size = have + int(response.headers.get("Content-Length", 0))
+        bar = tqdm(desc=url.rpartition("/")[2], initial=have, total=size or None, unit="B", unit_scale=True)
+        with bar, path.open("ab" if have else "wb") as file:
             for chunk in response.iter_content(CHUNK_BYTES):
-                progress.update(file.write(chunk))
+                bar.update(file.write(chunk))
 
 
-def unpack(archive: IO[bytes], folder: Path, wanted: re.Pattern[str]) -> None:
+def unpack(archive: Path, folder: Path, wanted: re.Pattern[str]) -> None:
     """Extract only names that match in full, so that none can lead out of `folder`. zipfile checks CRCs."""
     with zipfile.ZipFile(archive) as opened:
         members = [member for member in opened.infolist() if wanted.fullmatch(member.filename)]

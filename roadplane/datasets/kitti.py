@@ -8,9 +8,11 @@ Each part is a download of its own, so anything but the scans may be missing.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +26,13 @@ RAW_CALIBRATION = ("calib_velo_to_cam.txt", "calib_cam_to_cam.txt")
 SCAN_FOLDERS = ("velodyne", "velodyne_reduced")
 # KITTI prints seven digits; a matrix further than this from a rotation is something else.
 ROTATION_TOLERANCE = 0.01
+# KITTI-360 keeps the transform the other way round, as bare numbers, and the cameras' in a second file.
+CALIBRATION_360 = ("calib_cam_to_velo.txt", "perspective.txt")
+# The road that a plane file describes: metres ahead, and the tangent of half the camera's field of view.
+NEAREST, FARTHEST, HALF_VIEW = 5.0, 50.0, 0.85
+CELL = 1.0  # metres. Each counts once, so that the dense returns nearby do not outweigh the rest.
+FEWEST_CELLS = 30
+ROUGHNESS = 0.01  # metres, below which a cell's distance from the plane is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,34 @@ class Calibration:
         moved = np.linalg.solve(self.to_camera.T, plane.coefficients)
         moved /= np.linalg.norm(moved[:3])
         return Plane(moved[:3].astype(np.float64), float(moved[3]))
+
+    def plane_ahead(self, overall: Plane, choices: Sequence[NDArray[Any]], metres: float = 1.0) -> Plane:
+        """The camera frame's plane through the first of `choices`, such as road and ground, that is in view.
+
+        Detectors paste objects there, and on a crest the `overall` plane is far from it. That one settles
+        only what the points leave open. `metres` is the length of the scan's unit.
+        """
+        prior = self.camera_plane(Plane(overall.normal, overall.offset * metres))
+        axes = prior.axes()
+        for points in choices:
+            seen = (points * metres) @ self.to_camera[:3, :3].T + self.to_camera[:3, 3]
+            x, _, z = seen.T
+            seen = seen[(z > NEAREST) & (z < FARTHEST) & (np.abs(x) < HALF_VIEW * z)]
+            cells = np.floor(seen[:, [0, 2]] / CELL) @ (1, 1000)
+            _, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
+            if len(counts) >= FEWEST_CELLS:
+                break
+        else:
+            return prior
+        centres = np.column_stack([np.bincount(which, values) / counts for values in seen.T])
+        design, rise = np.column_stack([centres @ axes[:2].T, np.ones(len(counts))]), prior.distance(centres)
+        change = np.zeros(3)
+        for _ in range(30):  # least absolute distances, by reweighting
+            weighted = design.T / np.maximum(np.abs(rise - design @ change), ROUGHNESS)
+            change = np.linalg.solve(weighted @ design + np.diag([1, 1, 0]) / ROUGHNESS, weighted @ rise)
+        normal = prior.normal - change[:2] @ axes[:2]
+        length = float(np.linalg.norm(normal))
+        return Plane(normal / length, float(prior.offset - change[2]) / length)
 
 
 def drive_folder(scan_folder: Path) -> Path | None:
@@ -66,6 +103,7 @@ def find_calibration(scan: Path) -> Path | None:
         drive / "calib.txt",
         drive / RAW_CALIBRATION[0],
         drive.parent / RAW_CALIBRATION[0],
+        drive.parent.parent / "calibration" / CALIBRATION_360[0],
     )
 
 
@@ -85,6 +123,8 @@ def first_file(*paths: Path) -> Path | None:
 
 def calibration_files(path: Path) -> list[Path]:
     """The files that make up a calibration: a raw day's is in two, named by either or by their folder."""
+    if path.name == CALIBRATION_360[0]:
+        return [path, *filter(Path.is_file, [path.with_name(CALIBRATION_360[1])])]
     if path.is_dir():
         return [path / name for name in RAW_CALIBRATION]
     return [path.with_name(name) for name in RAW_CALIBRATION] if path.name in RAW_CALIBRATION else [path]
@@ -96,7 +136,8 @@ def read_calibration(path: Path) -> Calibration:
     for file in calibration_files(path):
         for line in read_lines(file):
             if words := line.replace(":", " ", 1).split():
-                entries[words[0]] = words[1:]
+                is_bare = file.name == CALIBRATION_360[0]
+                entries |= {"camera to scanner": words} if is_bare else {words[0]: words[1:]}
 
     def matrix(shape: tuple[int, int], *keys: str) -> NDArray[np.float64] | None:
         key = next((key for key in keys if key in entries), None)
@@ -111,6 +152,8 @@ def read_calibration(path: Path) -> Calibration:
     rotation, shift = matrix((3, 3), "R"), matrix((3, 1), "T")
     if rigid is None and rotation is not None and shift is not None:
         rigid = np.hstack([rotation, shift])
+    if (back := matrix((3, 4), "camera to scanner")) is not None:
+        rigid = back[:, :3].T @ np.column_stack([np.eye(3), -back[:, 3]])
     if rigid is None:
         raise FileError(f"{path}: no transform from the scanner to the camera (Tr_velo_to_cam or Tr)")
     # The odometry layout's Tr includes the rectification.
@@ -133,7 +176,9 @@ def read_timestamps(scan_folder: Path) -> dict[int, float]:
     for frame, line in enumerate(read_lines(file)):
         try:
             if ":" in line:
-                seconds[frame] = datetime.fromisoformat(line.strip()).replace(tzinfo=UTC).timestamp()
+                whole, _, fraction = line.strip().partition(".")  # Python 3.10 reads no nanoseconds
+                since = datetime.fromisoformat(whole).replace(tzinfo=timezone.utc).timestamp()
+                seconds[frame] = since + float(f"0.{fraction[:6]}")
             elif line.strip():  # a dropped frame leaves an empty line
                 seconds[frame] = float(line)
         except ValueError:

@@ -1,39 +1,47 @@
-"""Adding a result to a scan's fields, without losing any of the input's."""
+"""Adding a result to a scan's fields without losing any of the input's, and the note that marks it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.formats.columns import free_name
-from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.scan import Scan
 
+NOTE = "roadplane-scan-v1 "
+_NOTED = ("added", "unit", "stamp", "frame_id")
 
-def annotated(scan: Scan, new: Mapping[str, NDArray[Any]]) -> Scan:
-    """Add fields. One of the input's with the same name becomes `input_<name>`, unless roadplane made it."""
-    replaceable = _earlier_result(scan)
+
+def annotated(scan: Scan, new: Mapping[str, NDArray[Any]], *, is_result: bool = False) -> Scan:
+    """Add fields. One of the input's with the same name becomes `input_<name>`.
+
+    A result's fields are marked as roadplane's, and take the place of any that were marked before.
+    """
     taken = {*scan.fields, *new}
     fields = {
-        free_name(f"input_{name}", taken) if name in new else name: values
-        for name, values in scan.fields.items()
-        if not (name in new and name in replaceable)
+        free_name(f"input_{n}", taken) if n in new or (is_result and n == "road_score") else n: values
+        for n, values in scan.fields.items()
+        if n not in scan.added or not (is_result or n in new)
     }
-    return Scan(scan.points, fields | dict(new), scan.source)
+    added = tuple(new) if is_result else tuple(name for name in scan.added if name not in new)
+    return replace(scan, fields=fields | dict(new), added=added)
 
 
-def holds_result(scan: Scan) -> bool:
-    """Whether roadplane labelled this scan, by the names, types and values of its fields."""
-    types = {name: values.dtype for name, values in scan.fields.items()}
-    if types.get("label") != np.uint8 or types.get("height") != np.float32:
-        return False
-    return bool(np.isin(scan.fields["label"], (NON_GROUND, ROAD, OTHER_GROUND, INVALID)).all())
+def notes_of(scan: Scan) -> list[str]:
+    """What the scan states that its format has no place for."""
+    stated = {key: value for key in _NOTED if (value := getattr(scan, key))}
+    return [NOTE + json.dumps(stated)] if stated else []
 
 
-def _earlier_result(scan: Scan) -> set[str]:
-    """The fields that an earlier run added."""
-    if not holds_result(scan):
-        return set()
-    coloured = scan.source is not None and scan.source.suffix == ".ply"
-    return {"label", "height", "road_score", *(("red", "green", "blue") if coloured else ())}
+def noted(scan: Scan, comments: Iterable[str]) -> Scan:
+    """Undo `notes_of`. Where another program has changed the fields and kept the note, it is void."""
+    for comment in comments:
+        with suppress(ValueError, TypeError, AttributeError):
+            stated: Any = json.loads(comment[len(NOTE) :]) if comment.startswith(NOTE) else {}
+            added = tuple(stated.get("added", ()))
+            if stated and {*added} <= {*scan.fields} and stated.get("unit", "m") in ("m", "cm", "mm", "ft"):
+                return replace(scan, **{key: stated.get(key) for key in _NOTED[1:]}, added=added)
+    return scan

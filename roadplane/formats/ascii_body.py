@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -21,28 +20,18 @@ def read_rows(file: io.BufferedReader, record: np.dtype[Any], count: int, *, las
     width = sum(math.prod(record[name].shape) for name in names)
     check_length(count, 2 * width, bytes_left(file) + 1)  # a digit and a space for each value
     # Some writers put "3.0" in an integer's column, so all but 64-bit integers are parsed as floats.
-    wide = np.dtype([(name, _widened(record[name].base), record[name].shape) for name in names])
+    wide = np.dtype([(n, k if (k := record[n]).base.itemsize == 8 else ("f8", k.shape)) for n in names])
     records = np.empty(count, record)
-    rows = _rows(file)
+    rows = (line for line in file if line.lstrip(b" \t\r\n\0\x1a")[:1] not in b"#")
     for start in range(0, count, _BLOCK_ROWS):
         block = records[start : start + _BLOCK_ROWS]
         lines = list(islice(rows, len(block)))
         if len(lines) < len(block):
-            raise DataError(
-                f"cut short: the header claims {count:,} points, but the file has {start + len(lines):,}"
-            )
+            raise DataError(f"cut short: it claims {count:,} points, but has {start + len(lines):,}")
         _fill(block, _parse(lines, wide, width, start))
     if last and next(rows, None) is not None:
         raise DataError(f"holds more rows than the {count:,} points that its header claims")
     return records
-
-
-def _rows(file: io.BufferedReader) -> Iterator[bytes]:
-    return (line for line in file if line.lstrip(b" \t\r\n\0\x1a")[:1] not in b"#")
-
-
-def _widened(kind: np.dtype[Any]) -> np.dtype[Any]:
-    return kind if kind.itemsize == 8 else np.dtype(np.float64)
 
 
 def _parse(lines: list[bytes], wide: np.dtype[Any], width: int, start: int) -> NDArray[Any]:
@@ -54,9 +43,7 @@ def _parse(lines: list[bytes], wide: np.dtype[Any], width: int, start: int) -> N
             _parse(lines[:half], wide, width, start)
             _parse(lines[half:], wide, width, start + half)
         row = lines[0].decode(errors="replace").strip()[:80]
-        raise DataError(
-            f"point {start + 1:,} is not the {width} numbers that the header describes: {row!r}"
-        ) from error
+        raise DataError(f"point {start + 1:,} is not the header's {width} numbers: {row!r}") from error
 
 
 def _fill(block: NDArray[Any], parsed: NDArray[Any]) -> None:

@@ -27,8 +27,9 @@ def read(path: Path, points: int | None = None) -> NDArray[np.uint16]:
         return read_records(file, _STORED, count).astype(np.uint16)
 
 
-def write(path: Path, labels: NDArray[np.uint8]) -> None:
-    """Write `Result.labels` as SemanticKITTI classes."""
-    classes = np.asarray(labels, np.uint8).tobytes().translate(_TABLE)  # quicker than NumPy's indexing
+def write(path: Path, labels: NDArray[np.uint8], *, split: bool = True) -> None:
+    """Write `Result.labels` as SemanticKITTI classes. Ground that was not `split` is not called road."""
+    table = _TABLE if split else _TABLE.replace(bytes([_CLASSES[ROAD]]), bytes([_CLASSES[OTHER_GROUND]]))
+    classes = np.asarray(labels, np.uint8).tobytes().translate(table)  # quicker than NumPy's indexing
     with atomic_write(path) as file:
         file.write(np.frombuffer(classes, np.uint8).astype(_STORED).data)

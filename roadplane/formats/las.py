@@ -1,24 +1,31 @@
 """ASPRS LAS and its compressed form, LAZ."""
 
 import copy
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import laspy
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.config import METRES_PER_UNIT
 from roadplane.errors import DataError, FileError
 from roadplane.files import atomic_write
-from roadplane.formats.dispatch import suffix
+from roadplane.formats import suffix
+from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.escaping import one_line
-from roadplane.formats.las_sizes import check_items, check_sizes
 from roadplane.formats.packing import Table, pack, unpack
-from roadplane.formats.reading import opened
-from roadplane.scan import AXES, Scan, Source, as_scan
+from roadplane.formats.reading import blaming_the_file, bytes_left, check_length, opened
+from roadplane.scan import AXES, Scan, Source, as_scan, check_count
 from roadplane.version import __version__
 
-NEVER_CLASSIFIED, UNCLASSIFIED, GROUND = 0, 1, 2
+UNCLASSIFIED, GROUND, ROAD_SURFACE = 1, 2, 11
+NOISE = (7, 18)
 
 _EXTRA_TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 _MAX_EXTRA_COLUMNS = 341  # as many 192-byte descriptions as one variable-length record holds
@@ -26,6 +33,7 @@ _STORED_AXES = ("X", "Y", "Z")
 _COLOURS = ("red", "green", "blue")
 _OUR_RECORD = "roadplane"  # user ID of the variable-length records that hold our notes
 _WITHHELD_NOTE = "roadplane-withheld-v1 points have no coordinates"
+_MODEL, _LINEAR_UNIT, _VERTICAL_SYSTEM, _VERTICAL_UNIT = 1024, 3076, 4096, 4099  # GeoTIFF's keys
 _FINEST_SCALE = 1e-4  # a tenth of a millimetre, finer than any LiDAR
 _LARGEST_STORED = 2**31 - 1
 _BLOCK_POINTS = 250_000  # unpacked at a time, so that a false count fails before much is allocated
@@ -34,31 +42,111 @@ _BACKEND = laspy.LazBackend.Lazrs
 
 
 def read(path: Path) -> Scan:
-    with opened(path, "LAS") as file:
+    with reader(path) as source:
+        check_count((header := source.header).point_count)
+        blocks = [block.array for block in source.chunk_iterator(_BLOCK_POINTS)]
+        records = np.concatenate([np.empty(0, header.point_format.dtype()), *blocks])
+        del blocks
+        return scan_of(records, header, suffix(path))
+
+
+@contextmanager
+def reader(path: Path) -> Iterator[Any]:
+    """laspy's reader of a file of any size. Any error within is taken for damage, and names the file."""
+    with opened(path, "LAS") as file, blaming_the_file():
         check_sizes(file)
-        try:
-            with laspy.open(file, closefd=False, laz_backend=_BACKEND) as reader:
-                header = reader.header
-                for record in header.vlrs.get("LasZipVlr"):
-                    check_items(record.record_data, header.point_format.size)
-                blocks = [block.array for block in reader.chunk_iterator(_BLOCK_POINTS)]
-            records = np.concatenate([np.empty(0, header.point_format.dtype()), *blocks])
-            del blocks
-            return _scan(laspy.PackedPointRecord(records, header.point_format), header, suffix(path))
-        except (DataError, OSError, KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in the Rust decompressor is no Exception
-            raise DataError(f"cut short or damaged: {one_line(error)}") from error
+        with laspy.open(file, closefd=False, laz_backend=_BACKEND) as source:
+            yield source
 
 
-def write(path: Path, scan: Scan) -> None:
+def check_sizes(file: BufferedReader) -> None:
+    """Test the header's counts against the file's size, since the libraries allocate what those say."""
+    size, head = bytes_left(file), file.read(375).ljust(375, b"\0")
+    if not head.startswith(b"LASF"):
+        raise DataError("not a LAS or LAZ file: it does not start with 'LASF'")
+
+    def number(at: int, length: int) -> int:
+        file.seek(min(at, size))
+        return int.from_bytes(file.read(length), "little")
+
+    start, records, point_format, point_bytes, count = struct.unpack_from("<IIBHI", head, 96)
+    late_start, late_records, count = struct.unpack_from("<QIQ", head, 235) if head[25] > 3 else (0, 0, count)
+    end = last = late_start if late_records else size  # version 1.4 may have records after the points
+    for _ in range(min(late_records, size // 60 + 1)):
+        last += 60 + number(last + 20, 8)
+    if not 54 * records < start <= end <= last <= size or not point_bytes:
+        raise DataError("cut short or damaged: the header describes more than the file holds")
+    if point_format < 128:
+        check_length(count, point_bytes, end - start, limited=False)
+        spare, has_waveforms = end - start - count * point_bytes, head[25] >= 3 and any(head[227:235])
+        if spare and spare % point_bytes == 0 and not has_waveforms:
+            raise DataError(f"holds more data than the {count:,} points that its header claims")
+    elif count:  # compressed, with a table of chunks; a writer that could not seek put its offset last
+        table = number(size - 8, 8) if number(start, 8) == 2**64 - 1 else number(start, 8)
+        if not start < table <= size - 8 or number(table + 4, 4) > table - start:
+            raise DataError("cut short or damaged: its compressed points end early")
+        file.seek(0)
+        described = laspy.LasHeader.read_from(file).vlrs.get("LasZipVlr")[0].record_data
+        if sum(size for _, size, _ in struct.iter_unpack("<HHH", described[34:])) != point_bytes:
+            raise DataError("damaged: its header and its compression disagree on the size of a point")
+    file.seek(0)
+
+
+def units(header: Any) -> tuple[str | None, float]:
+    """The unit of x and y that the coordinate system states, and the factor that brings z into it."""
+    records = [*header.vlrs, *(header.evlrs or ())]
+    if not any(record.user_id == "LASF_Projection" for record in records):
+        return None, 1.0
+    import pyproj
+
+    keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", ())}
+    by_code = {int(unit.code): unit.conv_factor for unit in pyproj.get_units_map("EPSG", "linear").values()}
+    systems = []
+    with suppress(pyproj.exceptions.CRSError):
+        systems.append(header.parse_crs())
+    with suppress(pyproj.exceptions.CRSError):
+        systems.append(pyproj.CRS.from_epsg(keys.get(_VERTICAL_SYSTEM, 0)))
+    axes = [axis for system in systems if system for axis in system.axis_info]
+    # A projection without a code of its own parses as the degrees that it is made from.
+    if axes and axes[0].unit_name.lower().startswith("degree"):
+        if np.abs([header.mins[:2], header.maxs[:2]]).max() <= 360 and keys.get(_MODEL) != 1:
+            raise DataError("its coordinates are degrees; project it to metres, as `pdal translate` can")
+        axes = axes[2:]
+    stated = {axis.direction in ("up", "down"): axis.unit_conversion_factor for axis in reversed(axes)}
+    across = by_code.get(keys.get(_LINEAR_UNIT, 0)) or stated.get(False)
+    upward = by_code.get(keys.get(_VERTICAL_UNIT, 0)) or stated.get(True) or across
+    if not (across and upward):
+        return None, 1.0
+    # The US survey foot is two millionths longer than the other.
+    unit = next((name for name, metres in METRES_PER_UNIT.items() if abs(across / metres - 1) < 1e-4), None)
+    if unit is None:
+        raise DataError(f"its unit is {across:g} m, which roadplane does not take; project it to metres")
+    return unit, 1.0 if abs(upward / across - 1) < 1e-4 else upward / across
+
+
+def withheld(records: Any) -> NDArray[np.bool_]:
+    """The points that the specification leaves out of processing: those flagged so, and noise."""
+    return np.asarray(np.asarray(records["withheld"], bool) | np.isin(records["classification"], NOISE))
+
+
+def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     """Write LAS, or LAZ if the name says so. A scan that came from LAS keeps its header."""
+    header, records = encode(scan, path)
+    with atomic_write(path) as file, writer(file, header, suffix(path) == ".laz") as target:
+        target.write_points(records)
+
+
+def encode(scan: Scan, path: Path) -> tuple[Any, Any]:
+    """The header and the stored records of a scan that is to go to `path`."""
     scan = as_scan(scan)
     original = scan.source.layout if scan.source else None
     inherited = isinstance(original, laspy.LasHeader)
     header = _inherited_header(original) if inherited else _new_header(scan)
-    stored, blank = _stored_points(scan.points, header, keep_grid=inherited)
+    stored, blank = _stored_points(scan.points / (1, 1, units(header)[1]), header, keep_grid=inherited)
     columns, notes = _arrange(scan.fields, header, path)
+    if not inherited and (packed := _packed_colour(scan.fields)) is not None:
+        columns |= {name: (packed >> 16 - 8 * n & 255) * 257 for n, name in enumerate(_COLOURS)}
+    notes += notes_of(replace(scan, unit=None) if inherited and units(header)[0] else scan)
     if blank.any():
         columns["withheld"] = blank | columns.get("withheld", np.zeros_like(blank)).astype(bool)
         notes.append(_WITHHELD_NOTE)
@@ -70,60 +158,66 @@ def write(path: Path, scan: Scan) -> None:
     for name, values in (columns | dict(zip(_STORED_AXES, stored.T, strict=True))).items():
         if len(values):
             records[name] = values
-    _save(path, header, records)
+    return header, records
 
 
-def classified(scan: Scan, ground: NDArray[np.bool_]) -> Scan:
-    """The scan with its ground as class 2.
-
-    Other points keep their class, but former ground becomes unclassified. Classes that the input had
-    are also kept whole, as `input_classification`.
-    """
-    fields = dict(scan.fields)
-    classes = np.full(len(ground), UNCLASSIFIED, np.uint8)
+def classified(scan: Scan, ground: NDArray[np.bool_], road: NDArray[np.bool_] | None = None) -> Scan:
+    """The scan with `new_classes`. Any that the input had are also kept whole, as `input_classification`."""
+    fields, classes = dict(scan.fields), np.zeros(len(ground), np.uint8)
     if (former := fields.get("classification")) is not None:
-        is_classes = _fits(former, 8)
-        if is_classes:
-            classes = np.where(np.isin(former, (NEVER_CLASSIFIED, GROUND)), classes, former).astype(np.uint8)
-        if not is_classes or former.max(initial=0) > UNCLASSIFIED:
+        classes = former.astype(np.uint8) if _fits(former, 8) else classes
+        if not _fits(former, 1):
             fields.setdefault("input_classification", former)
-    classes[ground] = GROUND
-    return Scan(scan.points, fields | {"classification": classes}, scan.source)
+    unexamined = False if scan.withheld is None else scan.withheld
+    classes = np.where(unexamined, classes, new_classes(classes, ground, road))
+    return replace(scan, fields=fields | {"classification": classes})
 
 
-def _save(path: Path, header: Any, records: Any) -> None:
-    compress = suffix(path) == ".laz"
+def new_classes(old: NDArray[Any], ground: NDArray[np.bool_], road: Any = None) -> NDArray[np.uint8]:
+    """Classes 0, 1 and 2 become 2 on the ground and 1 off it, or 11 on a given `road`. Others stay."""
+    found = np.where(False if road is None else road, ROAD_SURFACE, np.where(ground, GROUND, UNCLASSIFIED))
+    return np.where(old > GROUND, old, found).astype(np.uint8)
+
+
+@contextmanager
+def writer(file: BinaryIO, header: Any, compress: bool) -> Iterator[Any]:
+    """laspy's writer, which adds the header's late records at the end."""
     try:
-        with (
-            atomic_write(path) as file,
-            # A header's text should be ASCII; where it is not, "ignore" passes its bytes through.
-            laspy.LasWriter(
-                file, header, compress, _BACKEND, closefd=False, encoding_errors="ignore"
-            ) as writer,
-        ):
-            writer.write_points(records)
+        # A header's text should be ASCII; where it is not, "ignore" passes its bytes through.
+        with laspy.LasWriter(file, header, compress, _BACKEND, False, encoding_errors="ignore") as target:
+            yield target
             if header.evlrs:
-                writer.write_evlrs(header.evlrs)
+                target.write_evlrs(header.evlrs)
     except (laspy.LaspyException, RuntimeError, UnicodeError) as error:  # lazrs raises RuntimeErrors
-        raise FileError(f"{path}: cannot write: {one_line(error)}") from error
+        file.write(bytes(1 << 16))  # the compressor hides why a write failed; a full disk says so again
+        raise FileError(f"cannot write LAS: {one_line(error)}") from error
 
 
-def _scan(records: Any, header: Any, named: str) -> Scan:
-    scaled = laspy.ScaleAwarePointRecord(records.array, header.point_format, header.scales, header.offsets)
+def scan_of(records: NDArray[Any], header: Any, named: str = ".las") -> Scan:
+    """Stored records as a scan, whose z has the unit of x and y."""
+    scaled = laspy.ScaleAwarePointRecord(records, header.point_format, header.scales, header.offsets)
     with np.errstate(all="ignore"):
         points = np.stack([records[axis] for axis in _STORED_AXES], axis=1) * header.scales + header.offsets
     names = [name for name in header.point_format.dimension_names if name not in (*_STORED_AXES, *AXES)]
-    notes = [
-        bytes(vlr.record_data).decode(errors="replace") for vlr in header.vlrs if vlr.user_id == _OUR_RECORD
-    ]
+    notes = [bytes(r.record_data).decode(errors="replace") for r in header.vlrs if r.user_id == _OUR_RECORD]
     fields = unpack({name: np.asarray(scaled[name]) for name in names}, notes)
     if _WITHHELD_NOTE in notes:
         points[np.asarray(scaled["withheld"], bool) & (points == header.offsets).all(axis=1)] = np.nan
-    return Scan(points, fields, Source(named or ".las", layout=header))
+    scan = noted(Scan(points, fields, Source(named, layout=header)), notes)
+    (unit, factor), left_out = units(header), withheld(scaled)
+    points[:, 2] *= factor
+    return replace(scan, unit=unit or scan.unit, withheld=left_out if left_out.any() else None)
+
+
+def _packed_colour(fields: Table) -> NDArray[np.uint32] | None:
+    """PCL keeps blue, green, red and alpha in the bytes of one number."""
+    packed = fields.get("rgb", fields.get("rgba"))
+    usable = packed is not None and "red" not in fields and (packed.ndim, packed.itemsize) == (1, 4)
+    return np.ascontiguousarray(packed).view(np.uint32) if usable else None
 
 
 def _new_header(scan: Scan) -> Any:
-    coloured = all(name in scan.fields for name in _COLOURS)
+    coloured = all(name in scan.fields for name in _COLOURS) or _packed_colour(scan.fields) is not None
     header = laspy.LasHeader(version="1.4", point_format=7 if coloured else 6)
     header.global_encoding.wkt = True  # these point formats require it
     header.generating_software = f"roadplane {__version__}"
@@ -166,28 +260,17 @@ def _stored_points(
 def _arrange(fields: Table, header: Any, path: Path) -> tuple[Table, list[str]]:
     """Give each field a dimension: the header's own where it fits exactly, or else a new one."""
     point_format = header.point_format
-    fitting = {
-        dimension.name: fields[dimension.name]
-        for dimension in point_format.dimensions
-        if dimension.name in fields
-        and dimension.name not in _STORED_AXES
-        and _holds(dimension, fields[dimension.name])
-    }
+    named = [d for d in point_format.dimensions if d.name in fields and d.name not in _STORED_AXES]
+    fitting = {d.name: fields[d.name] for d in named if _holds(d, fields[d.name])}
     unused = [name for name in point_format.extra_dimension_names if name not in fitting]
     if unused:
         header.remove_extra_dims(unused)
-    reserved = {
-        *point_format.dimension_names,
-        *point_format.dtype().names,
-        *AXES,
-        *laspy.point.dims.OLD_LASPY_NAMES,
-    }
+    reserved = {*point_format.dimension_names, *point_format.dtype().names, *AXES}
+    reserved.update(laspy.point.dims.OLD_LASPY_NAMES)
     rest = {name: values for name, values in fields.items() if name not in fitting}
     extra, notes = pack(rest, _EXTRA_TYPES, reserved=reserved)
     if len(extra) + len(list(point_format.extra_dimension_names)) > _MAX_EXTRA_COLUMNS:
-        raise FileError(
-            f"{path}: LAS has room for {_MAX_EXTRA_COLUMNS} extra values a point; use .pcd or .ply"
-        )
+        raise FileError(f"{path}: LAS has room for {_MAX_EXTRA_COLUMNS} extra values a point; use .ply")
     if extra:
         header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype.str[1:]) for name, v in extra.items()])
     # Other programs show only the standard dimensions, so those get a stretched copy.

@@ -1,78 +1,71 @@
-"""NumPy's .npy: a plain array with one row a point, or a structured one. Written structured."""
+"""NumPy's .npy: a plain array, with a point's values along its first or last axis, or a structured one."""
 
-import math
 import warnings
-from io import BufferedReader
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
+from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.columns import MAX_COLUMNS, column_names
-from roadplane.formats.escaping import one_line
-from roadplane.formats.reading import MAX_HEADER_BYTES, opened
+from roadplane.formats.reading import MAX_HEADER_BYTES, blaming_the_file, opened
 from roadplane.formats.records import record_type, scan_columns
-from roadplane.scan import Scan, as_scan, check_count, from_columns, from_records
+from roadplane.scan import Scan, check_count, from_columns, from_records
+
+_MOST_CHANNELS = 10  # a longer first axis counts points or beams
+_WIDEST_POINT = 64
 
 
 def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
     with opened(path, "NumPy") as file:
-        mapped = _map(path, file)
-        if mapped.dtype.names is not None:
-            check_count(mapped.size)
-            return from_records(np.array(mapped), ".npy")
-        if mapped.ndim not in (2, 3) or not 3 <= mapped.shape[-1] <= MAX_COLUMNS:
-            raise DataError(f"not a point cloud: its shape is {mapped.shape}, not (N, 3) or a little wider")
-        if mapped.ndim == 3 and mapped.itemsize == 1:
-            raise DataError(f"not a point cloud: bytes of shape {mapped.shape} are an image")
-        check_count(math.prod(mapped.shape[:-1]))
-        table = np.array(mapped).reshape(-1, mapped.shape[-1])
-        as_scan(table)  # refuses a transposed or non-numeric table
+        if b"'|O'" in file.readline(MAX_HEADER_BYTES):
+            raise DataError("holds pickled Python objects, not an array of points")
+        with blaming_the_file(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # Mapping checks the header against the file's size, allocates nothing and never unpickles.
+            array: Any = np.lib.format.open_memmap(path, "r", max_header_size=MAX_HEADER_BYTES)
+        if array.dtype.names is not None:
+            check_count(array.size)
+            file.seek(array.offset + array.nbytes)
+            return noted(from_records(np.array(array), ".npy"), [file.read(1 << 16).decode(errors="replace")])
+        shape, array = array.shape, array[0] if array.ndim > 2 and len(array) == 1 else array
+        if array.ndim > 1 and len(array) <= _MOST_CHANNELS and array.shape[-1] > _WIDEST_POINT // array.ndim:
+            array = np.moveaxis(array, 0, -1)
+        widest = (
+            MAX_COLUMNS if columns or array.ndim != 2 else min(max(len(array), _WIDEST_POINT), MAX_COLUMNS)
+        )
+        if array.ndim not in (2, 3) or not 3 <= array.shape[-1] <= widest:
+            raise DataError(f"not a point cloud: its shape is {shape}, not (N, 3), (3, N) or a little wider")
+        if array.ndim == 3 and array.itemsize == 1:
+            raise DataError(f"not a point cloud: bytes of shape {shape} are an image")
+        check_count(array.size // array.shape[-1])
+        table = np.array(array, order="C").reshape(-1, array.shape[-1])
         names = column_names(columns, table.shape[1])
+        if not columns and table.shape[1] > 3 and table.dtype.kind == "f":
+            some = table[:: 1 + len(table) // 500, :4].astype(float)
+            some = some[some[:, 0] > 0]
+            if len(some) > 9 and np.allclose(some[:, 0], np.linalg.norm(some[:, 1:], axis=1), rtol=0.01):
+                names = ["range", *names[:-1]]  # as in RangeNet's range images
         layout = np.dtype([(name, table.dtype) for name in names])
         return from_columns(dict(zip(names, table.T, strict=True)), ".npy", layout)
 
 
-def write(path: Path, scan: Scan) -> None:
-    columns = scan_columns(scan)
-    _save(path, _records(columns, record_type(columns)))
-
-
-def write_like(path: Path, scan: Scan) -> None:
-    assert scan.source is not None
-    columns, plain = scan_columns(scan, own_names=True), scan.source.layout
-    if plain is None:
-        _save(path, _records(columns, record_type(columns)))
-    else:
-        _save(path, _records(columns, plain).view(plain[0]).reshape(-1, len(plain)))
-
-
-def _map(path: Path, file: BufferedReader) -> NDArray[Any]:
-    """Mapping checks the header against the file's size, allocates nothing and never unpickles."""
-    if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
-        raise DataError("not a NumPy .npy file")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return np.asarray(np.load(path, mmap_mode="r", max_header_size=MAX_HEADER_BYTES))
-    except Exception as error:  # the header is Python source, so damage raises its parser's errors too
-        if "Python objects" in str(error):
-            raise DataError("holds pickled Python objects, not an array of points") from error
-        raise DataError(f"cut short or damaged: {one_line(error)}") from error
-
-
-def _records(columns: dict[str, NDArray[Any]], record: np.dtype[Any]) -> NDArray[Any]:
-    records = np.empty(len(next(iter(columns.values()))), record)
-    for name in record.names or ():
-        records[name] = columns[name]
-    return records
-
-
-def _save(path: Path, array: NDArray[Any]) -> None:
-    if array.dtype.hasobject:
+def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
+    """Structured, unless like a plain input. The note goes after the array, where NumPy does not look."""
+    columns = scan_columns(scan, own_names=own_names)
+    plain = scan.source.layout if own_names and scan.source else None
+    record, count = plain or record_type(columns), len(scan.points)
+    if record.hasobject:
         raise DataError("a field holds Python objects, which no point cloud file can")
-    # NumPy warns that names beyond Latin-1 need version 1.17 to read.
-    with atomic_write(path) as file, warnings.catch_warnings(action="ignore", category=UserWarning):
-        np.save(file, array, allow_pickle=False)
+    array = np.empty(count, record)
+    for name in record.names or ():
+        array[name] = columns[name]
+    with warnings.catch_warnings(), atomic_write(path) as file:
+        warnings.simplefilter("ignore")  # that names beyond Latin-1 need NumPy 1.17
+        # Given a real file, NumPy writes past Python, and does not say that the disk is full.
+        stream: Any = SimpleNamespace(write=file.write)
+        np.lib.format.write_array(stream, array.view(plain[0]).reshape(count, len(plain)) if plain else array)
+        file.write("".join(notes_of(scan)).encode())

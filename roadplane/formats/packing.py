@@ -7,7 +7,7 @@ roadplane put it together again.
 import json
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,7 @@ Table = dict[str, NDArray[Any]]
 
 
 def pack(
-    columns: Mapping[str, NDArray[Any]],
-    types: Collection[str],
-    *,
-    rows: bool = False,
-    reserved: Collection[str] = (),
+    columns: Table, types: Collection[str], *, rows: bool = False, reserved: Collection[str] = ()
 ) -> tuple[Table, list[str]]:
     """Columns of the given types ("f4", "u1"), and the notes that undo the changes.
 
@@ -51,13 +47,13 @@ def pack(
     return packed, notes
 
 
-def unpack(columns: Mapping[str, NDArray[Any]], comments: Iterable[str]) -> Table:
+def unpack(columns: Table, comments: Iterable[str]) -> Table:
     """Undo `pack`. Where another program has changed the columns and kept a note, they stay as they are."""
     restored, used = {}, set()
     for comment in comments:
         if comment.startswith(NOTE):
             try:
-                name, parts, values = _restore(columns, *json.loads(comment.removeprefix(NOTE)))
+                name, parts, values = _restore(columns, json.loads(comment.removeprefix(NOTE)))
             except (ValueError, TypeError, LookupError):
                 continue
             restored[parts[0]] = (name, values)
@@ -80,15 +76,8 @@ def _storable(name: str, values: NDArray[Any], types: Collection[str]) -> tuple[
     return words.view("u1" if values.itemsize % 4 else "<u4"), "bytes"
 
 
-def _restore(
-    columns: Mapping[str, NDArray[Any]],
-    name: str,
-    kind: str,
-    shape: list[int],
-    stem: str,
-    width: int,
-    how: str,
-) -> tuple[str, list[str], NDArray[Any]]:
+def _restore(columns: Table, note: list[Any]) -> tuple[str, list[str], NDArray[Any]]:
+    name, kind, shape, stem, width, how = note
     parts = _column_names(stem, min(width, len(columns)))
     stored = np.stack([columns[part] for part in parts], axis=1)
     if how == "bytes":

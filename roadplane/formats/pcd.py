@@ -1,16 +1,21 @@
-"""PCL's PCD: read in ASCII, binary and compressed form, written in binary."""
+"""PCL's PCD: read in ASCII, binary and compressed form, written in binary.
+
+Not through pypcd4, which misreads padded fields and takes longer to import than a scan takes to label.
+"""
 
 import struct
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
+from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.ascii_body import read_rows
 from roadplane.formats.columns import MAX_COLUMNS, distinct
 from roadplane.formats.packing import pack, unpack
@@ -20,39 +25,35 @@ from roadplane.scan import Scan, check_count, from_columns
 
 _TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 _KEYS = {"VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA"}
-_PADDING = "_"
+_PADDING = "\n"  # starts the name that a field "_" is given; no name in a header can
 _NO_VIEWPOINT = "0 0 0 1 0 0 0"
 _LZF_BEST_RATIO = 88  # its longest reference takes 3 bytes and stands for 264
 
 
-@dataclass(frozen=True)
-class _Layout:
+class _Layout(NamedTuple):
     height: int
     points: int
     viewpoint: str
 
 
-@dataclass(frozen=True)
-class _Field:
-    name: str
-    kind: np.dtype[Any]
-    is_padding: bool
-
-
 def read(path: Path) -> Scan:
     with opened(path, "PCD") as file:
         header, comments = _read_header(file)
-        fields, layout = _fields(header), _layout(header)
+        record, layout = _record(header), _layout(header)
         readers = {"ascii": _read_ascii, "binary": _read_binary, "binary_compressed": _read_compressed}
         encoding = " ".join(header["DATA"]).lower()
         if encoding not in readers:
             raise DataError(f"cut short or damaged: the header's DATA is {encoding[:30]!r}")
-        columns = readers[encoding](file, fields, layout.points)
-        return from_columns(unpack(columns, comments), ".pcd", layout)
+        stored = readers[encoding](file, record, layout.points)
+        columns = {name: stored[name] for name in _unpadded(record).names or ()}
+        scan = noted(from_columns(unpack(columns, comments), ".pcd", layout), comments)
+        return replace(scan, viewpoint=_pose(layout.viewpoint))
 
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     columns, notes = pack(scan_columns(scan, own_names=own_names), _TYPES, rows=True)
+    if "label" in scan.added:  # PCL's PointXYZL takes no other type
+        columns["label"] = columns["label"].astype(np.uint32)
     count = len(scan.points)
     layout = scan.source.layout if scan.source else None
     if not isinstance(layout, _Layout):
@@ -60,7 +61,7 @@ def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     height = layout.height if count == layout.points else 1  # a subset is no longer a grid
     header = [
         "# .PCD v0.7 - Point Cloud Data file format",
-        *(f"# {note}" for note in notes),
+        *(f"# {note}" for note in notes + notes_of(scan)),
         "VERSION 0.7",
         "FIELDS " + " ".join(columns),
         "SIZE " + " ".join(str(values.itemsize) for values in columns.values()),
@@ -75,10 +76,6 @@ def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     with atomic_write(path) as file:
         file.write("\n".join(header).encode())
         write_records(file, columns, record_type(columns))
-
-
-def write_like(path: Path, scan: Scan) -> None:
-    write(path, scan, own_names=True)
 
 
 def _read_header(file: BufferedReader) -> tuple[dict[str, list[str]], list[str]]:
@@ -97,7 +94,7 @@ def _read_header(file: BufferedReader) -> tuple[dict[str, list[str]], list[str]]
     return header, comments
 
 
-def _fields(header: dict[str, list[str]]) -> list[_Field]:
+def _record(header: dict[str, list[str]]) -> np.dtype[Any]:
     names = header.get("FIELDS", [])
     sizes, kinds = header.get("SIZE", []), header.get("TYPE", [])
     counts = header.get("COUNT", ["1"] * len(names))
@@ -111,9 +108,9 @@ def _fields(header: dict[str, list[str]]) -> list[_Field]:
         if kind.lower() + size not in _TYPES:
             raise DataError(f"field {name!r} has the unknown TYPE {kind[:9]!r} of SIZE {size[:9]!r}")
         if width:
-            shape = (width,) if width > 1 else ()
-            fields.append(_Field(unique, np.dtype((f"<{kind.lower()}{size}", shape)), name == _PADDING))
-    return fields
+            stored = f"<{kind.lower()}{size}", (width,) if width > 1 else ()
+            fields.append((_PADDING + unique if name == "_" else unique, *stored))
+    return np.dtype(fields)
 
 
 def _layout(header: dict[str, list[str]]) -> _Layout:
@@ -127,54 +124,56 @@ def _layout(header: dict[str, list[str]]) -> _Layout:
     return _Layout(height if points and width * height == points else 1, points, viewpoint)
 
 
-def _record(fields: list[_Field]) -> np.dtype[Any]:
-    return np.dtype([(field.name, field.kind) for field in fields])
+def _pose(viewpoint: str) -> NDArray[np.float64] | None:
+    """From a place and a quaternion. None for the one that writers put where they know of none."""
+    try:
+        *place, w, x, y, z = numbers = [float(word) for word in viewpoint.split()]
+        if numbers == [0, 0, 0, 1, 0, 0, 0] or not any(numbers):
+            return None
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        turn = np.eye(3) + 2 * (w * cross + cross @ cross) / (w * w + x * x + y * y + z * z or 1)
+        return np.asarray_chkfinite(np.vstack([np.column_stack([turn, place]), (0, 0, 0, 1)]), np.float64)
+    except ValueError:
+        raise DataError(f"the header's VIEWPOINT is {viewpoint[:60]!r}, not seven numbers") from None
 
 
-def _without_padding(fields: list[_Field]) -> list[_Field]:
-    return [field for field in fields if not field.is_padding]
+def _unpadded(record: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([(name, record[name]) for name in record.names or () if not name.startswith(_PADDING)])
 
 
-def _read_ascii(file: BufferedReader, fields: list[_Field], count: int) -> dict[str, NDArray[Any]]:
+def _read_ascii(file: BufferedReader, record: np.dtype[Any], count: int) -> Any:
     # PCL leaves padding out of the rows; other writers fill it in.
     start = file.tell()
     values = len(file.read(1 << 16).lstrip().partition(b"\n")[0].split())
     file.seek(start)
-    kept = _without_padding(fields)
-    is_padded = values > sum(field.kind.itemsize // field.kind.base.itemsize for field in kept)
-    records = read_rows(file, _record(fields if is_padded or not kept else kept), count, last=True)
-    return {field.name: records[field.name] for field in kept}
+    kept = _unpadded(record)
+    is_padded = values > sum(kept[name].itemsize // kept[name].base.itemsize for name in kept.names or ())
+    return read_rows(file, record if is_padded or not kept.names else kept, count, last=True)
 
 
-def _read_binary(file: BufferedReader, fields: list[_Field], count: int) -> dict[str, NDArray[Any]]:
-    records = read_records(file, _record(fields), count)
+def _read_binary(file: BufferedReader, record: np.dtype[Any], count: int) -> Any:
+    records = read_records(file, record, count)
     # PCL rounds a file up with zeros, so only other bytes are points that the header left out.
     if bytes_left(file) >= records.itemsize and file.read(1 << 16).strip(b"\0\r\n"):
         raise DataError(f"holds more data than the {count:,} points that its header claims")
-    return {field.name: records[field.name] for field in _without_padding(fields)}
+    return records
 
 
-def _read_compressed(file: BufferedReader, fields: list[_Field], count: int) -> dict[str, NDArray[Any]]:
+def _read_compressed(file: BufferedReader, record: np.dtype[Any], count: int) -> Any:
     """One LZF block, in which each field's values stand together."""
     import lzf
 
     packed_size, size = struct.unpack("<II", file.read(8).ljust(8, b"\xff" if count else b"\0"))
     if packed_size > bytes_left(file):
         raise DataError("cut short: its compressed points end early")
-    if size != count * _record(fields).itemsize:
-        fields = _without_padding(fields)
-    if size != count * _record(fields).itemsize or size > _LZF_BEST_RATIO * packed_size:
+    if size != count * record.itemsize:
+        record = _unpadded(record)
+    if size != count * record.itemsize or size > _LZF_BEST_RATIO * packed_size:
         raise DataError(f"the header claims {count:,} points, which is not what its compressed data holds")
     check_count(count)
-    try:
-        data = lzf.decompress(file.read(packed_size), size) if size else b""
-    except ValueError:
-        data = None
-    if data is None or len(data) != size:
+    data = bytearray()
+    with suppress(ValueError):
+        data += (size and lzf.decompress(file.read(packed_size), size)) or b""
+    if len(data) != size:
         raise DataError("damaged: its compressed points do not unpack")
-    buffer, columns, start = bytearray(data), {}, 0
-    for field in fields:
-        if not field.is_padding:
-            columns[field.name] = np.frombuffer(buffer, field.kind, count, start)
-        start += count * field.kind.itemsize
-    return columns
+    return {n: np.frombuffer(data, at[0], count, count * at[1]) for n, at in (record.fields or {}).items()}

@@ -1,39 +1,23 @@
 """PLY: read in ASCII and both byte orders, written in little-endian binary."""
 
-from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
+from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.ascii_body import read_rows
 from roadplane.formats.columns import MAX_COLUMNS, distinct
-from roadplane.formats.packing import pack, unpack
-from roadplane.formats.reading import (
-    MAX_HEADER_BYTES,
-    bytes_left,
-    header_lines,
-    opened,
-    read_records,
-    whole_number,
-)
+from roadplane.formats.packing import Table, pack, unpack
+from roadplane.formats.reading import bytes_left, header_lines, opened, read_records, whole_number
 from roadplane.formats.records import record_type, scan_columns, write_records
 from roadplane.scan import Scan, from_columns
 
-_TYPE_NAMES = {
-    "i1": "char",
-    "u1": "uchar",
-    "i2": "short",
-    "u2": "ushort",
-    "i4": "int",
-    "u4": "uint",
-    "f4": "float",
-    "f8": "double",
-}
+_TYPE_NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
+_TYPE_NAMES |= {"f4": "float", "f8": "double"}
 # Writers also use sized names, and a few go beyond the standard to 64-bit integers.
 _TYPES = {name: kind for kind, name in _TYPE_NAMES.items()} | {
     np.dtype(kind).name: kind for kind in (*_TYPE_NAMES, "i8", "u8")
@@ -41,18 +25,16 @@ _TYPES = {name: kind for kind, name in _TYPE_NAMES.items()} | {
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
-@dataclass
-class _Property:
+class _Property(NamedTuple):
     name: str
     kind: np.dtype[Any]
     length_kind: np.dtype[Any] | None  # of a list
 
 
-@dataclass
-class _Element:
+class _Element(NamedTuple):
     name: str
-    count: int
-    properties: list[_Property] = field(default_factory=list)
+    rows: int
+    properties: list[_Property]
 
 
 def read(path: Path) -> Scan:
@@ -61,18 +43,20 @@ def read(path: Path) -> Scan:
         for element in elements:
             if element.name.lower() == "vertex":
                 columns = _read_element(file, element, is_ascii, last=element is elements[-1])
-                return from_columns(unpack(columns, comments), ".ply")
-            if element.count and element.properties:
+                return noted(from_columns(unpack(columns, comments), ".ply"), comments)
+            if element.rows and element.properties:
                 _read_element(file, element, is_ascii, last=False)
         raise DataError("not a point cloud: it has no vertex element")
 
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     columns, notes = pack(scan_columns(scan, own_names=own_names), _TYPE_NAMES)
+    if "red" in scan.added:  # CloudCompare colours by the first property that has "red" anywhere in its name
+        columns = {name: columns[name] for name in (*list(columns)[:3], "red", "green", "blue", *columns)}
     header = [
         "ply",
         "format binary_little_endian 1.0",
-        *(f"comment {note}" for note in notes),
+        *(f"comment {note}" for note in notes + notes_of(scan)),
         f"element vertex {len(scan.points)}",
         *(f"property {_TYPE_NAMES[values.dtype.str[1:]]} {name}" for name, values in columns.items()),
         "end_header\n",
@@ -80,10 +64,6 @@ def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     with atomic_write(path) as file:
         file.write("\n".join(header).encode())
         write_records(file, columns, record_type(columns))
-
-
-def write_like(path: Path, scan: Scan) -> None:
-    write(path, scan, own_names=True)
 
 
 def _read_header(file: BufferedReader) -> tuple[bool, list[_Element], list[str]]:
@@ -103,7 +83,7 @@ def _read_header(file: BufferedReader) -> tuple[bool, list[_Element], list[str]]
             case ["comment" | "obj_info", *_]:
                 comments.append(line[len(keyword) :].strip())
             case ["element", name, count]:
-                elements.append(_Element(name, whole_number(count, f"number of {name} elements")))
+                elements.append(_Element(name, whole_number(count, f"number of {name} elements"), []))
             case ["property", "list", length, kind, _, *_] if order and elements:
                 name = " ".join(words[3:])
                 elements[-1].properties.append(_Property(name, _type(kind, order), _type(length, order)))
@@ -120,9 +100,7 @@ def _type(name: str, order: str) -> np.dtype[Any]:
     return np.dtype(order + _TYPES[name.lower()])
 
 
-def _read_element(
-    file: BufferedReader, element: _Element, is_ascii: bool, *, last: bool
-) -> dict[str, NDArray[Any]]:
+def _read_element(file: BufferedReader, element: _Element, is_ascii: bool, *, last: bool) -> Table:
     if not element.properties:
         return {}
     lengths = _list_lengths(file, element, is_ascii)
@@ -134,25 +112,23 @@ def _read_element(
         else:  # no name in a header has a line break
             parts += [(name + "\n", item.length_kind), (name, item.kind, (length,))]
     if is_ascii:
-        records = read_rows(file, np.dtype(parts), element.count, last=last)
+        records = read_rows(file, np.dtype(parts), element.rows, last=last)
     else:
-        records = read_records(file, np.dtype(parts), element.count)
+        records = read_records(file, np.dtype(parts), element.rows)
         if last and bytes_left(file) >= records.itemsize:
-            raise DataError(f"holds more data than the {element.count:,} points that its header claims")
+            raise DataError(f"holds more data than the {element.rows:,} points that its header claims")
     for name, length in zip(names, lengths, strict=True):
         if name + "\n" in (records.dtype.names or ()) and (records[name + "\n"] != length).any():
-            raise DataError(
-                f"the list {name!r} varies in length, which roadplane reads only after the points"
-            )
+            raise DataError(f"the list {name!r} varies in length, which may be only after the points")
     return {name: records[name] for name in names}
 
 
 def _list_lengths(file: BufferedReader, element: _Element, is_ascii: bool) -> list[int]:
     """How long each list is in the first row. PCL writes a field of several values as a list."""
-    if not element.count or all(item.length_kind is None for item in element.properties):
+    if not element.rows or all(item.length_kind is None for item in element.properties):
         return [0] * len(element.properties)
     start = file.tell()
-    row = file.read(MAX_HEADER_BYTES)
+    row = file.read(1 << 20)
     file.seek(start)
     words = row.split() if is_ascii else []
     lengths, at = [], 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from roadplane.errors import DataError, FileError
 from roadplane.files import atomic_write
-from roadplane.formats.dispatch import suffix
+from roadplane.formats import suffix
 from roadplane.formats.reading import bytes_left, opened, read_records
 from roadplane.formats.records import scan_columns, write_records
 from roadplane.scan import AXES, Scan, Source, check_count, from_records
@@ -60,13 +60,8 @@ def write(path: Path, scan: Scan) -> None:
     columns = scan_columns(scan)
     if lost := [name for name in columns if name not in (record.names or ())]:
         raise FileError(f"{path}: this format has no room for {', '.join(lost)}; use .pcd, .ply or .npy")
-    if (
-        np.abs(scan.points[np.isfinite(scan.points)]).max(initial=0) > _FLOAT32_REACH
-        and scan.points.itemsize > 4
-    ):
-        raise FileError(
-            f"{path}: this format's float32 would round these coordinates; use .pcd, .ply or .npy"
-        )
+    if scan.points.itemsize > 4 and (np.abs(scan.points[np.isfinite(scan.points)]) > _FLOAT32_REACH).any():
+        raise FileError(f"{path}: its float32 would round these coordinates; use .pcd, .ply or .npy")
     zeros = np.zeros(len(scan.points), np.float32)
     with atomic_write(path) as file:
         write_records(file, {"intensity": zeros, "ring": zeros} | columns, record)
@@ -97,6 +92,8 @@ def _layout(floats: NDArray[np.float32], named: str) -> np.dtype[Any]:
     _check_plausible(floats)
     record = NUSCENES if named == ".pcd.bin" else KITTI
     floats = np.where(np.isfinite(floats), floats, 0)
+    if _repeats(floats, 2):
+        raise DataError("seems to hold 2 floats a point, as from a 2D scanner, which sees no surface")
     if _repeats(floats, record.itemsize // 4):
         return record
     if _has_rings(floats):
@@ -126,9 +123,7 @@ def _halves_agree(floats: NDArray[np.float32], width: int) -> bool:
 
     Dual returns and interleaved beams alternate so, which looks like one record of twice the width.
     """
-    pairs = (
-        floats[: len(floats) // (2 * width) * 2 * width].reshape(-1, 2, width)[:, :, :3].astype(np.float64)
-    )
+    pairs = floats[: len(floats) // (2 * width) * 2 * width].reshape(-1, 2, width)[:, :, :3].astype(float)
     lengths = np.linalg.norm(pairs, axis=2).prod(axis=1)
     apart = (pairs[:, 0] * pairs[:, 1]).sum(axis=1) < _ONE_DIRECTION * lengths
     return bool(np.count_nonzero(apart) <= (1 - _NEARLY) * np.count_nonzero(lengths))

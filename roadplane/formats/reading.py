@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.errors import DataError, FileError
+from roadplane.errors import DataError, FileError, RoadplaneError
+from roadplane.formats.escaping import one_line
 from roadplane.scan import check_count
 
 MAX_HEADER_BYTES = 1 << 20  # real headers have a few hundred
@@ -25,6 +26,9 @@ _SIGNATURES = {
     "ROS bag": (b"#ROSBAG",),
     "MCAP": (b"\x89MCAP",),
     "SQLite": (b"SQLite format",),
+    "Arrow": (b"ARROW1", b"PAR1"),
+    "E57": (b"ASTM-E57",),
+    "ESRI grid": (b"ncols", b"NCOLS"),
     "PNG": (b"\x89PNG",),
     "JPEG": (b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1"),
     "PDF": (b"%PDF-",),
@@ -57,18 +61,29 @@ def opened(path: Path, kind: str) -> Iterator[BufferedReader]:
         raise FileError(f"{path}: {error}") from error
 
 
+@contextmanager
+def blaming_the_file() -> Iterator[None]:
+    """Libraries meet damage with errors of every kind, even Rust's panics, which are no Exception."""
+    try:
+        yield
+    except (RoadplaneError, ImportError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno:
+            raise DataError(f"cannot read: {error.strerror}") from error
+        raise DataError(f"cut short, damaged or not of its format: {one_line(error)}") from error
+
+
 def bytes_left(file: BufferedReader) -> int:
     return os.fstat(file.fileno()).st_size - file.tell()
 
 
-def check_length(count: int, point_bytes: int, available: int) -> None:
+def check_length(count: int, point_bytes: int, available: int, *, limited: bool = True) -> None:
     """Refuse a header's claim of `count` points before anything is allocated for them."""
     if count * point_bytes > available:
-        raise DataError(
-            f"cut short: the header claims {count:,} points, "
-            f"but the file has room for {max(available, 0) // point_bytes:,}"
-        )
-    check_count(count)
+        room = max(available, 0) // point_bytes
+        raise DataError(f"cut short: the header claims {count:,} points, but the file has room for {room:,}")
+    check_count(count if limited else 0)
 
 
 def read_records(file: BufferedReader, record: np.dtype[Any], count: int) -> NDArray[Any]:

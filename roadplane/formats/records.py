@@ -1,6 +1,6 @@
 """What every writer does: lay a scan's columns out as one record a point."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -28,15 +28,10 @@ def record_type(columns: Mapping[str, NDArray[Any]]) -> np.dtype[Any]:
 
 
 def write_records(file: BinaryIO, columns: Mapping[str, NDArray[Any]], record: np.dtype[Any]) -> None:
-    for block in _blocks(columns, record):
-        file.write(block.view(np.uint8).data)
-
-
-def _blocks(columns: Mapping[str, NDArray[Any]], record: np.dtype[Any]) -> Iterator[NDArray[Any]]:
     count = len(next(iter(columns.values())))
     buffer = np.zeros(min(count, BLOCK_POINTS), record)
     for start in range(0, count, BLOCK_POINTS):
         block = buffer[: count - start]
         for name in record.names or ():
             block[name] = columns[name][start : start + BLOCK_POINTS]
-        yield block
+        file.write(block.view(np.uint8).data)

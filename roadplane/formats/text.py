@@ -1,11 +1,14 @@
-"""Tables of points as text: any usual separator, with or without a header."""
+"""Tables of points as text: any usual separator, with or without a header.
+
+NumPy parses plain rows. pandas would add a second to each run, and cannot name the line of a fault.
+"""
 
 import csv
 import io
 import math
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -14,14 +17,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.config import METRES_PER_UNIT
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
+from roadplane.formats import suffix
 from roadplane.formats.columns import distinct
-from roadplane.formats.dispatch import suffix
 from roadplane.formats.escaping import guarded, unguarded
 from roadplane.formats.reading import bytes_left, opened
 from roadplane.formats.records import scan_columns
-from roadplane.formats.text_layout import SPACE, SWAP_MARKS, Dialect, Layout, Line, find_layout, is_comment
+from roadplane.formats.text_layout import HINT, SPACE, Dialect, Layout, Line, find_layout, is_comment
 from roadplane.scan import AXES, MAX_POINTS, Scan, from_columns
 
 _HEAD_LINES = 300  # from which the layout is told
@@ -38,14 +42,24 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
         with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
             lines = (line for line in enumerate(text, start=1) if line[1].strip(" \t\n\x1a"))
             head = list(islice(lines, _HEAD_LINES))
-            layout = find_layout(head, columns)
+            layout = find_layout(head, columns, suffix(path) == ".pts")
             body = chain((line for line in head if line[0] >= layout.first_line), lines)
-            blocks = [_parse(block, layout) for block in _blocks(body)]
+            blocks = [_parse(block, layout) for block in iter(lambda: list(islice(body, _BLOCK_LINES)), [])]
         table = {name: _joined([block.pop(i) for block in blocks]) for i, name in layout.names.items()}
         scan = from_columns(table, suffix(path), layout)
         if layout.claimed is not None and layout.claimed > len(scan.points):
             raise DataError(f"cut short: it claims {layout.claimed:,} points, but has {len(scan.points):,}")
-        return scan
+        x = scan.points[:, 0]
+        counts_rows = len(x) > 5 and x[0] in (0, 1) and (x[1:] == x[:-1] + 1).all()
+        if counts_rows and scan.fields and not (columns or layout.header):
+            raise DataError(f"its first column counts the rows, and no header says which is x; {HINT}")
+        scan.points[:, 2] *= _z_factor(layout)
+        return replace(scan, unit=layout.units[0] if layout.units else None)
+
+
+def _z_factor(layout: Layout) -> float:
+    """Brings z into the unit of x and y."""
+    return METRES_PER_UNIT[layout.units[2]] / METRES_PER_UNIT[layout.units[0]] if layout.units else 1
 
 
 def write(path: Path, scan: Scan) -> None:
@@ -56,15 +70,17 @@ def write(path: Path, scan: Scan) -> None:
         flat = values.reshape(len(values), math.prod(values.shape[1:]))
         names += [name] if values.ndim == 1 else [f"{name}_{index}" for index in range(flat.shape[1])]
         columns += list(flat.T)
-    header = [guarded(name) for name in distinct(names)]
+    header = [guarded(f"{n} ({scan.unit})" if scan.unit and n in AXES else n) for n in distinct(names)]
     _write(path, header, columns, Dialect(_SEPARATORS.get(suffix(path), SPACE), "."))
 
 
 def write_like(path: Path, scan: Scan) -> None:
     assert scan.source is not None
     layout: Layout = scan.source.layout
-    columns = scan_columns(scan, own_names=True)
-    header = [guarded(unguarded(heading)) for heading in layout.header]
+    columns = scan_columns(replace(scan, points=scan.points / (1, 1, _z_factor(layout))), own_names=True)
+    units = dict(zip(AXES, layout.units, strict=False))  # they may have had a row of their own
+    pairs = zip(layout.header, layout.names.values(), strict=False)
+    header = [f"{h} ({units[n]})" if n in units and h.isalpha() else guarded(unguarded(h)) for h, n in pairs]
     _write(path, header, [columns[name] for name in layout.names.values()], layout.dialect)
 
 
@@ -86,11 +102,6 @@ def _check_is_text(file: io.BufferedReader) -> None:
         file.seek(0)
 
 
-def _blocks(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    while block := list(islice(lines, _BLOCK_LINES)):
-        yield block
-
-
 def _parse(block: list[Line], layout: Layout) -> dict[int, NDArray[Any]]:
     try:
         return _parse_clean(block, layout)
@@ -104,7 +115,7 @@ def _parse_clean(block: list[Line], layout: Layout) -> dict[int, NDArray[Any]]:
     if layout.words or dialect.separator == dialect.decimal:
         raise ValueError("not a plain table")
     if dialect.decimal == ",":
-        rows = [row.translate(SWAP_MARKS) for row in rows]
+        rows = [row.replace(".", "?").replace(",", ".") for row in rows]  # a point there groups digits
     separator = None if dialect.separator == SPACE else dialect.separator
     first = rows[0].split(separator)
     if not len(first) == len(layout.names) == layout.width:
@@ -126,6 +137,8 @@ def _parse_by_cell(block: list[Line], layout: Layout) -> dict[int, NDArray[Any]]
     for number, text in block:
         cells = dialect.split(text)
         if is_comment(text) or not any(cells) or tuple(filter(None, cells)) == layout.header:
+            continue
+        if layout.claimed and len(cells) == 1 and cells[0].isdecimal():  # a PTS file's next scan
             continue
         if len(cells) < layout.width or any(cell for i, cell in enumerate(cells) if i not in found):
             raise DataError(
@@ -165,6 +178,8 @@ def _write(path: Path, header: list[str], columns: list[NDArray[Any]], dialect: 
         writer = csv.writer(text, delimiter=dialect.separator, lineterminator="\n")
         if header:
             writer.writerow(header)
+        elif suffix(path) == ".pts":
+            writer.writerow([len(columns[0])])
         for start in range(0, len(columns[0]), _BLOCK_LINES):
             cells = [_cells(values[start : start + _BLOCK_LINES], dialect) for values in columns]
             writer.writerows(zip(*cells, strict=True))

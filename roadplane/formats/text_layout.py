@@ -3,19 +3,18 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadplane.errors import DataError
 from roadplane.formats.columns import MAX_COLUMNS, column_names, distinct
 from roadplane.formats.escaping import unguarded
-from roadplane.scan import AXES, INTENSITY_NAMES
+from roadplane.scan import AXES, INTENSITY_NAMES, standard_names
 
 _COMMENTS = ("#", "//", "%")
 SPACE = " "  # as a separator, any run of blanks
-SWAP_MARKS = str.maketrans(",.", ".,")
+_SWAP_MARKS = str.maketrans(",.", ".,")
 _SEPARATORS = (";", "\t", "|", ",", SPACE)
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-nan(ind)"}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z]+(/0)?[!?])")
@@ -23,23 +22,32 @@ _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", r
 # Digits in groups of three. One comma and no decimals is left out, since that comma could be a decimal mark.
 _GROUPED = re.compile(r"(?![-+]?\d+,\d+$)[-+]?[1-9]\d{0,2}([,'’\s])\d{3}(\1\d{3})*(\.\d*)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_UNIT = re.compile(r"\s*[(\[].*[)\]]$|[_/ ](m|cm|mm)$")
-# Beside plain x, y and z: exports from ROS, ParaView, VeloView and surveying programs.
+_UNITS = {"m": "m|met(er|re)s?", "cm": "cm|centimet(er|re)s?", "mm": "mm|millimet(er|re)s?"}
+_UNITS |= {"ft": r"(us|int\w*)?[ _.-]?(survey)?[ _-]?(s?ft|feet|foot)[ _(]?(us)?\)?"}
+_UNITS |= {"": r"°|deg\w*|rad\w*|km|kilomet\w*|dm|in|inch(es)?|yd|yards?|px|pixels?"}  # those not taken
+_UNIT = re.compile(rf"\s*[(\[](.*)[)\]]$|[_/ ]({'|'.join(_UNITS.values())})$")
+# CloudCompare and survey programs write these with spaces, even where spaces part the columns.
+_PHRASES = (
+    r"gps time|time stamp|return number|number of returns|scan (angle( rank)?|direction( flag)?)|user data"
+    r"|point (source )?id|edge of flight line|scalar field( #\d+)?|original cloud index|coord\. [xyz]"
+)
+_HEADING = re.compile(rf'(?i)"[^"]*"|(?:(?:{_PHRASES})(?!\S)|\S+)(?: +[(\[][^)\]]*[)\]])?')
+_HEADING_WORD = re.compile(r"(?i)\b([xyz]\d?|time(stamp)?|lat\w*|lon\w*|alt\w*|north|east|range|intensity)\b")
+# Beside plain x, y and z: exports from Ouster's SDK, ROS, ParaView, VeloView and surveying programs.
 _AXIS_NAMES = {
     axis: re.compile(
-        rf"((points?|pos|position|coord)[._ ]?)?{axis}([._ -]?coord(inate)?)?"
+        rf"((points?|pos|position|coord)[._ ]?)?{axis}(1|[._ -]?coord(inate)?)?"
         rf"|points(_m_xyz)?[:_]{index}|{survey}"
     )
     for index, (axis, survey) in enumerate(zip(AXES, ("easting", "northing", "elevation"), strict=True))
 }
-_HINT = "name them with --columns, as in time,x,y,z,intensity"
+HINT = "name them with --columns, as in time,x,y,z,intensity"
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     separator: str
     decimal: str
 
@@ -62,14 +70,13 @@ class Dialect:
         if cell.lower() in _MISSING or _SPREADSHEET_ERROR.fullmatch(cell):
             return "nan"
         if self.decimal == ",":
-            cell = cell.translate(SWAP_MARKS)
+            cell = cell.translate(_SWAP_MARKS)
         if (grouped := _GROUPED.fullmatch(cell)) and (grouped[1], self.separator) != (" ", ","):
             cell = cell.replace(grouped[1], "")
         return cell if _NUMBER.fullmatch(cell) else None
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     dialect: Dialect
     first_line: int
     width: int
@@ -82,19 +89,22 @@ class Layout:
     """The file's own heading for each column in use, if it has any."""
     claimed: int | None
     """The number of points, where a line above them gives it."""
+    units: tuple[str, ...]
+    """Of x, y and z, where the headings state them."""
 
 
 def is_comment(line: str) -> bool:
     return line.lstrip().startswith(_COMMENTS) and not _SPREADSHEET_ERROR.match(line.lstrip())
 
 
-def find_layout(head: list[Line], columns: np.dtype[Any] | None) -> Layout:
+def find_layout(head: list[Line], columns: np.dtype[Any] | None, is_pts: bool) -> Layout:
     """`head` is the file's first lines that are not blank."""
     content = [line for line in head if not is_comment(line[1])]
     dialect = _dialect([text for _, text in content])
     rows = {number: dialect.split(text) for number, text in content}
     rows = {number: cells for number, cells in rows.items() if any(cells)}
-    typical = _typical(list(rows.values()), dialect)
+    counts = Counter(n for cells in rows.values() if (n := _numbers(cells, dialect)) >= 3)
+    typical = counts.most_common(1)[0][0]
     table = {number: cells for number, cells in rows.items() if _numbers(cells, dialect) >= typical - 1}
     width = Counter(map(_width, table.values())).most_common(1)[0][0]
     if width > MAX_COLUMNS:
@@ -103,14 +113,22 @@ def find_layout(head: list[Line], columns: np.dtype[Any] | None) -> Layout:
     above = [line for line in head if line[0] < first and (line[0] in rows or is_comment(line[1]))]
     while above and _is_mostly_numbers(above[-1][1], dialect):  # a damaged or incomplete row is no title
         first = above.pop()[0]
+    top, *below = [cells for number, cells in rows.items() if number >= first]
+    # pandas heads unnamed columns 0, 1, 2, and leaves the heading of its index empty.
+    numbered = [*filter(None, top)] == [*map(str, range(width - (not top[0])))]
+    if numbered := numbered and any(dialect.decimal in cell for cells in below for cell in cells):
+        first += 1
 
-    header = _header(above, dialect, width, is_named=columns is not None)
+    header = [] if numbered else _header(above, dialect, width, is_named=columns is not None)
     width = max(width, _width(header), *(_width(cells) for cells in table.values() if not header))
     header += [""] * (width - len(header) if header else 0)
     sample = [cells + [""] * (width - len(cells)) for number, cells in rows.items() if number >= first]
     used = [i for i in range(width) if (header and header[i]) or any(cells[i] for cells in sample)]
     if columns is not None or not header:
-        names = column_names(columns, len(used))
+        indexed = numbered and columns is None and used[0] == 0 and not top[0]
+        names = ["row"] * indexed + column_names(columns, len(used) - indexed)
+        if is_pts and columns is None and len(names) in (6, 7):
+            names[-3:] = "red", "green", "blue"
     else:
         names = _standard_names([header[i] or f"column{i + 1}" for i in used])
     words = {i for i in used if any(dialect.number(cells[i]) is None for cells in sample)}
@@ -119,12 +137,29 @@ def find_layout(head: list[Line], columns: np.dtype[Any] | None) -> Layout:
             name == "intensity" and _numbers([cells[i] for cells in sample], dialect)
         ):
             words.discard(i)
-    if columns is None and not header and len(used) > 3:
-        _refuse_row_numbers([cells[used[0]] for cells in sample])
     count = dialect.split(above[-1][1]) if above else [""]
     claimed = int(count[0]) if _width(count) == 1 and re.fullmatch("[0-9]{1,18}", count[0]) else None
-    own = tuple(header[i] for i in used) if header else ()
-    return Layout(dialect, first, width, dict(zip(used, names, strict=True)), frozenset(words), own, claimed)
+    claimed = None if claimed in range(1950, 2100) and not (is_pts or header) else claimed  # a year
+    own = tuple(header[i] for i in used) if header else tuple(names) * numbered
+    axes = [used[names.index(name)] for name in list(standard_names(names).values())[:3]]
+    units = _units([header[i] for i in axes], [count[i : i + 1] for i in axes]) if header else ()
+    if len({*units[:2]}) > 1 or "" in units:
+        if columns is None:
+            raise DataError(f"roadplane does not take the units of {[header[i] for i in axes]}; use metres")
+        units = ()
+    named = dict(zip(used, names, strict=True))
+    return Layout(dialect, first, width, named, frozenset(words), own, claimed, units)
+
+
+def _units(headings: list[str], beneath: list[list[str]]) -> tuple[str, ...]:
+    """From the axes' headings, or a row of units beneath those. An axis without one has the others'."""
+    found = []
+    for heading, cell in zip(headings, beneath, strict=True):
+        match = _UNIT.search(heading.lower())
+        word = (match[0] if match else "".join(cell).lower()).strip("()[]_/ ")
+        found.append([unit for unit, spelled in _UNITS.items() if re.fullmatch(spelled, word)])
+    stated = [unit for units in found for unit in units]
+    return tuple((units or stated)[0] for units in found) if stated else ()
 
 
 def _dialect(lines: list[str]) -> Dialect:
@@ -144,23 +179,14 @@ def _dialect(lines: list[str]) -> Dialect:
         raise DataError("not a point cloud: its rows do not have three numbers each")
     if best.decimal == ",":
         cells = [cell for line in lines for cell in best.split(line) if "," in cell and best.number(cell)]
-        if len(cells) > 10 and all(map(_THOUSANDS.fullmatch, cells)) and any(map(_has_small_integer, last)):
+        has_small_integer = re.search(r"(?<![\d,])\d{1,3}(?![\d,])", "\n".join(last))
+        if len(cells) > 10 and all(map(_THOUSANDS.fullmatch, cells)) and has_small_integer:
             raise DataError(f"the comma in {cells[0]!r} may mark decimals or thousands; save it with a point")
     return best
 
 
-def _has_small_integer(line: str) -> bool:
-    return re.search(r"(?<![\d,])\d{1,3}(?![\d,])", line) is not None
-
-
 def _numbers(cells: list[str], dialect: Dialect) -> int:
     return sum(1 for cell in cells if cell and dialect.number(cell))
-
-
-def _typical(rows: list[list[str]], dialect: Dialect) -> int:
-    """How many numbers most rows of points have."""
-    counts = (_numbers(cells, dialect) for cells in rows)
-    return Counter(count for count in counts if count >= 3).most_common(1)[0][0]
 
 
 def _width(cells: list[str]) -> int:
@@ -169,30 +195,30 @@ def _width(cells: list[str]) -> int:
 
 def _is_mostly_numbers(line: str, dialect: Dialect) -> bool:
     cells = dialect.split(line)
-    if is_comment(line) or (_width(cells) < 2):
-        return False
-    return 2 * _numbers(cells, dialect) > sum(map(bool, cells))
+    return not is_comment(line) and _width(cells) > 1 and 2 * _numbers(cells, dialect) > sum(map(bool, cells))
 
 
 def _header(above: list[Line], dialect: Dialect, width: int, *, is_named: bool) -> list[str]:
     """The headings in the nearest line above the points that has x, y and z; none under mere titles."""
+    fault, nearest = "", max((number for number, text in above if re.search(r"[^\W\d]", text)), default=0)
     for number, text in reversed(above):
-        bare = re.sub(r"^\s*(#|//|%)+ *((columns|fields):? +)?", "", text, flags=re.IGNORECASE)
+        bare = re.sub(r"^\s*(#|//|%)+ *(\w+: +|(columns|fields) +)?", "", text, flags=re.IGNORECASE)
+        sounds_so = len(_HEADING_WORD.findall(bare)) > 1
         for splitter in (dialect, *(Dialect(separator, ".") for separator in _SEPARATORS)):
-            cells = splitter.split(bare)
-            if splitter.separator == SPACE:  # a unit belongs to the word before it
-                cells = [c.strip('"') for c in re.findall(r'"[^"]*"|\S+(?: +[(\[][^\s]*[)\]])?', bare)]
-            if {*AXES} <= {*_standard_names(cells)}:
-                if _width(cells) == width or (splitter is dialect and dialect.separator != SPACE):
+            is_spaced = splitter.separator == SPACE
+            cells = [c[0].strip('"') for c in _HEADING.finditer(bare)] if is_spaced else splitter.split(bare)
+            names = _standard_names(cells)
+            if {*AXES} <= {*names}:
+                last = max(n for n, name in enumerate(names) if re.fullmatch("(?i)[xyzrgb]|intensity", name))
+                if is_spaced and last == width - 2:  # one name is left, so any spaces are within it
+                    cells[last + 1 :] = [" ".join(cells[last + 1 :])]
+                if _width(cells) == width or (splitter is dialect and not is_spaced):
                     return cells
-                if not is_comment(text) and not is_named:
-                    raise DataError(f"line {number} has {len(cells)} headings for {width} columns; {_HINT}")
-    if above and not is_named and not is_comment(above[-1][1]):
-        number, text = above[-1]
-        if _width(dialect.split(text)) == width:
-            raise DataError(
-                f"line {number} has no x, y and z among its headings {text.strip()[:60]!r}; {_HINT}"
-            )
+                fault = f"line {number} has {len(cells)} headings for {width} columns"
+            elif (splitter, number) == (dialect, nearest) and (sounds_so or _width(cells) == width):
+                fault = f"line {number} has no x, y and z among its headings {bare.strip()[:60]!r}"
+    if fault and not is_named:
+        raise DataError(f"{fault}; {HINT}")
     return []
 
 
@@ -207,8 +233,3 @@ def _standard_names(headings: list[str]) -> list[str]:
     if reflectance and "intensity" not in names:
         names[reflectance[0]] = "intensity"
     return names
-
-
-def _refuse_row_numbers(cells: list[str]) -> None:
-    if len(cells) > 5 and any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1)):
-        raise DataError(f"its first column counts the rows, and no header says which are x, y and z; {_HINT}")

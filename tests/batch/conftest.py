@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
@@ -78,14 +79,15 @@ class Desk:
     def rewritten(self, *arguments):
         """The scans' files that a run writes."""
 
-        def stamps():
-            return {name: os.stat(f"roadplane-out/{name}") for name in self.files()}  # noqa: PTH116
-
-        for name in self.files():
-            os.utime(f"roadplane-out/{name}", (0, 0))
-        self.detect(*arguments)
+        with ExitStack() as stack:  # while a file is open, no other can get its inode
+            old = [
+                os.fstat(stack.enter_context(Path("roadplane-out", n).open()).fileno()) for n in self.files()
+            ]
+            self.detect(*arguments)
+            inodes = {name: Path("roadplane-out", name).stat().st_ino for name in self.files()}
+        kept = {status.st_ino for status in old}
         return [
-            name for name, status in stamps().items() if status.st_mtime and not name.startswith("planes.")
+            name for name, inode in inodes.items() if inode not in kept and not name.startswith("planes.")
         ]
 
     def start(self, *arguments, **options):

@@ -1,4 +1,6 @@
 import csv
+import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -40,13 +42,15 @@ def found(*inputs, **settings):
         "._1.bin",
         ".git/1.bin",
         "roadplane-out/ground/1.bin",
+        "sick_points/data/1.bin",
+        "annotations.feather",
         "1.label",
         "1.json",
     ],
 )
 def test_what_lies_beside_scans_is_not_a_scan(desk, other):
     desk.file("d/1.bin", "")
-    desk.file(f"d/{other}", ROWS)
+    desk.file(f"d/{other}", "P0: 1 2 3\n" if re.match("calib.txt|times", other) else ROWS)
     assert found("d") == ["d/1.bin"]
 
 
@@ -128,7 +132,8 @@ def test_earlier_results_are_not_scans(desk, output, drive):
 @pytest.mark.parametrize("drive", ["d", "d/below"])
 def test_the_results_of_an_unfinished_scan_are_not_scans(desk, monkeypatch, output, drive):
     desk.drive(drive, 1)
-    monkeypatch.setattr(formats, "write_like", None)
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", lambda old, new: replace(old, None if new.suffix == ".bin" else new))
     desk.detect("d", "-o", output, "--save", "ply,ground", code=1)
     assert "000000.ply" in desk.files(output)
     assert found("d", output=output) == [f"{drive}/000000.bin"]
@@ -145,7 +150,7 @@ def write_bag(path, kind, topics):
     fields = [types["sensor_msgs/msg/PointField"](f, 4 * i, 7, 1) for i, f in enumerate(["x", "y", "z", "i"])]
     sequence = {"seq": 0} if kind == "ros1" else {}
     header = types["std_msgs/msg/Header"](
-        stamp=types["builtin_interfaces/msg/Time"](0, 0), frame_id="", **sequence
+        stamp=types["builtin_interfaces/msg/Time"](5, 6), frame_id="top", **sequence
     )
     serialize = store.serialize_ros1 if kind == "ros1" else store.serialize_cdr
     if kind == "ros1":
@@ -179,7 +184,12 @@ def test_a_bag_is_a_drive_for_each_topic(desk, path, kind):
         ("trip/000003", "1700000000.300000", "ok"),
     ]
     assert [float(rows[i]["height"]) for i in (0, 2)] == pytest.approx([2.2, 1.73], abs=0.1)
-    assert len(formats.read("roadplane-out/trip/ground/000001.pcd").points) > 1000
+    ground = formats.read("roadplane-out/trip/ground/000001.pcd")
+    assert (len(ground.points) > 1000, ground.stamp, ground.frame_id) == (True, 5_000_000_006, "top")
+    both = desk.records(path, "--topic", "top", "--topic", "left/points", "--frames", "0", "-o", "both")
+    assert [(r["input"]["topic"], r["stamp"], r["frame_id"]) for r in both] == [
+        (topic, 5_000_000_006, "top") for topic in ("/top", "/left/points")
+    ]
 
     assert desk.rewritten(path, "--topic", "/top", "--frames", ":2", "--save", "json") == ["trip/000000.json"]
     assert desk.rewritten(path, "--topic", "/left/points", "--save", "json") == [
@@ -192,3 +202,25 @@ def test_a_real_mcap_file(desk, data):
     frames = find_frames([path], RunSettings())
     assert frames[0].timestamp < frames[-1].timestamp
     assert len(frames[-1].load().points) > 10_000
+
+
+def test_every_file_is_taken_or_counted_with_a_reason(desk, monkeypatch):
+    scans = [desk.scan(f"d/{name}") for name in ("a.pts", "b.asc", "times_square.txt")]
+    for name in ("notes.md", "x.jpg", "README.txt", "labels/1.label", "labels/2.label", ".a.bin", "a.pcap"):
+        desk.file(f"d/{name}", "text")
+    Path("d/self").symlink_to("self")
+    Path("d/lost+found").mkdir()
+    scandir = os.scandir
+
+    def guarded(path):  # root may read any folder
+        if "lost+found" in str(path):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    monkeypatch.setattr(os, "listdir", lambda path: [entry.name for entry in guarded(path)])
+    result = desk.detect("d", "--save", "json")
+    assert [line.split(":")[0] for line in result.stdout.splitlines()[:3]] == list(map(str, scans))
+    assert "Passed over 9 files" in result.stderr
+    for part in ("3 (d/notes.md, ...): not of", "2 (d/labels, ...)", "(d/lost+found): cannot", "raw packets"):
+        assert part in result.stderr

@@ -147,12 +147,12 @@ def test_a_stream_is_answered_in_order_by_one_call(jobs):
 def test_a_killed_worker_costs_at_most_the_scan_that_kills_it(desk, monkeypatch, always):
     finish = task.finish
 
-    def die_on_one(work, frame):
+    def die_on_one(work, plan):
         if work.name == "000009" and (always or not Path("died").exists()):
             Path("died").touch()
             desk.file(OUT / ".000009.label.0123abcd.partial", "half")
             os.kill(os.getpid(), signal.SIGKILL)
-        return finish(work, frame)
+        return finish(work, plan)
 
     monkeypatch.setattr(task, "finish", die_on_one)  # forked workers inherit it
     desk.drive("d", 30)
@@ -180,7 +180,7 @@ def test_a_full_disk_stops_the_run_and_a_rerun_finishes_it(desk, monkeypatch, jo
     replace = os.replace
 
     def full_from_the_third(source, target):
-        if target.name >= "000002.label":
+        if target.name >= "000002.json":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return replace(source, target)
 
@@ -188,7 +188,7 @@ def test_a_full_disk_stops_the_run_and_a_rerun_finishes_it(desk, monkeypatch, jo
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", full_from_the_third)
         result = desk.detect("d", jobs, "--save", "label", code=1)
-    assert re.fullmatch(r"Error: \S+000002.label: cannot write: No space left on device\n", result.stderr)
+    assert re.fullmatch(r"Error: \S+000002.json: cannot write: No space left on device\n", result.stderr)
     assert desk.files() == ["000000.json", "000000.label", "000001.json", "000001.label"]
     assert "4 done, 2 already up to date" in desk.detect("d", jobs, "--save", "label").stdout
 

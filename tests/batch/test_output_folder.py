@@ -1,11 +1,12 @@
 import json
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
 
-from roadplane.batch import outputs, task
+from roadplane.batch import outputs, ownership, run, task
 from roadplane.errors import FileError
 
 OUT = Path("roadplane-out")
@@ -69,11 +70,6 @@ def test_a_later_drive_with_the_same_names_gets_a_folder(desk):
     assert desk.rewritten("01", Path("00").resolve(), "--save", "json") == []
 
 
-def test_someone_elses_json_is_kept(desk):
-    desk.file(OUT / "x.json", '{"boxes": []}')
-    assert desk.rewritten(desk.scan("a/x.bin")) == ["a/x.json", "a/x.ply"]
-
-
 @pytest.mark.parametrize(
     "route", ["own folder", "linked folder", "input is a link", "output is a link", "hard link"]
 )
@@ -89,28 +85,75 @@ def test_an_input_is_never_replaced(desk, route, named):
             scan.symlink_to(scan.rename("out/a.ply").resolve())
         else:
             (os.link if route == "hard link" else os.symlink)(scan.resolve(), "out/a.ply")
-    assert "would replace this input" in desk.detect(named, "-o", output, code=1).stderr
+    assert "would replace this input" in desk.detect(named, "-o", output, "--force", code=1).stderr
     assert scan.read_bytes() == before
     assert desk.files(output) == ["a.ply"]
 
 
-@pytest.mark.parametrize(
-    ("mine", "output", "kind"),
-    [
-        ("velodyne/0.ply", "velodyne", "ply"),
-        ("labels/0.label", "labels", "label"),
-        ("planes/0.txt", ".", "kitti-plane"),
-    ],
-)
-def test_a_users_file_among_the_inputs_is_never_replaced(desk, mine, output, kind):
+EVERY_KIND = ["--save", "ply,npy,las,label,ground,kitti-plane", "--calib", "calib.txt"]
+WRITTEN = ["000001.json", "000001.ply", "000001.label", "ground/000001.bin", "planes/000001.txt"]
+WRITTEN += ["planes.csv", "planes.json", "planes.svg"]
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_users_file_stops_the_run_before_it_writes_unless_it_is_forced(desk, name, is_edited):
+    desk.drive("d", 2)
     desk.calibration("calib.txt")
-    arguments = desk.scan("velodyne/0.bin"), "-o", output, "--save", kind
-    desk.file(mine, "mine")
-    assert "no record of writing" in desk.detect(*arguments, code=1).stderr
-    assert Path(mine).read_text() == "mine"
-    Path(mine).unlink()
+    if is_edited:
+        desk.detect("d", *EVERY_KIND)
+        status, content = (OUT / name).stat(), (OUT / name).read_bytes()
+        desk.file(
+            OUT / name,
+            content.replace(b"\0", b"\1", 1)
+            .replace(b"pitch", b"pItch", 1)
+            .replace(b"i", b"I", name[-4:] != "json"),
+        )
+        os.utime(OUT / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+    else:
+        desk.file(OUT / name, '{"boxes": []}')
+    before = desk.contents()
+    why = "has changed since" if is_edited else "roadplane has no record"
+    assert desk.detect("d", *EVERY_KIND, "--no-road", code=1).stderr.startswith(f"Error: {OUT / name}: {why}")
+    assert desk.contents() == before
+    desk.detect("d", *EVERY_KIND, "--no-road", "--force")
+    assert desk.contents()[name] != before[name]
+    assert desk.rewritten("d", *EVERY_KIND, "--no-road") == []
+
+
+def test_a_copied_folder_is_still_ours_and_force_redoes_it(desk):
+    desk.detect(desk.scan("a.bin"), "-o", "first")
+    shutil.copytree("first", OUT, copy_function=shutil.copy)
+    assert (
+        desk.rewritten("a.bin", "--no-road")
+        == desk.rewritten("a.bin", "--no-road", "--force")
+        == desk.files()
+    )
+
+
+def test_force_spares_the_cameras_image(desk):
+    desk.scan("t/velodyne/0.bin"), desk.calibration("t/calib.txt"), desk.file("t/image_2/0.png", "photo")
+    assert "this input" in desk.detect("t", "--save", "png", "-o", "t/image_2", "--force", code=1).stderr
+    assert Path("t/image_2/0.png").read_text() == "photo"
+
+
+def test_one_run_at_a_time_works_in_a_folder(desk):
+    with ownership.locked(OUT):
+        assert "another run is working there" in desk.detect(desk.scan("a.bin"), code=1).stderr
+        assert desk.files() == []
+    desk.detect("a.bin")
+
+
+@pytest.mark.parametrize("stop", range(4))
+def test_a_run_stopped_between_any_two_renames_leaves_only_files_known_as_ours(desk, monkeypatch, stop):
+    arguments = desk.scan("a.bin"), "--save", "npy,label,ground"
     desk.detect(*arguments)
-    assert "Wrote" in desk.detect(*arguments, "--no-road").stderr
+    before, replace, allowed = desk.contents(), os.replace, iter([True] * stop + [False])
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", lambda old, new: replace(old, new if next(allowed) else None))
+        desk.detect(*arguments, "--no-road", code=1)
+    desk.detect(*arguments)
+    assert desk.contents() == before
 
 
 def replace_keeping_size_and_date(path):
@@ -138,10 +181,6 @@ def all_of(*stems):
         (lambda desk: desk.calibration("d/calib/1.txt"), [], ["1.json", "planes/1.txt"]),
         (lambda desk: desk.calibration("d/calib.txt", "-0.5"), [], PLANES),
         (lambda desk: (OUT / "0.label").unlink(), [], ["0.json", "0.label"]),
-        (lambda desk: desk.file(OUT / "0.label", "cut"), [], ["0.json", "0.label"]),
-        (lambda desk: (OUT / "0.json").unlink(), [], all_of(0)),
-        (lambda desk: desk.file(OUT / "0.json", '{"format": "roadpl'), [], all_of(0)),
-        (lambda desk: desk.file(OUT / "0.json", '{"format": "roadplane-scan"}'), [], all_of(0)),
     ],
 )
 def test_a_rerun_redoes_what_changed_and_no_more(desk, change, flags, expected):
@@ -158,9 +197,10 @@ def test_a_rerun_redoes_what_changed_and_no_more(desk, change, flags, expected):
     assert desk.contents() == desk.contents("fresh")
 
 
-def test_another_version_redoes_everything(desk, monkeypatch):
+@pytest.mark.parametrize("change", [(task, "__version__", "99"), (run, "code_digest", lambda: "other")])
+def test_another_version_or_other_code_redoes_everything(desk, monkeypatch, change):
     desk.detect(desk.scan("a.bin"))
-    monkeypatch.setattr(task, "__version__", "99")
+    monkeypatch.setattr(*change)
     assert desk.rewritten("a.bin") == ["a.json", "a.ply"]
 
 
@@ -178,7 +218,7 @@ def test_a_file_from_other_settings_is_not_taken_as_current(desk):
     assert desk.rewritten("a.bin", "--save", "label,npy", "--no-road") == ["a.json", "a.label"]
 
 
-def test_a_scan_stopped_between_two_files_vouches_for_neither(desk, monkeypatch):
+def test_a_scan_that_fails_between_two_files_replaces_neither(desk, monkeypatch):
     desk.detect(desk.scan("a.bin"), "--save", "label,ground")
     before, save = desk.contents(), outputs.save
 
@@ -190,14 +230,13 @@ def test_a_scan_stopped_between_two_files_vouches_for_neither(desk, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr(outputs, "save", save_label_only)
         desk.detect("a.bin", "--save", "label,ground", "--no-road", code=1)
-    assert "a.label" in desk.rewritten("a.bin", "--save", "label,ground")
     assert desk.contents() == before
 
 
-def test_partial_files_of_this_runs_scans_are_removed(desk):
+def test_partial_files_are_removed(desk):
     desk.drive("d", 2)
     ours = [".000000.ply", ".000001.json", "ground/.000000.bin", ".planes.csv"]
-    for name in [*ours, ".other.ply"]:
+    for name in ours:
         desk.file(OUT / f"{name}.0123abcd.partial", "half")
     desk.detect("d")
-    assert [name for name in desk.files() if "partial" in name] == [".other.ply.0123abcd.partial"]
+    assert [name for name in desk.files() if "partial" in name] == []

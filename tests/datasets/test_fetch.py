@@ -34,9 +34,12 @@ class Handler(BaseHTTPRequestHandler):
         self.server.asked.append(self.path)
         body = self.server.files.get(self.path)
         if body is None:
-            self.send_error(404)
+            self.send_error(403)
             return
-        self.send_response(200)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * self.server.ranges
+        body = body[start:]
+        self.server.starts.append(start)
+        self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if self.path == self.server.cut else body)
@@ -48,8 +51,10 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setattr(download, "CHUNK_BYTES", 100)
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.asked, running.cut = [], None
+        running.asked, running.cut, running.starts, running.ranges = [], None, [], False
         running.files = {"/2011_09_26_calib.zip": archive(CALIBRATION), DRIVE_URL: archive(SCANS)}
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
@@ -93,7 +98,7 @@ def test_a_second_run_downloads_only_what_is_missing_and_replaces_nothing(server
     ("body", "cut", "message"),
     [
         (archive(SCANS), True, "download failed"),
-        (None, False, "404"),
+        (None, False, "(403); download it by hand"),
         (b"<html>Log in</html>", False, "not KITTI's archive"),
         (archive(SCANS).replace(b"other scan", b"OTHER scan"), False, "CRC"),
         (archive({"readme.txt": b"moved"}), False, "none of the expected"),
@@ -109,7 +114,8 @@ def test_a_failed_download_leaves_nothing_and_the_next_finishes(
     result = fetch(server, tmp_path)
     assert result.exit_code == 1
     assert message in result.stderr.splitlines()[-1]
-    assert files_in(tmp_path, "kitti_raw") == CALIBRATION
+    left = files_in(tmp_path, "kitti_raw")
+    assert {name: left[name] for name in left if not (cut and name.endswith(".download"))} == CALIBRATION
     assert not (tmp_path / "kitti_raw" / DRIVE).exists()
     server.files[DRIVE_URL], server.cut = archive(SCANS), None
     assert fetch(server, tmp_path).exit_code == 0
@@ -124,3 +130,13 @@ def test_ctrl_c_while_unpacking_leaves_nothing(server, tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile.ZipFile, "extractall", interrupted)
     assert fetch(server, tmp_path).exit_code == 1
     assert not list((tmp_path / "kitti_raw").iterdir())
+
+
+def test_a_broken_download_is_tried_again_and_the_next_run_resumes_it(server, tmp_path):
+    server.cut, server.ranges = DRIVE_URL, True
+    assert fetch(server, tmp_path).exit_code == 1
+    assert len(set(server.starts)) > 3
+    server.cut = None
+    assert fetch(server, tmp_path).exit_code == 0
+    assert server.starts[-1] > 0.9 * len(server.files[DRIVE_URL])
+    assert files_in(tmp_path, "kitti_raw") == CALIBRATION | SCANS

@@ -136,3 +136,28 @@ def test_calibration_as_people_save_it(tmp_path, text):
 def test_bad_calibration_is_refused_by_name(tmp_path, text, cause):
     with pytest.raises(FileError, match=rf"c\.txt: .*{cause}"):
         calibration_from(tmp_path, text)
+
+
+def test_kitti_360s_calibration_is_found_and_inverted(tmp_path):
+    to_scanner = np.array([[0, 0, 1, 0.8], [-1, 0, 0, 0.3], [0, -1, 0, -0.2], [0, 0, 0, 1]])
+    (tmp_path / "calibration").mkdir()
+    np.savetxt(tmp_path / "calibration/calib_cam_to_velo.txt", to_scanner[:3].reshape(1, 12))
+    (tmp_path / "calibration/perspective.txt").write_text("R_rect_00: 0 -1 0 1 0 0 0 0 1\n")
+    found = kitti.find_calibration(tmp_path / "data_3d_raw/drive/velodyne_points/data/0.bin")
+    turned = (kitti.read_calibration(found).to_camera @ to_scanner)[:3]
+    assert turned == pytest.approx(np.array([[0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0]]))
+
+
+@pytest.mark.parametrize("metres", [1, 0.001])
+def test_a_plane_file_follows_the_road_ahead_over_a_crest(metres):
+    calibration = kitti.Calibration(
+        np.array([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1.0]]), None
+    )
+    x, y = np.random.default_rng(0).uniform((-50, -4), (50, 4), (5000, 2)).T
+    road = np.c_[x, y, -1.7 - 0.03 * np.maximum(x - 4, 0) + (np.arange(5000) % 200 == 0)] / metres
+    level = Plane(np.array([0, 0, 1.0]), 1.7 / metres)
+    plane = calibration.plane_ahead(level, [road[:0], road], metres)
+    assert plane.distance(np.array([[0, 2.03, 15], [3, 2.93, 45]])) == pytest.approx(0, abs=0.02)
+    assert calibration.plane_ahead(level, [road[x < 0]], metres).coefficients == pytest.approx(
+        [0, -1, 0, 1.7]
+    )

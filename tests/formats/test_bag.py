@@ -1,4 +1,5 @@
 import shutil
+import sqlite3
 import sys
 import tracemalloc
 
@@ -8,11 +9,12 @@ from mcap.writer import IndexType
 from mcap.writer import Writer as McapWriter
 from numpy.testing import assert_array_equal
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from roadplane import formats
 from roadplane.errors import FileError
 from roadplane.formats import bag
+from roadplane.scan import as_scan
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
@@ -37,7 +39,7 @@ def message(store, frame, order="<", **changes):
     rows["points"]["xyz"], rows["points"]["pair"] = points(frame).reshape(3, 10, 3), [frame, 300]
     types = store.types
     described = [("x", 0, 7, 1), ("y", 4, 7, 1), ("z", 8, 7, 1), ("pair", 16, 4, 2)]
-    stamp = types["builtin_interfaces/msg/Time"](0, 0)
+    stamp = types["builtin_interfaces/msg/Time"](7, frame)
     parts = {
         "header": types["std_msgs/msg/Header"](*([0] if store is ROS1 else []), stamp, "lidar"),
         "height": 3,
@@ -98,6 +100,7 @@ def test_frames_in_any_order(tmp_path, kind):
         scan = bag.read(path, "/points", position)
         assert_array_equal(scan.points, points(position), strict=True)
         assert scan.fields["pair"].tolist() == [[position, 300]] * 30
+        assert (scan.stamp, scan.frame_id) == (7 * 10**9 + position, "lidar")
     assert formats.own_suffix(scan) == ".pcd"
     with pytest.raises(FileError, match="no frame 5"):
         bag.read(path, "/points", 5)
@@ -115,7 +118,7 @@ def test_a_topic_is_needed_only_among_several(tmp_path, kind):
 
 @pytest.mark.parametrize("kind", ["ros1", "sqlite", "mcap"])
 def test_no_clouds(tmp_path, kind):
-    with pytest.raises(FileError, match="no PointCloud2"):
+    with pytest.raises(FileError, match="no PointCloud2 messages; it holds /other"):
         bag.Bag(record(tmp_path, kind, times=[])).choose_topic()
 
 
@@ -192,7 +195,69 @@ def test_frames_are_not_kept(tmp_path, kind):
 
 def test_without_the_extra(tmp_path, monkeypatch):
     path = record(tmp_path, "ros1")
-    monkeypatch.delitem(sys.modules, "roadplane.formats.bag.ros1", raising=False)
     monkeypatch.setitem(sys.modules, "rosbags.rosbag1", None)
     with pytest.raises(FileError, match=r"roadplane\[ros\]"):
         bag.Bag(path).choose_topic()
+
+
+def test_frames_in_a_write_ahead_log_are_read(tmp_path):
+    path = record(tmp_path, "sqlite", times=[1, 2])
+    recorder = sqlite3.connect(path / "drive.db3", isolation_level=None)
+    recorder.execute("PRAGMA journal_mode = WAL")
+    recorder.execute("INSERT INTO messages (topic_id, timestamp, data) VALUES (2, 3, ?)", [message(ROS2, 9)])
+    left = shutil.copytree(path, tmp_path / "interrupted", ignore=shutil.ignore_patterns("*-shm"))
+    recorder.close()
+    before = [file.read_bytes() for file in bag.files_of(left)]
+    assert_array_equal(bag.read(left, "/points", 2).points, points(9))
+    assert [file.read_bytes() for file in bag.files_of(left)] == before
+
+
+def other_bag(path, kind, definitions, build):
+    """One message of the last type defined, made from the store's types."""
+    store = get_typestore(Stores.ROS1_NOETIC if kind == "ros1" else Stores.ROS2_HUMBLE)
+    for name, text in definitions.items():
+        store.register(get_types_from_msg(text, name))
+    serialize = store.serialize_ros1 if kind == "ros1" else store.serialize_cdr
+    with rosbag1.Writer(path) if kind == "ros1" else rosbag2.Writer(path, version=9) as writer:
+        writer.write(
+            writer.add_connection("/lidar", name, typestore=store), 1, serialize(build(store.types), name)
+        )
+    return path
+
+
+@pytest.mark.parametrize("kind", ["ros1", "ros2"])
+@pytest.mark.parametrize("frame_id", ["", "lid", "livox", "livox_frame"])
+def test_livox_messages(tmp_path, kind, frame_id):
+    point, cloud = "livox_ros_driver2/msg/CustomPoint", "livox_ros_driver2/msg/CustomMsg"
+    definitions = {
+        point: "uint32 offset_time\nfloat32 x\nfloat32 y\nfloat32 z\n"
+        "uint8 reflectivity\nuint8 tag\nuint8 line",
+        cloud: "std_msgs/Header header\nuint64 timebase\nuint32 point_num\nuint8 lidar_id\nuint8[3] rsvd\n"
+        "CustomPoint[] points",
+    }
+
+    def build(types):
+        stamp = types["builtin_interfaces/msg/Time"](7, 8)
+        header = types["std_msgs/msg/Header"](*[0] * (kind == "ros1"), stamp, frame_id)
+        rows = [types[point](n, *xyz, 200, 16, 3) for n, xyz in enumerate(points(0).tolist())]
+        return types[cloud](header, 99, 30, 1, np.zeros(3, "u1"), rows)
+
+    scan = bag.read(
+        other_bag(tmp_path / f"a{'.bag' * (kind == 'ros1')}", kind, definitions, build), "lidar", 0
+    )
+    assert_array_equal(scan.points, points(0), strict=True)
+    assert [values[29] for values in scan.fields.values()] == [29, 200, 16, 3]
+    assert (scan.stamp, scan.frame_id, "intensity" in scan.fields) == (7_000_000_008, frame_id, True)
+
+
+@pytest.mark.parametrize("name", ["velodyne_msgs/msg/VelodyneScan", "ouster_sensor_msgs/msg/PacketMsg"])
+def test_raw_packets_are_named_with_advice(tmp_path, name):
+    path = other_bag(tmp_path / "a", "ros2", {name: "uint8 data"}, lambda types: types[name](1))
+    with pytest.raises(FileError, match=f"{name}.*raw packets.*decode"):
+        bag.Bag(path).choose_topic()
+
+
+def test_a_message_is_taken_as_a_scan():
+    scan = as_scan(ROS2.deserialize_cdr(message(ROS2, 2), CLOUD))
+    assert_array_equal(scan.points, points(2), strict=True)
+    assert scan.frame_id == "lidar"

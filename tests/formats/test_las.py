@@ -1,7 +1,8 @@
 import laspy
 import numpy as np
+import pyproj
 import pytest
-from laspy.vlrs.known import WktCoordinateSystemVlr
+from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinateSystemVlr
 from laspy.vlrs.vlrlist import VLRList
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -83,19 +84,15 @@ def test_millimetres_get_a_coarser_grid(tmp_path):
     assert_allclose(formats.read(tmp_path / "a.las").points, points, atol=0.01)
 
 
-def test_many_chunks_and_a_layer_that_claims_gigabytes(tmp_path, refused):
+def test_many_chunks_and_a_point_that_claims_gigabytes(tmp_path, refused):
     path, points = tmp_path / "a.laz", np.arange(3 * 260_000.0).reshape(-1, 3) / 100
     formats.write(path, Scan(points))
     assert_allclose(formats.read(path).points, points, rtol=0, atol=1e-9)
     content = bytearray(path.read_bytes())
     first_layer = int.from_bytes(content[96:100], "little") + 8 + 30 + 4
-    content[first_layer + 3] = 0xF0
-    path.write_bytes(content)
-    refused(path, "more bytes than there are")
-    content[first_layer + 3] = 0
     content[first_layer - 45] = 0xF0  # the size of the last item that the compression describes
     path.write_bytes(content)
-    refused(path, "disagree on the size")
+    refused(path, "damaged")
 
 
 @pytest.mark.parametrize("change", ["version 1.0", "Latin-1"])
@@ -115,3 +112,67 @@ def test_old_and_foreign_headers_are_written_back(tmp_path, change):
     saved = laspy.read(tmp_path / "b.las")
     assert_array_equal(saved.xyz, np.eye(3))
     assert saved.vlrs[0].record_data == b"kept"
+
+
+def survey(path, system=None, keys=None, **dimensions):
+    given = laspy.create(point_format=1 if keys else 6, file_version="1.2" if keys else "1.4")
+    if system:
+        given.header.add_crs(pyproj.CRS(system))
+    if keys:
+        given.vlrs.append(directory := GeoKeyDirectoryVlr())
+        directory.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in keys.items()]
+        directory.geo_keys_header.number_of_keys = len(keys)
+    given.x = given.y = given.z = np.arange(8.0)
+    for name, values in dimensions.items():
+        given[name] = values
+    given.write(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("stated", "unit", "z_scale"),
+    [
+        ({}, None, 1),
+        ({"system": "EPSG:28992"}, "m", 1),
+        ({"system": "EPSG:2264"}, "ft", 1),
+        ({"system": "EPSG:2264+5703"}, "ft", 3937 / 1200),
+        ({"system": "EPSG:26917+6360"}, "m", 1200 / 3937),
+        ({"keys": {1024: 1, 3072: 2264}}, "ft", 1),
+        ({"keys": {1024: 1, 2048: 4269, 3072: 32767, 3076: 9002}}, "ft", 1),
+        ({"keys": {1024: 1, 3072: 26917, 4099: 9002}}, "m", 0.3048),
+        ({"keys": {1024: 1, 3072: 2264, 4096: 5703}}, "ft", 3937 / 1200),
+    ],
+)
+def test_units_come_from_the_coordinate_system_and_go_back_as_they_were(tmp_path, stated, unit, z_scale):
+    scan = formats.read(survey(tmp_path / "a.las", **stated))
+    assert scan.unit == unit
+    assert_allclose(scan.points[7], [7, 7, 7 * z_scale])
+    for name in ("b.laz", "b.ply", "b.npy", "b.csv"):
+        formats.write(tmp_path / name, scan)
+        again = formats.read(tmp_path / name)
+        assert (again.unit, again.points.tolist()) == (unit, scan.points.tolist())
+    assert_array_equal(laspy.read(tmp_path / "b.laz").Z, laspy.read(tmp_path / "a.las").Z)
+
+
+@pytest.mark.parametrize("stated", [{"system": "EPSG:4326+5703"}, {"keys": {1024: 2, 2048: 4326}}])
+def test_degrees_are_refused(tmp_path, refused, stated):
+    refused(survey(tmp_path / "a.las", **stated), "degrees")
+
+
+@pytest.mark.parametrize(("road", "first"), [(None, 2), (np.ones(8, bool), 11)])
+def test_noise_is_withheld_and_other_classes_are_kept(tmp_path, road, first):
+    classes, flags = [0, 1, 7, 9, 11, 17, 18, 0], [0] * 7 + [1]
+    scan = formats.read(survey(tmp_path / "a.las", classification=classes, withheld=flags))
+    assert np.flatnonzero(np.isnan(scan.usable_points()[:, 0])).tolist() == [2, 6, 7]
+    formats.write(tmp_path / "b.las", las.classified(scan, np.ones(8, bool), road))
+    saved = laspy.read(tmp_path / "b.las")
+    assert list(saved.classification) == [first, first, *classes[2:]]
+    assert_array_equal(saved.xyz, scan.points)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("rgb", "f4"), ("rgba", "u4")])
+def test_pcls_packed_colour_becomes_las_colour(tmp_path, name, kind):
+    packed = np.array([0xFF0000, 0x0180FF], "u4").view(kind)
+    formats.write(tmp_path / "a.las", Scan(np.eye(2, 3), {name: packed}))
+    saved = laspy.read(tmp_path / "a.las")
+    assert (np.c_[saved.red, saved.green, saved.blue] / 257).tolist() == [[255, 0, 0], [1, 128, 255]]

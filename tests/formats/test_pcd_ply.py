@@ -124,3 +124,30 @@ def test_a_note_whose_columns_are_gone_is_ignored(tmp_path):
 def test_faults_are_named(tmp_path, refused, name, text, cause):
     (tmp_path / name).write_bytes(text.encode())
     refused(tmp_path / name, cause)
+
+
+def test_a_viewpoint_is_the_sensors_pose(tmp_path):
+    text = PCD.format("i", 4, "F", 1, "ascii") + "1 2 3 4\n" * 2
+    assert read(tmp_path, "a.pcd", text.replace("DATA", "VIEWPOINT 0 0 0 1 0 0 0\nDATA")).viewpoint is None
+    scan = read(tmp_path, "a.pcd", text.replace("DATA", "VIEWPOINT 5 6 7 0.7 0.1 -0.5 0.5\nDATA"))
+    assert_allclose(
+        scan.viewpoint[:3, :3],
+        open3d.geometry.get_rotation_matrix_from_quaternion([0.7, 0.1, -0.5, 0.5]),
+        atol=1e-12,
+    )
+    formats.write_like(tmp_path / "b.pcd", scan.subset(slice(1)))
+    assert formats.read(tmp_path / "b.pcd").viewpoint[:, 3].tolist() == [5, 6, 7, 1]
+
+
+def test_a_result_suits_pcl_and_cloudcompare(tmp_path, scan):
+    ours = dict.fromkeys(("label", "red", "green", "blue"), np.ones(4000, "u1"))
+    theirs = Scan(scan.points, dict.fromkeys(("predicted", "red"), np.zeros(4000, "u1")))
+    for suffix in (".pcd", ".ply"):
+        formats.write(tmp_path / f"a{suffix}", formats.annotated(theirs, ours, is_result=True))
+    assert pypcd4.PointCloud.from_path(tmp_path / "a.pcd").pc_data["label"].dtype == np.uint32
+    names = [
+        line.split()[-1]
+        for line in (tmp_path / "a.ply").read_bytes().split(b"\n")
+        if line.startswith(b"property")
+    ]
+    assert next(name for name in names if b"red" in name) == b"red"

@@ -94,6 +94,7 @@ def test_other_content_is_refused(tmp_path, sweep, refused):
         (sweep.astype("f8").tobytes(), "another layout"),
         (sweep.astype(">f4").tobytes(), "another layout"),
         (b"1.5 2.5 3.5 0.1\n" * 1000, "text"),
+        (sweep[:, 1:3].tobytes(), "2 floats a point"),
         (b"\0\0", "cut short"),
     ]:
         (tmp_path / "a.bin").write_bytes(content)

@@ -34,6 +34,7 @@ def test_missing_empty_and_folder(tmp_path, refused, suffix):
 def test_names_that_are_not_a_scans(tmp_path, refused):
     refused(tmp_path / "a.docx", "not a known point cloud format")
     refused(tmp_path / "a.mcap", "bag")
+    refused(tmp_path / "a.PCAP", "raw packets")
     refused(tmp_path, "folder")
     assert formats.stem(Path("a.b.PCD.bin")) == "a.b"
 
@@ -149,7 +150,7 @@ def test_more_points_than_the_limit(tmp_path, refused):
     ("array", "cause"),
     [
         (np.zeros(100), "shape"),
-        (np.zeros((3, 1000)), "transpose"),
+        (np.zeros((64, 1024)), "shape"),
         (np.zeros((9, 3), "U2"), "real numbers"),
         (np.array([{"x": 1}]), "pickled"),
         (np.zeros(3, [("a", "f4")]), "no x, y and z"),

@@ -79,7 +79,7 @@ def test_any_numbers_come_back_from_text(tmp_path_factory, suffix, points, stamp
     assert repr(read.fields["time stamp"].tolist()) == repr(stamps.tolist())
 
 
-@pytest.mark.parametrize("suffix", [s.upper() for s in formats.SUFFIXES if "bin" not in s])
+@pytest.mark.parametrize("suffix", [s.upper() for s in formats.SUFFIXES if "bin" not in s and s != ".e57"])
 def test_map_coordinates_subsets_and_upper_case(tmp_path, scan, suffix):
     placed = Scan(scan.points + np.array([456000, 5430000, 115.0]), scan.fields)
     formats.write(tmp_path / f"a{suffix}", placed)
@@ -118,12 +118,15 @@ def test_a_plain_npy_stays_plain(tmp_path, sweep, order):
 def test_a_second_result_replaces_the_first_and_spares_the_inputs_fields(tmp_path, scan, suffix):
     def result(value):
         fields = {"label": np.full(4000, value, "u1"), "height": np.full(4000, value, "f4")}
-        return fields | ({"red": np.full(4000, value, "u1")} if suffix == ".ply" else {})
+        colours = dict.fromkeys(("red", "green", "blue") * (suffix == ".ply"), fields["label"])
+        return fields | colours
 
     own = {"label": np.full(4000, 40, "u4"), "red": np.full(4000, 9, "u1")}
-    formats.write(tmp_path / f"a{suffix}", formats.annotated(Scan(scan.points, own), result(1)))
+    formats.write(
+        tmp_path / f"a{suffix}", formats.annotated(Scan(scan.points, own), result(1), is_result=True)
+    )
     first = formats.read(tmp_path / f"a{suffix}")
-    formats.write(tmp_path / f"b{suffix}", formats.annotated(first, result(2)))
+    formats.write(tmp_path / f"b{suffix}", formats.annotated(first, result(2), is_result=True))
     second = formats.read(tmp_path / f"b{suffix}")
     assert sorted(second.fields) == sorted(first.fields)
     assert (second.fields["label"][0], second.fields["input_label"][0]) == (2, 40)
@@ -131,7 +134,53 @@ def test_a_second_result_replaces_the_first_and_spares_the_inputs_fields(tmp_pat
 
 
 def test_another_tools_labels_and_heights_are_kept(scan):
-    theirs = {"label": np.full(4000, 40, "u1"), "height": np.full(4000, 7, "f4")}
+    theirs = {"label": np.full(4000, 2, "u1"), "height": np.full(4000, 7, "f4")}
     ours = {"label": np.ones(4000, "u1"), "height": np.zeros(4000, "f4")}
     fields = formats.annotated(Scan(scan.points, theirs), ours).fields
-    assert (fields["input_label"][0], fields["input_height"][0], fields["label"][0]) == (40, 7, 1)
+    assert (fields["input_label"][0], fields["input_height"][0], fields["label"][0]) == (2, 7, 1)
+
+
+@pytest.mark.parametrize("shape", [(4000,), (16, 250)])
+@pytest.mark.parametrize("channels", ["xyz", "xyzi", "rxyzi"])
+@pytest.mark.parametrize("batch", [(), (1,)])
+def test_channels_may_come_first(tmp_path, sweep, shape, channels, batch):
+    values = dict(zip("xyzi", sweep.T, strict=True), r=np.linalg.norm(sweep[:, :3], axis=1))
+    np.save(tmp_path / "a.npy", np.reshape([values[name] for name in channels], (*batch, -1, *shape)))
+    scan = formats.read(tmp_path / "a.npy")
+    assert_array_equal(scan.points, sweep[:, :3], strict=True)
+    assert "i" not in channels or (scan.fields["intensity"] == sweep[:, 3]).all()
+
+
+@pytest.mark.parametrize("suffix", [".feather", ".parquet"])
+def test_tables_from_pandas(tmp_path, sweep, refused, suffix):
+    import pandas
+
+    path, half = tmp_path / f"a{suffix}", sweep.astype("f2")
+    table = pandas.DataFrame(half, columns=[*"XYZ", "reflectance"]).assign(kind="car", pair=[[1, 2]] * 4000)
+    getattr(table, f"to_{suffix[1:]}")(path)
+    scan = formats.read(path)
+    assert_array_equal(np.c_[scan.points, scan.fields["intensity"]], half)
+    formats.write_like(path, scan.subset(slice(3)))
+    saved = getattr(pandas, f"read_{suffix[1:]}")(path)
+    assert (list(saved), saved["kind"][2], list(saved["pair"][2])) == (list(table), "car", [1, 2])
+    path.write_bytes(path.read_bytes()[:-20])
+    refused(path, "cut short")
+
+
+@pytest.mark.parametrize("stations", [1, 2])
+def test_e57_scans_are_moved_by_their_poses(tmp_path, sweep, refused, stations):
+    import pye57
+
+    path, (x, y, z, intensity) = tmp_path / "a.e57", sweep.T.astype(float)
+    table = {"cartesianX": x, "cartesianY": y, "cartesianZ": z, "intensity": intensity}
+    table["cartesianInvalidState"] = (np.arange(4000) == 5).astype("i1")
+    with pye57.E57(str(path), "w") as file:
+        for _ in range(stations):  # a quarter turn about z
+            file.write_scan_raw(table, rotation=np.sqrt([0.5, 0, 0, 0.5]), translation=np.array([5e5, 0, 9]))
+    scan, expected = formats.read(path), np.c_[5e5 - y, x, z + 9]
+    expected[5] = np.nan
+    assert_allclose(scan.points, np.tile(expected, (stations, 1)), atol=1e-4, rtol=0)
+    assert_allclose(scan.fields["intensity"][:4000], intensity)
+    assert scan.viewpoint is None if stations > 1 else scan.viewpoint[:3, 3].tolist() == [5e5, 0, 9]
+    path.write_bytes(path.read_bytes()[:5000])
+    refused(path, "cut short")

@@ -42,6 +42,13 @@ AS_SAVED = {
     "row of units": "x,y,z,intensity\nm,m,m,-\n" + rows(","),
     "ParaView": '"Points:0","Points:1","Points:2","intensity"\n' + rows(","),
     "survey": "Point,Easting,Northing,Elevation,Intensity\n" + rows(",", before="P1,"),
+    "a year as its title": "2024\n" + rows(" "),
+    "pandas": "0,1,2,3\n" + rows(","),
+    "pandas with its index": ",0,1,2,3\n" + rows(",", before="7,"),
+    "Ouster": "# TIMESTAMP (ns), X1 (m), Y1 (m), Z1 (m), REFLECTIVITY (%)\n" + rows(",", before="9,"),
+    "a name with a space first": "//Gps Time X Y Z Intensity\n" + rows(" ", before="9 "),
+    "a name with a space last": "//X Y Z Intensity My own field\n" + rows(" ", after=" 9"),
+    "PTS of two scans": "6\n" + rows(" ").replace("0.0\n", "0.0\n6\n", 1),
     "repeated header": "x y z i\n" + rows(" ").replace("\n", "\nx y z i\n", 1),
 }
 
@@ -94,7 +101,15 @@ def test_users_text_is_no_formula(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", ["a,b,c,d\n" + "9,1,2,3\n" * 9, "".join(f"{n},1,2,3\n" for n in range(9))]
+    "content",
+    [
+        "".join(f"{n},1,2,3\n" for n in range(9)),
+        *(heading + "\n" + "9,1,2,3\n" * 9 for heading in ("a,b,c,d", "# a,b,c,d", "V1,V2,V3,V4")),
+        *(
+            heading + "\n" + "9 1 2 3\n" * 9
+            for heading in ("//My Clock X Y Z", "# x y z", "Gps Week Time Lat Lon Alt")
+        ),
+    ],
 )
 def test_unknown_columns_must_be_named(tmp_path, refused, content):
     assert read(tmp_path, content, columns="n,x,y,z").points.tolist() == [[1, 2, 3]] * 9
@@ -113,6 +128,8 @@ def test_unknown_columns_must_be_named(tmp_path, refused, content):
         ("16,927\t16\t1,781\n" * 9, "decimals or thousands"),
         ("Dear reader,\nthere are no points here.\n", "not a point cloud"),
         ("P0: 7.2 0 6.0 0\nP1: 7.2 0 6.0 0\n", "'P0:'"),
+        ("x (deg),y (deg),z (m)\n1,2,3\n", "units"),
+        ("ncols 3\nnrows 2\ncellsize 1\n1 2 3\n4 5 6\n", "ESRI grid"),
         ("x,y,z\n", "not a point cloud"),
         ("1 2\n3 4\n", "not a point cloud"),
     ],
@@ -128,3 +145,35 @@ def test_utf16_and_too_many_lines(tmp_path, refused, monkeypatch):
     monkeypatch.setattr(text, "MAX_POINTS", 100)
     (tmp_path / "a.txt").write_text(rows(" ") * 40)
     refused(tmp_path / "a.txt", "limit")
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit", "z"),
+    [
+        ("x,y,z", None, 3),
+        ("X (ft),Y (ft),Z (ft)", "ft", 3),
+        ("Easting [US survey feet],Northing,Elevation", "ft", 3),
+        ("x_mm,y_mm,z_mm", "mm", 3),
+        ("x,y,z\n[cm],[cm],[cm]", "cm", 3),
+        ("x (m),y (m),z (ft)", "m", 0.9144),
+        ("x (east),y (north),z (up)", None, 3),
+    ],
+)
+def test_a_headings_unit_is_used(tmp_path, heading, unit, z):
+    scan = read(tmp_path, f"{heading}\n1,2,3\n")
+    formats.write_like(tmp_path / "b.csv", scan)
+    for found in (scan, formats.read(tmp_path / "b.csv")):
+        assert (found.unit, found.points[0].tolist()) == (unit, pytest.approx([1, 2, z]))
+
+
+def test_a_grid_is_not_taken_for_numbered_rows(tmp_path):
+    grid = [[x, y, 2.5, 9] for y in range(2) for x in range(400)]
+    assert read(tmp_path, "".join("{} {} {} {}\n".format(*row) for row in grid)).points[:, 0].max() == 399
+
+
+def test_pts_has_colours_and_keeps_its_count(tmp_path):
+    (tmp_path / "a.pts").write_text("2\n1.5 2 3 -900 10 20 30\n4.5 5 6 800 40 50 60\n")
+    scan = formats.read(tmp_path / "a.pts")
+    assert (scan.fields["intensity"].tolist(), scan.fields["blue"].tolist()) == ([-900, 800], [30, 60])
+    formats.write_like(tmp_path / "b.pts", scan.subset(slice(1)))
+    assert (tmp_path / "b.pts").read_text() == "1\n1.5 2.0 3.0 -900 10 20 30\n"
