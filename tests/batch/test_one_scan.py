@@ -3,12 +3,12 @@ import errno
 import io
 import json
 import re
-import tomllib
 from pathlib import Path
 
 import laspy
 import numpy as np
 import pytest
+import tomllib
 from PIL import Image
 from pypcd4 import PointCloud
 

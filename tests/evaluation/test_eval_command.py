@@ -1,12 +1,12 @@
 import csv
 import json
 import re
-import tomllib
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tomllib
 from click.testing import CliRunner
 from PIL import Image
 from sklearn import metrics

@@ -1,9 +1,9 @@
 import csv
 import json
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 from click.testing import CliRunner
 from matplotlib.image import imread
 
