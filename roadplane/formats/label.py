@@ -28,8 +28,12 @@ def read(path: Path, points: int | None = None) -> NDArray[np.uint16]:
 
 
 def write(path: Path, labels: NDArray[np.uint8], *, split: bool = True) -> None:
-    """Write `Result.labels` as SemanticKITTI classes. Ground that was not `split` is not called road."""
+    with atomic_write(path) as file:
+        file.write(encode(labels, split=split).data)
+
+
+def encode(labels: NDArray[np.uint8], split: bool = True) -> NDArray[np.uint32]:
+    """`Result.labels` as SemanticKITTI classes. Ground that was not `split` is not called road."""
     table = _TABLE if split else _TABLE.replace(bytes([_CLASSES[ROAD]]), bytes([_CLASSES[OTHER_GROUND]]))
     classes = np.asarray(labels, np.uint8).tobytes().translate(table)  # quicker than NumPy's indexing
-    with atomic_write(path) as file:
-        file.write(np.frombuffer(classes, np.uint8).astype(_STORED).data)
+    return np.frombuffer(classes, np.uint8).astype(_STORED)
