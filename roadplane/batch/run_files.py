@@ -78,7 +78,8 @@ def mounting(rows: NDArray[np.float64]) -> dict[str, Any]:
     middle = dict(zip(POSE, map(median, columns), strict=True))
     # Scaled so that it is the standard deviation of a normal distribution.
     spread = {key: 1.4826 * median(abs(row - middle[key])) for key, row in zip(POSE, columns, strict=True)}
-    return {"mounting": middle | {"roll": (middle["roll"] + 180) % 360 - 180}, "spread": spread}
+    middle["roll"] = (middle["roll"] + 180) % 360 - 180
+    return {"mounting": middle, "spread": spread if columns.shape[1] > 1 else None}
 
 
 def unwrapped(rows: NDArray[np.float64]) -> NDArray[np.float64]:

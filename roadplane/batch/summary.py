@@ -84,8 +84,8 @@ def describe_run(overview: dict[str, Any], skipped: int, seconds: float) -> str:
     counts = {"done": scans - failed - skipped, "already up to date": skipped, "failed": failed}
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
     title = f"{scans:,} scan{'s' * (scans != 1)} in {seconds:.1f} s: {states}"
-    lines, drives = [title], [drive for drive in overview["drives"] if drive["mounting"]]
-    for drive in drives if 1 < len(drives) <= MOST_DRIVES else [overview] * bool(drives):
+    lines, drives = [title], [drive for drive in overview["drives"] if drive["spread"]]
+    for drive in drives if 1 < len(drives) <= MOST_DRIVES else [overview] * bool(overview["spread"]):
         which = printable(f" of {drive['path']} {drive['topic'] or ''}".rstrip()) if "path" in drive else ""
         pairs = zip(pose(**drive["mounting"]).items(), pose(**drive["spread"]).values(), strict=True)
         rows = {name: f"{value}, spread {spread}" for (name, value), spread in pairs}

@@ -204,6 +204,7 @@ def _header(above: list[Line], dialect: Dialect, width: int, *, is_named: bool) 
     for number, text in reversed(above):
         bare = re.sub(r"^\s*(#|//|%)+ *(\w+: +|(columns|fields) +)?", "", text, flags=re.IGNORECASE)
         sounds_so = len(_HEADING_WORD.findall(bare)) > 1
+        is_prose = dialect.separator == SPACE and re.search(r"\s(of|by|in|at|on|for|from|with|the)\s", bare)
         for splitter in (dialect, *(Dialect(separator, ".") for separator in _SEPARATORS)):
             is_spaced = splitter.separator == SPACE
             cells = [c[0].strip('"') for c in _HEADING.finditer(bare)] if is_spaced else splitter.split(bare)
@@ -215,8 +216,9 @@ def _header(above: list[Line], dialect: Dialect, width: int, *, is_named: bool) 
                 if _width(cells) == width or (splitter is dialect and not is_spaced):
                     return cells
                 fault = f"line {number} has {len(cells)} headings for {width} columns"
-            elif (splitter, number) == (dialect, nearest) and (sounds_so or _width(cells) == width):
-                fault = f"line {number} has no x, y and z among its headings {bare.strip()[:60]!r}"
+            elif splitter is dialect and (sounds_so or (_width(cells) == width and not is_prose)):
+                unknown = f"line {number} has no x, y and z among its headings {bare.strip()[:60]!r}"
+                fault = unknown if number == nearest else fault
     if fault and not is_named:
         raise DataError(f"{fault}; {HINT}")
     return []

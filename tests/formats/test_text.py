@@ -33,6 +33,7 @@ AS_SAVED = {
     "no last line end": rows(" ").rstrip(),
     "empty rows": "\n,,,\nx,y,z,reflectance\n,,,\n" + rows(",", after="\n,,,\n"),
     "title": "sep=;\nSurvey 12 of 2024;;;\n\nx;y;z;intensity\n" + rows(";"),
+    "a comment with a word a column": "# Created by MyTool v2\n" + rows(" "),
     "title alone": "Main Street\n" + rows(" "),
     "trailing separator": "x,y,z,intensity,\n" + rows(",", after=","),
     "empty first column": ",x,y,z,intensity\n" + rows(",", before=","),
