@@ -7,20 +7,21 @@ from typing import Any
 import click
 
 from roadplane.cli import options
-from roadplane.config import resolve
+from roadplane.config import SCENES, resolve
 from roadplane.formats.escaping import printable
 
 MOST_LISTED = 20
 
 
 @click.command("eval")
+@click.argument("named", nargs=-1, metavar="[SEQUENCE]...")
 @click.option(
     "--sequence",
     multiple=True,
     metavar="NAME|PATH",
     help="city-5 (default), city-48, paper (both), semantickitti or its sequences such as 08, nuscenes, "
-    "streets, annotations, street (simulated; needs no data), or a file or folder of your own scans. "
-    "Several go with commas, or each with its own --sequence.",
+    "streets, annotations, street (simulated; needs no data), or a file or folder of your own scans or "
+    "classified LAS tiles. Several go with commas, or each with its own --sequence.",
 )
 @options.data
 @click.option("--labels", metavar="DIR", help="Your own labels, for your scans, city-5 or city-48.")
@@ -28,7 +29,7 @@ MOST_LISTED = 20
     "--methods",
     metavar="A,B",
     help="Any of detect's methods, Kxransac for any K, patchworkpp, linefit, csf, open3d, or peers for "
-    "those four; or none (default: dpcp and, without --predictions, the paper's methods).",
+    "those four; smrf; or none (default: dpcp and, without --predictions, the paper's methods).",
 )
 @click.option(
     "--predictions",
@@ -52,6 +53,9 @@ MOST_LISTED = 20
     help="Give the baselines PSGM's passes over the data (default), or its time as the paper does.",
 )
 @options.threshold
+@click.option("--clearance", type=float, metavar="METRES", help="As in detect.")
+@click.option("--scene", type=click.Choice(SCENES, case_sensitive=False), help="As in detect.")
+@click.option("--model", metavar="FILE", help="As in detect.")
 @options.step
 @click.option(
     "--pictures", type=int, metavar="N", help="Pictures and PLYs of the first N frames (default 7)."
@@ -64,14 +68,15 @@ MOST_LISTED = 20
 @click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
-def command(file: Path | None, as_json: bool, **flags: Any) -> None:
-    """Score methods, yours too, on labelled scans.
+def command(named: tuple[str, ...], file: Path | None, as_json: bool, **flags: Any) -> None:
+    """Score methods, yours too, on labelled scans and surveys.
 
     Run it again to finish an interrupted run, or one in which a file was bad: it keeps the other scores.
     """
     from roadplane.evaluation import run_folder
     from roadplane.evaluation.settings import EvalSettings
 
+    flags["sequence"] += named
     flags |= {name: flags[name] or None for name in ("sequence", "predictions")}
     run = run_folder.run(resolve(EvalSettings, file, flags))
     if as_json:

@@ -19,10 +19,11 @@ def versions(methods: Iterable[str]) -> dict[str, str]:
     return ours | {library: version(library) for library in libraries}
 
 
-def code_digest() -> str:
-    """Changes whenever roadplane's own files do, as in a checkout between two versions."""
+def code_digest(model: str = "") -> str:
+    """Changes whenever roadplane's own files do, as in a checkout, or the user's model does."""
     home = Path(__file__).parents[1]
-    return digest(*sorted(f for f in home.rglob("*.*") if f.is_file() and f.parent.name != "__pycache__"))
+    files = [*sorted(home.rglob("*.*")), Path(model)]
+    return digest(*(file for file in files if file.is_file() and file.parent.name != "__pycache__"))
 
 
 def machine() -> str:

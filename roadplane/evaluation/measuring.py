@@ -27,7 +27,9 @@ from roadplane.geometry import Plane
 # Metres from the sensor at which each band of the breakdown by range starts.
 RANGES = (0, 10, 20, 30, 50)
 OVERLAPS = ("precision", "recall", "f1", "iou")
-GROUND_SCORES = (*OVERLAPS, "strict_f1", "lost_road_users", "auc", "height_auc", "best_f1")
+# As in the ISPRS filter test.
+SURVEY_SCORES = ("type_1", "type_2", "total_error", "kappa")
+GROUND_SCORES = (*OVERLAPS, *SURVEY_SCORES, "strict_f1", "lost_road_users", "auc", "height_auc", "best_f1")
 ROAD_SCORES = (*(f"road_{name}" for name in OVERLAPS), "road_auc", "road_lost")
 SCORES = (*GROUND_SCORES, *ROAD_SCORES, "plane_gap", "angle_error", "height_error", "seconds", "passes")
 
@@ -103,7 +105,8 @@ class Truth:
     def add_ground(self, measure: Measure, answer: Answer, tally: NDArray[Any]) -> None:
         values, arrays = measure.scores, measure.arrays
         arrays["ground_ranges"] = by_range(GROUND_TASK, tally[0], tally[1])
-        values |= {name: getattr(pooled(arrays["ground_ranges"]), name) for name in OVERLAPS}
+        counts = pooled(arrays["ground_ranges"])
+        values |= {name: getattr(counts, name) for name in (*OVERLAPS, *SURVEY_SCORES)}
         values["strict_f1"] = pooled(by_range(STRICT_TASK, tally[0], tally[1])).f1
         by_group = tally.sum(axis=2).T.astype(np.float64)
         arrays["classes"] = by_group[: len(GROUPS)]
@@ -186,4 +189,4 @@ def by_range(task: Task, points: NDArray[Any], found: NDArray[Any]) -> NDArray[n
 
 
 def pooled(ranges: NDArray[np.float64]) -> Counts:
-    return Counts(*ranges.sum(axis=0)[:3])
+    return Counts(*ranges.sum(axis=0))

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane import subspace
-from roadplane.config import Settings
 from roadplane.datasets.labelled import Mounting
 from roadplane.detection import Result, detect
 from roadplane.detection.single_plane import lift, plane_of
 from roadplane.errors import DataError, NoGroundError
-from roadplane.evaluation import peers, predictions, sensor_frame
+from roadplane.evaluation import peers, predictions, sensor_frame, surveys
 from roadplane.evaluation.measuring import Answer
 from roadplane.evaluation.names import ransac_multiple
 from roadplane.evaluation.settings import EvalSettings
@@ -38,6 +37,7 @@ class Contest:
     mounting: Mounting
     settings: EvalSettings
     functions: Mapping[str, Function] = field(default_factory=dict)
+    survey: bool = False
 
     def answers(self, method: str) -> list[Answer]:
         """One answer or, from RANSAC, one a seed."""
@@ -48,6 +48,8 @@ class Contest:
         try:
             if method in self.functions:
                 return self.ask_function(method)
+            if method == "smrf" or (method == "csf" and self.survey):
+                return self.ask_survey_filter(method)
             if method in peers.PEERS:
                 return self.ask_peer(peers.PEERS[method])
             if method == "psgm":
@@ -61,7 +63,7 @@ class Contest:
             return Answer(np.zeros(len(self.scan.points), np.uint8), refusal=str(error) or "no ground")
 
     def ask_detector(self, method: str) -> Answer:
-        settings = Settings(method=method, up=self.settings.up, threshold=self.settings.threshold)
+        settings = replace(self.settings.detector(), method=method, unit="m")
         began = perf_counter()
         result = detect(self.scan, settings)
         answer = self.of_result(result, perf_counter() - began)
@@ -92,6 +94,16 @@ class Contest:
             found, plane = segment(cloud)
             seconds = perf_counter() - began
         return Answer(peers.ground_mask(self.scan, rows, found).view(np.uint8), seconds, plane)
+
+    def ask_survey_filter(self, method: str) -> Answer:
+        points, labels = self.about_sensor[self.valid], np.zeros(len(self.valid), np.uint8)
+        peers.require_enough(len(points))
+        number, count = (
+            self.scan.fields.get(name, labels) for name in ("return_number", "number_of_returns")
+        )
+        tile = surveys.Tile(points, np.zeros(len(points), bool), (number >= count)[self.valid])
+        labels[self.valid], seconds = surveys.find_ground(method, tile)
+        return Answer(labels, seconds)
 
     def budget(self, multiple: float) -> subspace.Budget:
         fit = self.psgm[1]

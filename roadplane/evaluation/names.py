@@ -18,6 +18,7 @@ TITLES = {
     "l21": "L21-RPCA",
     "cop": "CoP",
     **{name: peer.title for name, peer in PEERS.items()},
+    "smrf": "SMRF (PDAL)",
 }
 ALIASES = {title.lower(): name for name, title in TITLES.items()}
 RANSAC = re.compile(r"(?:(\d{1,9}(?:\.\d{1,6})?)[x×]-?)?ransac")

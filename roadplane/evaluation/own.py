@@ -1,16 +1,26 @@
-"""A user's own scans, found as `detect` finds them, each with a label file of the same name."""
+"""A user's own scans, found as `detect` finds them, with label files or classes of their own."""
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from roadplane import formats
 from roadplane.batch import discovery
 from roadplane.batch.settings import RunSettings
 from roadplane.datasets import kitti, label_files
-from roadplane.datasets.labelled import LabelledScans, Reader
+from roadplane.datasets.classes import UNLABELLED
+from roadplane.datasets.labelled import LabelledScans, NotFoundError, Reader, classes_of_mask
 from roadplane.errors import FileError
+from roadplane.evaluation.sensor_frame import valid_points
+from roadplane.evaluation.surveys import GROUND_CLASSES
+from roadplane.scan import Scan
+
+LAS_SUFFIXES = (".las", ".laz")
 
 
 def load(path: Path, labels: Path | None = None, columns: str | None = None) -> LabelledScans:
@@ -45,11 +55,33 @@ def load(path: Path, labels: Path | None = None, columns: str | None = None) -> 
             else:
                 unlabelled.append(name)
     if not readers:
-        raise FileError(
+        raise NotFoundError(
             f"{path}: no scan with labels ({len(unlabelled)} scans). For a scan NAME.bin, put NAME.label or "
             f"NAME.npy in {labels or next(iter(folders), path) / 'labels'}"
         )
     return LabelledScans(readers, tuple(unlabelled))
+
+
+def load_surveys(path: Path) -> LabelledScans:
+    """The LAS and LAZ files at or under `path`, whose own classes are their labels."""
+    found = [frame.path for frame in discovery.find_frames([path], RunSettings())]
+    home = path if path.is_dir() else path.parent
+    tiles = [file for file in found if file.suffix.lower() in LAS_SUFFIXES]
+    return LabelledScans({file.relative_to(home).as_posix(): partial(read_survey, file) for file in tiles})
+
+
+def read_survey(path: Path) -> tuple[Scan, NDArray[np.uint16]]:
+    """The scan comes without its classes, so that no method can look at them."""
+    scan = formats.read(path)
+    ground, usable = classed_as_ground(scan), valid_points(scan.usable_points())
+    if ground[usable].all() or not ground[usable].any():
+        raise FileError(f"{path}: scoring needs a label file, or points of class 2 (ground) and of others")
+    fields = {name: values for name, values in scan.fields.items() if name != "classification"}
+    return replace(scan, fields=fields), np.where(usable, classes_of_mask(ground), np.uint16(UNLABELLED))
+
+
+def classed_as_ground(scan: Scan) -> NDArray[np.bool_]:
+    return np.isin(scan.fields.get("classification", np.zeros(len(scan.points))), GROUND_CLASSES)
 
 
 def find_labels(folder: Path) -> dict[str, Path]:

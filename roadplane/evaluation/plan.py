@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 
 from roadplane.batch.workers import ordered_map
 from roadplane.errors import RoadplaneError, SettingsError
-from roadplane.evaluation import environment, names, predictions, sequences
+from roadplane.evaluation import environment, names, predictions, sequences, surveys
 from roadplane.evaluation.journal import Journal
 from roadplane.evaluation.methods import Function
 from roadplane.evaluation.peers import PEERS, VOTERS
@@ -22,6 +22,7 @@ from roadplane.evaluation.sequences import Frame, Selection
 from roadplane.evaluation.settings import EvalSettings
 from roadplane.evaluation.summary import Summary, Totals
 
+SURVEY_METHODS = ("dpcp", "smrf", "csf")
 DIED = "the worker died on this scan, perhaps for lack of memory"
 # These change where and how fast a run goes, and no score.
 INCIDENTAL = ("output", "jobs", "scheduler", "pictures")
@@ -58,6 +59,23 @@ def attempt(job: Job) -> Scored:
     return scored
 
 
+def for_surveys(own: tuple[str, ...], settings: EvalSettings) -> tuple[tuple[str, ...], list[str]]:
+    """The methods to run, and a note on each default one that is not installed."""
+    if settings.obstacles:
+        raise SettingsError("obstacles go on the road of a scan, and a survey's classes name no road")
+    if set(PEERS) <= set(own):
+        own = tuple(dict.fromkeys([*(method for method in own if method not in PEERS), *SURVEY_METHODS[1:]]))
+    if unfit := [PEERS[method].title for method in own if method in ("patchworkpp", "linefit")]:
+        raise SettingsError(f"{unfit[0]} needs one sensor's scan; a survey's peers are smrf and csf")
+    notes = {}
+    for method in () if settings.methods else own:
+        try:
+            surveys.require(method)
+        except RoadplaneError as error:
+            notes[method] = f" {error}."
+    return tuple(method for method in own if method not in notes), list(notes.values())
+
+
 @dataclass(frozen=True)
 class Plan:
     settings: EvalSettings
@@ -66,6 +84,7 @@ class Plan:
     functions: Mapping[str, Function]
     predictions: Mapping[str, list[tuple[str, ...]]]
     """By method, each frame's files."""
+    note: str = ""
 
     @classmethod
     def of(cls, settings: EvalSettings, functions: Mapping[str, Function] | None = None) -> "Plan":
@@ -73,10 +92,12 @@ class Plan:
         guests = {names.for_guest(name, "function"): function for name, function in (functions or {}).items()}
         if guests and (settings.jobs > 1 or settings.scheduler):
             raise SettingsError("functions run in this process; for more workers, save predictions instead")
-        own = settings.own_methods(("dpcp",) if guests or settings.predictions else names.DEFAULT_METHODS)
-        if not (own or guests or settings.predictions):
+        if settings.methods == "none" and not (guests or settings.predictions):
             raise SettingsError("methods is none, and there are no predictions to score")
         selection = sequences.select(settings)
+        default = SURVEY_METHODS if selection.survey else names.DEFAULT_METHODS
+        own = settings.own_methods(("dpcp",) if guests or settings.predictions else default)
+        own, notes = for_surveys(own, settings) if selection.survey else (own, [])
         if sequences.VOTE in selection.labels and (voters := [PEERS[m].title for m in own if m in VOTERS]):
             raise SettingsError(
                 f"{', '.join(voters)} helped to make the labels of the paper's frames, so cannot be scored "
@@ -84,18 +105,20 @@ class Plan:
             )
         for peer in (PEERS[method] for method in own if method in PEERS):
             peer.load()
+        if "smrf" in own:
+            surveys.require("smrf")
         files = {}
         for folder in (Path(os.path.abspath(Path(given).expanduser())) for given in settings.predictions):  # noqa: PTH100
             name = names.for_guest(folder.name, "predictions")
             if name in files or name in guests:
                 raise SettingsError(f"two methods would be called {name}; rename {folder}")
             files[name] = predictions.match(folder, selection.frames)
-        return cls(settings, selection, own, guests, files)
+        return cls(settings, selection, own, guests, files, "".join(notes))
 
     def identity(self) -> str:
         """The same for two runs whose scores would be. A function cannot be known to be the same."""
         settings = {name: value for name, value in asdict(self.settings).items() if name not in INCIDENTAL}
-        facts = [settings, environment.versions(self.own), environment.code_digest()]
+        facts = [settings, environment.versions(self.own), environment.code_digest(self.settings.model)]
         return xxh3_64_hexdigest(os.urandom(8) if self.functions else json.dumps(facts).encode())
 
     def job(self, index: int, pictures: Path | None) -> Job:
@@ -119,7 +142,7 @@ class Plan:
         drawn = self.settings.pictures if pictures else 0
         known = [journal is not None and index >= drawn and keys[index] in journal for index in indices]
         todo = (self.job(index, pictures) for index in indices if not known[index])
-        quick = set(self.own) <= {"dpcp"} and not self.settings.obstacles
+        quick = set(self.own) <= {"dpcp"} and not (self.settings.obstacles or self.selection.survey)
         workers = (self.workers(), self.settings.scheduler)
         # A slow frame is sent alone, so that it reaches the journal as soon as it is done.
         answers = ordered_map(attempt, todo, known.count(False), *workers, chunk=4 if quick else 1)

@@ -78,12 +78,9 @@ def lines(summary: Summary, name: str) -> Lines:
                     arrays[name],
                 )
             if counts in arrays:
-                labelled, rejected = pooled(arrays[counts]), arrays[counts][:, 3].sum()
-                false_rate = labelled.false_alarms / max(labelled.false_alarms + rejected, 1)
+                own = pooled(arrays[counts])
                 point = (
-                    (labelled.recall, labelled.precision)
-                    if name == "precision_recall"
-                    else (false_rate, labelled.recall)
+                    (own.recall, own.precision) if name == "precision_recall" else (own.type_2, own.recall)
                 )
                 found[panel][method, OWN] = (np.array(point[:1]), np.array(point[1:]))
     return found

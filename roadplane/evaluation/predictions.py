@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from roadplane import formats, labels
 from roadplane.datasets import classes, label_files, nuscenes
 from roadplane.errors import FileError
+from roadplane.evaluation import own
 from roadplane.evaluation.sequences import Frame
 from roadplane.formats import label
 
@@ -28,7 +29,7 @@ def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
     if not folder.is_dir():
         raise FileError(f"{folder}: no such folder of predictions")
     by_stem = defaultdict(list)
-    every = list(walk(folder))
+    every = list(walk(folder, SUFFIXES + own.LAS_SUFFIXES * frames[0].survey))
     # A submission is often unpacked into the dataset, where a true label must not stand in for a missing one.
     for parts, name in [file for file in every if "predictions" in file[0]] or every:
         by_stem[stem(name).removesuffix(".pcd")].append((parts, name))
@@ -37,7 +38,7 @@ def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
 
     def files(frame: Frame) -> tuple[str, ...]:
         named = [(parts, name, shared[key]) for key in stems(frame) for parts, name in by_stem.get(key, ())]
-        place = frame.sequence.split("/")
+        place = frame.sequence.split("/")[: -1 if frame.survey else None]
         # Sequences number their scans alike, so a file is never borrowed from another's folder.
         found = [(parts, name) for parts, name, _ in named if set(place) <= set(parts)] or [
             (parts, name)
@@ -57,7 +58,7 @@ def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
     return matches
 
 
-def walk(folder: Path) -> Iterator[tuple[tuple[str, ...], str]]:
+def walk(folder: Path, suffixes: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
     """Each label file's folders below `folder`, and its name. Datasets are often assembled from links."""
     seen = set()
     for home, folders, names in os.walk(folder, followlinks=True):
@@ -68,7 +69,7 @@ def walk(folder: Path) -> Iterator[tuple[tuple[str, ...], str]]:
         seen.add(here.resolve())
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         parts = here.relative_to(folder).parts
-        yield from ((parts, n) for n in sorted(names) if n.lower().endswith(SUFFIXES) and n[0] != ".")
+        yield from ((parts, n) for n in sorted(names) if n.lower().endswith(suffixes) and n[0] != ".")
 
 
 def stem(name: str) -> str:
@@ -92,6 +93,8 @@ def read(files: tuple[str, ...], points: int) -> NDArray[np.uint8]:
     path = Path(files[0])
     if path.suffix.lower() == ".npy":
         return decode(label_files.read_numbers(path), points, path)
+    if path.suffix.lower() in own.LAS_SUFFIXES:
+        return decode(own.classed_as_ground(formats.read(path)), points, path)
     if path.suffix.lower() == ".label":
         return decode(label.read(path), points, path)
     numbers = nuscenes.read_labels(path)

@@ -9,7 +9,7 @@ import numpy as np
 from roadplane.datasets.classes import GROUND, GROUPS, ROAD
 from roadplane.evaluation import obstacles, published
 from roadplane.evaluation.columns import COLUMNS, PERCENT, percent
-from roadplane.evaluation.measuring import OVERLAPS, RANGES
+from roadplane.evaluation.measuring import OVERLAPS, RANGES, SURVEY_SCORES
 from roadplane.evaluation.names import title
 from roadplane.evaluation.scores import Counts
 from roadplane.evaluation.summary import Summary, Totals
@@ -28,6 +28,15 @@ def tables(summary: Summary) -> list[Table]:
         found += [road(summary), by_class(summary), three_classes(summary)]
         found += [by_range(summary, "ground"), by_range(summary, "road")]
     found += [low_obstacles(summary), obstacles_by_range(summary), smallest_found(summary)]
+    return [table for table in found if table.rows]
+
+
+def survey_tables(summary: Summary) -> list[Table]:
+    note = "Type I is the ground called non-ground, and type II the rest called ground."
+    found = [
+        by_sequence(summary, "File", SURVEY_SCORES),
+        means(summary, "Means over files, %", (*SURVEY_SCORES, "f1", "seconds"), note),
+    ]
     return [table for table in found if table.rows]
 
 
@@ -143,9 +152,9 @@ def planes(summary: Summary) -> Table:
     return means(summary, "The plane: means over frames", scores)
 
 
-def by_sequence(summary: Summary) -> Table:
+def by_sequence(summary: Summary, word: str = "Sequence", scores: Sequence[str] = ()) -> Table:
     """As Patchwork++'s authors report it: each sequence's means over its frames, and the mean of those."""
-    scores = (*OVERLAPS, "road_f1") if summary.has_road else OVERLAPS
+    scores = scores or ((*OVERLAPS, "road_f1") if summary.has_road else OVERLAPS)
     rows = [
         [
             sequence,
@@ -161,10 +170,14 @@ def by_sequence(summary: Summary) -> Table:
         frames = sum(summary.sequences[sequence].get(method, Totals()).frames for sequence in averaged)
         cells = (COLUMNS[score].cell(summary.over_sequences(method, score)) for score in scores)
         rows.append(["Mean", name(summary, method), str(frames), *cells])
-    notes = [about_the_mean(summary)]
-    header = ["Sequence", "Method", "Frames", *(COLUMNS[score].heading for score in scores)]
+    notes = [about_the_mean(summary)] * (word == "Sequence")
+    header = [word, "Method", "Frames", *(COLUMNS[score].heading for score in scores)]
     rows = rows if len(summary.sequences) > 1 else []
-    return compared(summary, "By sequence, %", header, rows, [0, *[HIGHER] * len(scores)], notes, names=2)
+    better = [0, *(COLUMNS[score].better for score in scores)]
+    if word == "File":  # which is always one frame
+        header, *rows = ([*row[:2], *row[3:]] for row in (header, *rows))
+        better = better[1:]
+    return compared(summary, f"By {word.lower()}, %", header, rows, better, notes, names=2)
 
 
 def about_the_mean(summary: Summary) -> str:

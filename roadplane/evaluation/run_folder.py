@@ -75,8 +75,9 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
         if not any(totals.frames for totals in summary.methods.values()):
             shutil.rmtree(unfinished, ignore_errors=True)
             raise FileError(f"nothing could be scored: {printable(str(summary.failures[0]))}")
-        heading = selection.heading + gaps(summary, len(selection.frames))
-        tables, credit = report.tables(summary), sequences.credit(selection.labels)
+        heading = selection.heading + gaps(summary, len(selection.frames)) + plan.note
+        tables = report.survey_tables(summary) if selection.survey else report.tables(summary)
+        credit = sequences.credit(selection.labels)
         write_documents(folder, heading, credit, tables, resolved)
         for name, curve in plots.CURVES.items():
             if lines := plots.lines(summary, name):

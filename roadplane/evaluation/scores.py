@@ -34,6 +34,27 @@ class Counts(NamedTuple):
     hits: float
     misses: float
     false_alarms: float
+    rejections: float = math.nan
+
+    @property
+    def type_1(self) -> float:
+        return 1 - self.recall
+
+    @property
+    def type_2(self) -> float:
+        others = self.false_alarms + self.rejections
+        return float(self.false_alarms / others) if others else math.nan
+
+    @property
+    def total_error(self) -> float:
+        return float((self.misses + self.false_alarms) / sum(self)) if sum(self) else math.nan
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's."""
+        hits, misses, false_alarms, rejections = self
+        chance = (hits + misses) * (misses + rejections) + (hits + false_alarms) * (false_alarms + rejections)
+        return float(2 * (hits * rejections - misses * false_alarms) / chance) if chance else math.nan
 
     @property
     def precision(self) -> float:

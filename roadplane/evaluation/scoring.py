@@ -13,7 +13,7 @@ from roadplane.datasets import street
 from roadplane.datasets.labelled import LabelledScan, Mounting
 from roadplane.errors import FileError
 from roadplane.evaluation import obstacles, predictions, published, sensor_frame
-from roadplane.evaluation.measuring import SCORES, Answer, Measure, Truth
+from roadplane.evaluation.measuring import SCORES, SURVEY_SCORES, Answer, Measure, Truth
 from roadplane.evaluation.methods import Contest, Function
 from roadplane.evaluation.names import ransac_multiple
 from roadplane.evaluation.peers import PEERS
@@ -29,6 +29,7 @@ COLUMNS = (
     *("lost_road_users", "road_f1", "road_auc", "plane_gap", "angle_error", "height_error", "seconds"),
     *("passes", "auc_sd", "f1_sd", "best_f1_sd", "published_auc", "refusal", "labels", "sequence"),
     *("precision", "recall", "iou", "road_precision", "road_recall", "road_iou", "road_lost"),
+    *SURVEY_SCORES,
 )
 # Things are put on the road only where z is up to within this cosine.
 UPRIGHT = 0.9
@@ -88,15 +89,15 @@ class Detail:
 def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tuple[Scored, Detail]:
     """Raises if the scan or its true labels cannot be read. One method's bad file costs only its score."""
     as_read, classes = frame.read()
-    warm_up(entrants.own)
-    scan = in_metres(as_read, settings.unit)
+    warm_up(() if frame.survey else entrants.own)
+    scan = in_metres(as_read, settings.detector().unit_of(as_read))
     mounting = frame.mounting
     if not any(mounting.position):
         mounting = replace(mounting, position=sensor_frame.viewpoint(scan))
     truth = Truth(sensor_frame.about(scan.points, mounting.position), classes, frame.road_only)
     if mounting.height is None and truth.plane:
         mounting = replace(mounting, height=abs(truth.plane.plane.offset))
-    contest = Contest(scan, mounting, settings, entrants.functions)
+    contest = Contest(scan, mounting, settings, entrants.functions, frame.survey)
 
     scored = Scored(frame.name, frame.sequence, frame.labels, len(classes), truth.outliers)
     detail = Detail(as_read, truth, {})
@@ -109,8 +110,10 @@ def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tup
         except FileError as error:
             scored.failures[method] = str(error)
             continue
+        if frame.survey:  # no one plane describes a landscape
+            runs = [replace(run, plane=None) for run in runs]
         detail.answers[method] = runs[0]
-        scored.measures[method] = average([measure(truth, run, method, entrants) for run in runs])
+        scored.measures[method] = average([measure(truth, run, method, entrants, frame) for run in runs])
     if settings.obstacles and truth.plane and abs(truth.plane.plane.normal[2]) > UPRIGHT:
         runnable = {name: m for name, m in scored.measures.items() if name not in entrants.predictions}
         add_obstacles(runnable, LabelledScan(frame.name, scan, classes), contest)
@@ -119,7 +122,7 @@ def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tup
 
 def in_metres(scan: Scan, unit: str) -> Scan:
     """With NaN for the points that the file withholds."""
-    scale = METRES_PER_UNIT[(scan.unit or "m") if unit == "auto" else unit]
+    scale = METRES_PER_UNIT[unit]
     points, pose = scan.usable_points(), scan.viewpoint
     if scale != 1:
         points = points * scale
@@ -127,11 +130,11 @@ def in_metres(scan: Scan, unit: str) -> Scan:
     return replace(scan, points=points, viewpoint=pose, unit="m", withheld=None)
 
 
-def measure(truth: Truth, answer: Answer, method: str, entrants: Entrants) -> Measure:
+def measure(truth: Truth, answer: Answer, method: str, entrants: Entrants, frame: Frame) -> Measure:
     if not answer.refusal:
         return truth.measure(answer)
-    fits_plane = PEERS[method].fits_plane if method in PEERS else method in entrants.own
-    return truth.measure_refusal(answer, fits_plane, is_detector=method == "dpcp")
+    fits_plane = PEERS[method].fits_plane if method in PEERS else method in entrants.own and method != "smrf"
+    return truth.measure_refusal(answer, fits_plane and not frame.survey, is_detector=method == "dpcp")
 
 
 def average(runs: list[Measure]) -> Measure:

@@ -44,6 +44,7 @@ class Frame:
     files: tuple[Path, ...] = ()
     mounting: Mounting = field(default_factory=Mounting)
     road_only: bool = False
+    survey: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,12 @@ class Source:
     scans: LabelledScans
     labels: str
     mounting: Mounting = field(default_factory=Mounting)
+    survey: bool = False
 
     def frames(self, step: int = 1) -> Iterator[Frame]:
-        """A scan named like 04/000009 is of sequence 04."""
+        """A scan named like 04/000009 is of sequence 04. A survey's tile is a sequence of its own."""
         for name, read in self.scans.every(step).readers.items():
-            place = name.rpartition("/")[0]
+            place = name if self.survey else name.rpartition("/")[0]
             yield Frame(
                 name,
                 place or self.name,
@@ -67,6 +69,7 @@ class Source:
                 self.scans.files(name),
                 streets.MOUNTINGS.get(place, self.mounting),
                 (place or self.name) in streets.ROAD_ONLY,
+                self.survey,
             )
 
 
@@ -77,6 +80,10 @@ class Selection:
     name: str
     frames: list[Frame]
     unlabelled: tuple[str, ...] = ()
+
+    @property
+    def survey(self) -> bool:
+        return self.frames[0].survey
 
     @property
     def labels(self) -> str:
@@ -97,6 +104,8 @@ def credit(labels: str) -> str:
 
 def select(settings: EvalSettings) -> Selection:
     sources = [find(given, settings) for given in settings.sequences]
+    if len({source.survey for source in sources}) > 1:
+        raise SettingsError("surveys and scans have different methods and tables; score them in two runs")
     # A scan that two names cover is scored once.
     found = {
         (frame.name, frame.files): (index, frame)
@@ -108,7 +117,9 @@ def select(settings: EvalSettings) -> Selection:
         titles = distinct([source.name for source in sources])
         frames = [within(titles[index], sources[index], frame) for index, frame in found.values()]
     unlabelled = dict.fromkeys(name for source in sources for name in source.scans.unlabelled)
-    return Selection("+".join(dict.fromkeys(source.name for source in sources)), frames, tuple(unlabelled))
+    names = list(dict.fromkeys(source.name for source in sources))
+    name = "+".join(names) if len(names) <= 3 else f"{names[0]}+{len(names) - 1}-more"
+    return Selection(name, frames, tuple(unlabelled))
 
 
 def distinct(names: list[str]) -> list[str]:
@@ -168,7 +179,12 @@ def at_path(given: str, labels: Path | None, settings: EvalSettings) -> Source:
         for dataset, mounting in ((semantickitti, Mounting()), (nuscenes, NUSCENES), (annotations, KITTI)):
             with suppress(NotFoundError):
                 return Source(name, dataset.load(path), f"from {given}", mounting)
-    scans = own.load(path, labels, settings.columns or None)
+    try:
+        scans = own.load(path, labels, settings.columns or None)
+    except NotFoundError:
+        if labels or not (tiles := own.load_surveys(path)):
+            raise
+        return Source(name, tiles, "each file's own classes", survey=True)
     return Source(name, scans, f"from {settings.labels or given}", streets.MOUNTINGS.get(name, Mounting()))
 
 

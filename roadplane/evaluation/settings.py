@@ -24,6 +24,9 @@ class EvalSettings:
     seeds: int = 5
     budget: str = "passes"
     threshold: float = Settings.threshold
+    clearance: float = Settings.clearance
+    scene: str = Settings.scene
+    model: str = Settings.model
     step: int = 1
     pictures: int = 7
     output: str = "roadplane-out"
@@ -34,15 +37,17 @@ class EvalSettings:
     up: str | Sequence[float] = Settings.up
 
     def __post_init__(self) -> None:
-        lower_case(self, "budget", "unit")
-        for name in ("data", "labels", "output"):
+        lower_case(self, "budget", "unit", "scene")
+        for name in ("data", "labels", "output", "model"):
             if isinstance(value := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(value))
         require(self, data=TEXT, labels=TEXT, scheduler=TEXT, output=NAME)
         require(self, budget=one_of(("passes", "seconds")), seeds=whole(1), step=whole(1))
         require(self, pictures=whole(0), obstacles=whole(0, 100), jobs=whole(0))
+        if self.model:  # a cluster's workers start in another folder
+            object.__setattr__(self, "model", str(Path(str(self.model)).expanduser().absolute()))
         object.__setattr__(self, "columns", column_list(self.columns))
-        Settings(threshold=self.threshold, unit=self.unit, up=self.up)  # the detector checks its own
+        self.detector()  # the detector checks its own
         object.__setattr__(self, "predictions", name_list("predictions", self.predictions))
         sequences = name_list("sequence", self.sequence)
         if not sequences:
@@ -50,6 +55,10 @@ class EvalSettings:
         object.__setattr__(self, "sequence", sequences[0] if len(sequences) == 1 else sequences)
         if self.methods != "":
             object.__setattr__(self, "methods", names.parse(word_list("methods", self.methods)) or "none")
+
+    def detector(self) -> Settings:
+        shared = ("threshold", "clearance", "scene", "model", "unit", "up")
+        return Settings(**{name: getattr(self, name) for name in shared})
 
     @property
     def sequences(self) -> tuple[str, ...]:

@@ -107,7 +107,7 @@ class Table:
         for _, group in groupby(ranked, lambda index: self.rows[index][: self.names - 1]):
             block = list(group)
             for column, sign in enumerate(self.better, start=self.names):
-                figures = {index: re.match(r"\d+(\.\d+)?", self.rows[index][column]) for index in block}
+                figures = {index: re.match(r"-?\d+(\.\d+)?", self.rows[index][column]) for index in block}
                 values = {index: sign * float(figure[0]) for index, figure in figures.items() if figure}
                 if sign and len(values) > 1:
                     yield from ((index, column) for index in values if values[index] == max(values.values()))

@@ -103,6 +103,10 @@ def test_every_score_of_a_frame_is_scikit_learns(seed):
     expected = {
         "strict_f1": metrics.f1_score(ground[classes > 1], called[classes > 1]),
         "lost_road_users": metrics.recall_score(np.isin(classes, ROAD_USERS), called),
+        "kappa": metrics.cohen_kappa_score(ground[for_ground], called[for_ground]),
+        "total_error": metrics.zero_one_loss(ground[for_ground], called[for_ground]),
+        "type_1": 1 - metrics.recall_score(ground[for_ground], called[for_ground]),
+        "type_2": 1 - metrics.recall_score(~ground[for_ground], ~called[for_ground]),
         "road_lost": 1 - metrics.recall_score(road, called),
         "auc": metrics.roc_auc_score(ground[for_ground], -residual[for_ground]),
         "height_auc": metrics.roc_auc_score(ground[for_ground], -np.abs(height)[for_ground]),
