@@ -206,7 +206,7 @@ def profile(data: Path) -> str:
 
 
 def drives(data: Path) -> str:
-    return section("Whole processes", *printed("benchmark_drive.py", data))
+    return section("Whole processes", *printed("benchmark_drive.py --rounds 3", data))
 
 
 def psgm(data: Path) -> str:

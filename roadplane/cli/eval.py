@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from roadplane.cli import options
-from roadplane.config import SCENES, resolve
+from roadplane.config import resolve
 from roadplane.formats.escaping import printable
 
 MOST_LISTED = 20
@@ -53,9 +53,10 @@ MOST_LISTED = 20
     help="Give the baselines PSGM's passes over the data (default), or its time as the paper does.",
 )
 @options.threshold
-@click.option("--clearance", type=float, metavar="METRES", help="As in detect.")
-@click.option("--scene", type=click.Choice(SCENES, case_sensitive=False), help="As in detect.")
-@click.option("--model", metavar="FILE", help="As in detect.")
+@options.clearance
+@options.scene
+@options.vehicle
+@options.model
 @options.step
 @click.option(
     "--pictures", type=int, metavar="N", help="Pictures and PLYs of the first N frames (default 7)."
@@ -67,6 +68,7 @@ MOST_LISTED = 20
 @click.option("-o", "--output", metavar="DIR", help="Where the run's folder goes (default roadplane-out).")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+@click.option("--force", is_flag=True, default=None, help="Score again what an unfinished run has scored.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
 def command(named: tuple[str, ...], file: Path | None, as_json: bool, **flags: Any) -> None:
     """Score methods, yours too, on labelled scans and surveys.

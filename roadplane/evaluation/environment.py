@@ -8,7 +8,6 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from roadplane.batch.ownership import digest
 from roadplane.evaluation.peers import PEERS
 from roadplane.version import __version__
 
@@ -17,13 +16,6 @@ def versions(methods: Iterable[str]) -> dict[str, str]:
     libraries = ["numpy", "scipy", "scikit-learn", *(PEERS[m].distribution for m in methods if m in PEERS)]
     ours = {"roadplane": __version__, "python": platform.python_version()}
     return ours | {library: version(library) for library in libraries}
-
-
-def code_digest(model: str = "") -> str:
-    """Changes whenever roadplane's own files do, as in a checkout, or the user's model does."""
-    home = Path(__file__).parents[1]
-    files = [*sorted(home.rglob("*.*")), Path(model)]
-    return digest(*(file for file in files if file.is_file() and file.parent.name != "__pycache__"))
 
 
 def machine() -> str:

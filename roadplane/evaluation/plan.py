@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
+from roadplane.batch.settings import code_digest
 from roadplane.batch.workers import ordered_map
 from roadplane.errors import RoadplaneError, SettingsError
 from roadplane.evaluation import environment, names, predictions, sequences, surveys
@@ -25,7 +26,14 @@ from roadplane.evaluation.summary import Summary, Totals
 SURVEY_METHODS = ("dpcp", "smrf", "csf")
 DIED = "the worker died on this scan, perhaps for lack of memory"
 # These change where and how fast a run goes, and no score.
-INCIDENTAL = ("output", "jobs", "scheduler", "pictures")
+INCIDENTAL = ("output", "jobs", "scheduler", "pictures", "force")
+
+
+def file_state(path: str) -> list[object]:
+    with suppress(OSError):
+        status = os.stat(path)  # noqa: PTH116
+        return [path, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return []
 
 
 class Job(NamedTuple):
@@ -36,12 +44,8 @@ class Job(NamedTuple):
 
     def key(self) -> str:
         """Changes when a file does."""
-        state: list[object] = [self.frame.name]
-        for file in chain(map(str, self.frame.files), *self.entrants.predictions.values()):
-            with suppress(OSError):
-                status = os.stat(file)  # noqa: PTH116
-                state += [file, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        return xxh3_64_hexdigest(json.dumps(state).encode())
+        files = chain(map(str, self.frame.files), *self.entrants.predictions.values())
+        return xxh3_64_hexdigest(json.dumps([self.frame.name, *map(file_state, files)]).encode())
 
     def failed(self, why: str) -> Scored:
         return Scored(self.frame.name, self.frame.sequence, self.frame.labels, failures={"": why})
@@ -118,7 +122,7 @@ class Plan:
     def identity(self) -> str:
         """The same for two runs whose scores would be. A function cannot be known to be the same."""
         settings = {name: value for name, value in asdict(self.settings).items() if name not in INCIDENTAL}
-        facts = [settings, environment.versions(self.own), environment.code_digest(self.settings.model)]
+        facts = [settings, environment.versions(self.own), code_digest(), file_state(self.settings.model)]
         return xxh3_64_hexdigest(os.urandom(8) if self.functions else json.dumps(facts).encode())
 
     def job(self, index: int, pictures: Path | None) -> Job:
@@ -139,8 +143,8 @@ class Plan:
         """Each frame in order. Those with pictures, or with a failure, are never taken from the journal."""
         indices = range(len(self.selection.frames))
         keys = [self.job(index, None).key() if journal else "" for index in indices]
-        drawn = self.settings.pictures if pictures else 0
-        known = [journal is not None and index >= drawn and keys[index] in journal for index in indices]
+        afresh = len(indices) if self.settings.force else self.settings.pictures if pictures else 0
+        known = [journal is not None and index >= afresh and keys[index] in journal for index in indices]
         todo = (self.job(index, pictures) for index in indices if not known[index])
         quick = set(self.own) <= {"dpcp"} and not (self.settings.obstacles or self.selection.survey)
         workers = (self.workers(), self.settings.scheduler)

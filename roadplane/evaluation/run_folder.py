@@ -96,14 +96,16 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
 def workplace(unfinished: Path, keep: bool) -> Iterator[Path]:
     """An empty folder in `unfinished`, which itself stays only while it holds scores to resume from."""
     folder = unfinished / "run"
-    with ownership.locked(unfinished), writing_to(unfinished.parent):
-        try:
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            yield folder
-        finally:
-            resumable = keep and (unfinished / "scores.sqlite").exists()
-            shutil.rmtree(folder if resumable else unfinished, ignore_errors=True)
+    with writing_to(unfinished.parent):
+        unfinished.mkdir(parents=True, exist_ok=True)
+        with ownership.locked(unfinished):
+            try:
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                yield folder
+            finally:
+                resumable = keep and (unfinished / "scores.sqlite").exists()
+                shutil.rmtree(folder if resumable else unfinished, ignore_errors=True)
 
 
 def next_name(output: Path, sequence: str) -> Path:

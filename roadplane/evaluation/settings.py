@@ -5,7 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from roadplane.batch.rules import NAME, TEXT, column_list, lower_case, one_of, require, whole, word_list
+from roadplane.batch.rules import (
+    NAME,
+    SCHEDULER,
+    TEXT,
+    YES_OR_NO,
+    column_list,
+    lower_case,
+    one_of,
+    require,
+    whole,
+    word_list,
+)
 from roadplane.config import Settings
 from roadplane.errors import SettingsError
 from roadplane.evaluation import names
@@ -26,14 +37,16 @@ class EvalSettings:
     threshold: float = Settings.threshold
     clearance: float = Settings.clearance
     scene: str = Settings.scene
+    vehicle: str | Sequence[float] = Settings.vehicle
     model: str = Settings.model
     step: int = 1
     pictures: int = 7
     output: str = "roadplane-out"
     jobs: int = 0
     scheduler: str = ""
+    force: bool = False
     columns: str = ""
-    unit: str = "m"
+    unit: str = Settings.unit
     up: str | Sequence[float] = Settings.up
 
     def __post_init__(self) -> None:
@@ -41,7 +54,7 @@ class EvalSettings:
         for name in ("data", "labels", "output", "model"):
             if isinstance(value := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(value))
-        require(self, data=TEXT, labels=TEXT, scheduler=TEXT, output=NAME)
+        require(self, data=TEXT, labels=TEXT, scheduler=SCHEDULER, force=YES_OR_NO, output=NAME)
         require(self, budget=one_of(("passes", "seconds")), seeds=whole(1), step=whole(1))
         require(self, pictures=whole(0), obstacles=whole(0, 100), jobs=whole(0))
         if self.model:  # a cluster's workers start in another folder
@@ -57,7 +70,7 @@ class EvalSettings:
             object.__setattr__(self, "methods", names.parse(word_list("methods", self.methods)) or "none")
 
     def detector(self) -> Settings:
-        shared = ("threshold", "clearance", "scene", "model", "unit", "up")
+        shared = ("threshold", "clearance", "scene", "vehicle", "model", "unit", "up")
         return Settings(**{name: getattr(self, name) for name in shared})
 
     @property

@@ -55,6 +55,11 @@ def test_nothing_stale_is_resumed(dataset, options, scored):
     assert scored == ["00/000001", "00/000002", "04/000000"]
 
 
+def test_force_scores_everything_again(dataset, options, scored):
+    interrupt(scored, **options)
+    assert (evaluate("semantickitti", "dpcp", force=True, **options).resumed, len(scored)) == (0, 4)
+
+
 def test_after_a_bad_file_is_mended_only_its_frame_is_scored(dataset, options, scored):
     labels = options["data"] / "sequences/00/labels/000001.label"
     whole = labels.read_bytes()
