@@ -20,6 +20,7 @@ void bind_frame(nb::module_& module);
 void bind_statistics(nb::module_& module);
 void bind_subspace(nb::module_& module);
 void bind_terrain(nb::module_& module);
+void bind_drive(nb::module_& module);
 void bind_occupancy(nb::module_& module);
 void bind_road(nb::module_& module);
 void bind_vehicle(nb::module_& module);
@@ -52,6 +53,7 @@ DEFINE_MODULE(ROADPLANE_MODULE, module) {
     roadplane::bind_statistics(module);
     roadplane::bind_subspace(module);
     roadplane::bind_terrain(module);
+    roadplane::bind_drive(module);
     roadplane::bind_occupancy(module);
     roadplane::bind_road(module);
     roadplane::bind_vehicle(module);

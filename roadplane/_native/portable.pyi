@@ -340,6 +340,40 @@ def terrain_elevations(
     The z of the vertices' surface at each x and y; NaN farther than `reach` from them.
     """
 
+def drive_cells(
+    places: NDArray[numpy.uint32],
+    labels: NDArray[numpy.uint8],
+    scores: NDArray[numpy.float32],
+    heights: NDArray[numpy.float32],
+    side: int,
+    headroom: float,
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+    """
+    For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest
+    non-ground height under `headroom`. Each is 0 where there is none.
+    """
+
+def drive_trace(
+    filled: NDArray[numpy.float32],
+    seen: NDArray[numpy.float32],
+    scores: NDArray[numpy.float32],
+    heights: NDArray[numpy.float32],
+    rim: int,
+) -> NDArray[numpy.float64]:
+    """
+    Column, row, the road's height, contrast and the contour's number, at each vertex where `filled` is
+    a half and both road and other ground were seen. The road is on the left.
+    """
+
+def drive_smooth_line(
+    vertices: NDArray[numpy.float64], step: float, doubling_range: float, passes: int
+) -> NDArray[numpy.float64]:
+    """
+    Vertices blurred `passes` times with (1, 2, 1). An open line keeps its ends.
+
+    They are `step` apart at the origin, and twice that at `doubling_range`.
+    """
+
 def unwarp_places(
     places: NDArray[numpy.uint32],
     heights: NDArray[numpy.float32],

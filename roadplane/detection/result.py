@@ -1,6 +1,7 @@
 """What `detect` returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.config import Settings
-from roadplane.detection import occupancy, own_body
+from roadplane.detection import edges, occupancy, own_body
 from roadplane.detection.occupancy import OccupancyGrid
 from roadplane.detection.surface import ScanSurface, Surface
 from roadplane.geometry import Plane, level_axes
@@ -59,6 +60,20 @@ class Result(Labelling):
     """In one unit of the input."""
     places: NDArray[Any] = field(repr=False)
     """Each point's place on a scan's grid, or a copy of a map's points: the caller may reuse its buffer."""
+
+    @cached_property
+    def edges(self) -> list[NDArray[np.float64]]:
+        """The road's boundaries with other ground: (k, 3) polylines in the input's frame, longest first.
+
+        The road is on their left. They are open where the view is blocked, and none if ground was not split.
+        """
+        if self.road_score is None:
+            return []
+        if not isinstance(self.surface, ScanSurface):
+            return edges.of_points(self.places, self.labels, self.metres, self.up.tolist(), self.road_score)
+        return edges.of_scan(
+            self.surface, self.places, self.labels, self.road_score, self.height, self.sensor_height
+        )
 
     def positions(self) -> NDArray[np.float64]:
         """The input's points again, a scan's to millimetres near its sensor. NaN if invalid or far off."""

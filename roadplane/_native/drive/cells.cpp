@@ -1,0 +1,48 @@
+#include "drive/cells.hpp"
+
+#include "buffers.hpp"
+
+namespace roadplane {
+
+void average_ground(const ScoredPoints& points, float* seen, float* scores, float* heights) {
+    const size_t cells = points.binned.side * points.binned.side;
+    // Four to a cell, so that one instruction adds a point.
+    const Buffer<float> buffer(4 * cells, 0.0f);
+    float* sums = buffer;
+    points.binned.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
+        const std::uint8_t* label = points.labels + start;
+        std::uint8_t any = 0;
+        for (size_t i = 0; i < size; ++i) any |= is_ground(label[i]);
+        if (!any) return;
+        alignas(32) float ground[BLOCK], terms[4 * BLOCK];
+        for (size_t i = 0; i < size; ++i) ground[i] = float(std::int32_t(is_ground(label[i])));
+        for (size_t i = 0; i < size; ++i) {
+            const float score = points.scores[start + i], height = points.heights[start + i];
+            terms[4 * i] = ground[i], terms[4 * i + 1] = ground[i] > 0 ? score : 0.0f;
+            terms[4 * i + 2] = ground[i] > 0 ? height : 0.0f, terms[4 * i + 3] = 0;
+        }
+        for_each_interleaved(size, [&](size_t i) {
+            float *sum = sums + 4 * size_t(cell[i]), total[4];
+            for (size_t k = 0; k < 4; ++k) total[k] = sum[k] + terms[4 * i + k];
+            std::copy_n(total, 4, sum);
+        });
+    });
+    for (size_t i = 0; i < cells; ++i) {
+        const float count = sums[4 * i], share = 1 / greater(count, 1.0f);
+        seen[i] = lesser(count, 1.0f), scores[i] = sums[4 * i + 1] * share, heights[i] = sums[4 * i + 2] * share;
+    }
+}
+
+void find_tops(const ScoredPoints& points, float headroom, float* tops) {
+    std::fill_n(tops, points.binned.side * points.binned.side, 0.0f);
+    points.binned.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
+        alignas(32) float standing[BLOCK];
+        for (size_t i = 0; i < size; ++i) {
+            const float height = points.heights[start + i];
+            standing[i] = (points.labels[start + i] == 0) & (height < headroom) ? height : 0.0f;
+        }
+        for_each_interleaved(size, [&](size_t i) { tops[cell[i]] = greater(tops[cell[i]], standing[i]); });
+    });
+}
+
+}  // namespace roadplane

@@ -1,0 +1,66 @@
+"""From crossings in metres to smooth polylines."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane._native import core
+
+Line = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class LineOptions:
+    """Lengths are metres, in a street. They shrink with a small scene's cells."""
+
+    step: float = 0.25
+    """Between vertices, beside the sensor."""
+    smoothing: float = 0.5
+    """The standard deviation of the blur along a line: it evens out cells, and keeps a street's corner."""
+    shortest: float = 2.0
+    shortest_loop: float = 5.0
+    """Round less than this lies a drain or a stain, and no traffic island."""
+
+
+OPTIONS = LineOptions()
+
+
+def pieces(vertices: Line, linked: NDArray[np.bool_]) -> list[Line]:
+    """The runs of linked vertices."""
+    ends = [0, *(np.flatnonzero(~linked) + 1).tolist(), len(vertices)]
+    return [vertices[start:end] for start, end in pairwise(ends) if end - start > 1]
+
+
+def finish(parts: list[Line], zoom: float = 1.0, doubling_range: float = math.inf) -> list[Line]:
+    """Join the pieces that meet, smooth them, and drop the short ones. The longest comes first.
+
+    At `doubling_range` from the origin, the step, the smoothing and the shortest line are twice as long.
+    """
+    step, passes = OPTIONS.step / zoom, round(2 * (OPTIONS.smoothing / OPTIONS.step) ** 2)
+    lines = [core.drive_smooth_line(line, step, doubling_range / zoom, passes) for line in _joined(parts)]
+    return sorted(filter(_is_long, lines), key=len, reverse=True)
+
+
+def _is_long(line: Line) -> bool:
+    is_loop = math.dist(line[0], line[-1]) == 0
+    return (len(line) - 1) * OPTIONS.step >= (OPTIONS.shortest_loop if is_loop else OPTIONS.shortest)
+
+
+def _joined(parts: list[Line]) -> Iterator[Line]:
+    starts = [part[0, :2].tobytes() for part in parts]
+    starting_at: dict[bytes, list[Line]] = {start: [] for start in starts}
+    for start, part in zip(starts, parts, strict=True):
+        starting_at[start].append(part)
+    ends = {part[-1, :2].tobytes() for part in parts}
+    # Open chains go first, from their starts. What is left is loops.
+    for start in sorted(starts, key=ends.__contains__):
+        chain = []
+        while starting_at.get(start):
+            chain.append(starting_at[start].pop())
+            start = chain[-1][-1, :2].tobytes()
+        if chain:
+            yield np.concatenate(chain)

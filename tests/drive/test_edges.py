@@ -1,0 +1,125 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pyproj
+import pytest
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+import roadplane
+from roadplane.datasets.classes import ROAD
+from roadplane.datasets.street import Sensor, Side, Street, Thing, simulate
+from roadplane.detection import edges
+from roadplane.evaluation import drive_scores
+from roadplane.formats import geojson
+
+EMPTY = {"cars": 0, "people": 0, "poles": 0, "bushes": 0, "trees": 0}
+BARE_SIDE = Side(parked=0, driveways=0)
+
+
+def street(sensor="64", **changes):
+    layout = Street(width=10, offset=0, left=BARE_SIDE, right=BARE_SIDE, **EMPTY, **changes)
+    return simulate(layout, Sensor.named(sensor, columns=900), seed=1)
+
+
+def with_true_road(scanned, points=None, **options):
+    """So that the lines are tested apart from the road's network."""
+    result = roadplane.detect(scanned.scan if points is None else points, **options)
+    road = result.ground & np.isin(scanned.classes, ROAD)
+    labels = np.where(result.ground, 2 - road, result.labels).astype(np.uint8)
+    return replace(result, labels=labels, road_score=road.astype(np.float32))
+
+
+def covered(lines, y, xs):
+    places = np.column_stack([xs, np.full(len(xs), y)])
+    dense = [np.linspace(line[:-1, :2], line[1:, :2], 10).reshape(-1, 2) for line in lines]
+    return KDTree(np.concatenate(dense)).query(places)[0] < 0.35
+
+
+@pytest.mark.parametrize(("sensor", "reach"), [("64", 25), ("32", 14)])
+def test_lines_follow_both_kerbs_from_ring_to_ring_with_the_road_on_their_left(sensor, reach):
+    scanned = street(sensor)
+    lines = with_true_road(scanned).edges
+    for y in (-5, 5):
+        assert covered(lines, y, np.arange(-reach, reach, 0.25)).all()
+    for line in lines:
+        near = line[np.abs(line[:, 0]) < reach]
+        assert np.allclose(np.abs(near[:, 1]), 5, atol=0.4)
+        assert np.allclose(scanned.plane.distance(near), 0, atol=0.2)
+        assert np.all(np.diff(near[:, 0]) * near[1:, 1] < 0)
+        headings = np.unwrap(np.arctan2(*np.diff(near[:, :2], axis=0).T[::-1]))
+        assert np.all(np.abs(np.diff(headings)) < np.radians(8))
+
+
+def test_a_line_is_open_in_a_shadow():
+    # It hides the left kerb from x = 13.5 to 19.4 m.
+    lines = with_true_road(street(things=(Thing("box", 8, 2.5, 0.3, 0.8, 2.0),))).edges
+    assert not covered(lines, 5, np.arange(15.3, 17, 0.25)).any()
+    assert covered(lines, 5, np.array([10, 12, 21, 23])).all()
+    assert covered(lines, -5, np.arange(10, 23, 0.25)).all()
+
+
+def test_lines_are_in_the_inputs_frame_and_unit():
+    scanned = street()
+    turn, shift = Rotation.from_euler("xyz", (170, 25, 60), degrees=True).as_matrix(), (3e6, 5e7, 900)
+    moved = with_true_road(scanned, scanned.scan.points @ turn.T * 100 + shift, unit="cm")
+    back = [(line - shift) / 100 @ turn for line in moved.edges]
+    assert min(drive_scores.edges(scanned.scan.points, scanned.classes, back)) > 0.95
+    assert np.abs(scanned.plane.distance(back[0])).max() < 0.35
+
+
+@pytest.mark.parametrize("options", [{"road": False}, {"method": "ransac"}, {"scene": "map"}])
+def test_ground_that_is_not_split_has_no_edges(options):
+    assert roadplane.detect(street("16").scan, **options).edges == []
+
+
+def test_the_scores_punish_shifted_and_missing_lines():
+    scanned = street()
+    left, right = (np.array([[-30, y, 0], [30, y, 0]], float) for y in (5, -5))
+
+    def score(*lines):
+        return drive_scores.edges(scanned.scan.points, scanned.classes, lines)
+
+    assert score(left, right) == pytest.approx((1, 1), abs=0.03)
+    assert score(left) == pytest.approx((0.5, 1), abs=0.05)
+    assert score(left, right * 0.8) == pytest.approx((0.5, 0.5), abs=0.1)
+    assert score() == (0, 0)
+
+
+@pytest.mark.parametrize(("metres", "up"), [(1, (0, 0, 1)), (0.3048, (0, 1, 0))])
+def test_a_ring_road_in_map_coordinates_gives_two_loops_across_many_tiles(metres, up):
+    random = np.random.default_rng(0)
+    radii, angles = random.uniform(64, 76, 250_000), random.uniform(0, 2 * np.pi, 250_000)
+    level = np.column_stack([radii * np.cos(angles), radii * np.sin(angles), 2 * np.sin(angles)])
+    labels = np.where(np.abs(radii - 70) < 3, 1, 2)
+    level[0], labels[1:9] = np.nan, 0
+    turn = np.eye(3) if up[2] else np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
+    shift = (5e5, 4e6, 300)
+    lines = edges.of_points((level + shift) @ turn / metres, labels, metres, up)
+    assert len(lines) == 2
+    for line, radius in zip(lines, (73, 67), strict=True):
+        assert np.array_equal(line[0], line[-1])
+        x, y, z = (line * metres @ turn.T - shift).T
+        assert np.allclose(np.hypot(x, y), radius, atol=0.12)
+        assert np.allclose(z, 2 * y / radius, atol=0.03)
+
+
+def test_a_maps_line_is_open_where_nothing_was_seen():
+    points = np.random.default_rng(0).uniform((-20, -3, 0), (20, 3, 0), (20_000, 3))
+    points = points[np.abs(points[:, 0]) > 2]
+    labels = np.where(points[:, 1] > 0, 1, 2)
+    lines = edges.of_points(points, labels)
+    assert len(lines) == 2 and np.abs(np.concatenate(lines)[:, 0]).min() > 1.5
+    assert edges.of_points(points, np.ones_like(labels)) == edges.of_points(points[:0], labels[:0]) == []
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:2154", "EPSG:28992+5709", "+proj=tmerc +lon_0=3.3 +type=crs"])
+def test_geojson_holds_the_lines_and_their_coordinate_system(tmp_path, crs):
+    lines = [np.random.default_rng(0).random((count, 3)) + np.array([7e5, 6e6, 0]) for count in (2, 9)]
+    geojson.write(tmp_path / "a.geojson", lines, crs and pyproj.CRS(crs))
+    stored = json.loads((tmp_path / "a.geojson").read_text())
+    for feature, line in zip(stored["features"], lines, strict=True):
+        assert feature["geometry"]["type"] == "LineString"
+        assert np.abs(feature["geometry"]["coordinates"] - line).max() < 1e-3
+    assert pyproj.CRS(stored["crs"]["properties"]["name"]) == pyproj.CRS(crs) if crs else "crs" not in stored

@@ -1,0 +1,69 @@
+"""The loops behind the edges and the tracker, against NumPy, on every build."""
+
+import numpy as np
+import pytest
+
+
+def test_cells_hold_the_means_of_their_ground_and_the_top_of_the_rest(core, random, count):
+    side = 16
+    rows, columns = random.integers(0, side * 128, (2, count), dtype=np.uint32)
+    labels = random.choice(np.array([0, 1, 2, 255], np.uint8), count)
+    scores, heights = random.random((2, count), dtype=np.float32)
+    heights[labels == 255] = np.nan
+    seen, mean_scores, mean_heights, tops = core.drive_cells(
+        rows << 16 | columns, labels, scores, heights, side, 0.8
+    )
+    cells, ground = rows // 128 * side + columns // 128, (labels == 1) | (labels == 2)
+    counts = np.bincount(cells[ground], minlength=side**2)
+    assert np.array_equal(seen.ravel(), counts > 0)
+    for found, values in ((mean_scores, scores), (mean_heights, heights)):
+        sums = np.bincount(cells[ground], values[ground], side**2)
+        assert np.allclose(found.ravel(), sums / np.maximum(counts, 1), atol=1e-5)
+    highest, standing = np.zeros(side**2), (labels == 0) & (heights < 0.8)
+    np.maximum.at(highest, cells[standing], heights[standing])
+    assert np.array_equal(tops.ravel(), highest)
+
+
+def test_places_beyond_the_grid_stay_within_its_memory(core, random):
+    places, ones = random.integers(0, 2**32, 2000, dtype=np.uint32), np.ones(2000, np.float32)
+    assert core.drive_cells(places, np.ones(2000, np.uint8), ones, ones, 16, 1)[0][-1, -1] == 1
+
+
+def test_a_disc_gives_one_anticlockwise_loop(core):
+    y, x = np.indices((32, 32)) + 0.5
+    scores = (1.5 - np.hypot(x - 15, y - 17) / 9).astype(np.float32)
+    table = core.drive_trace(scores, np.ones_like(scores), scores, np.full_like(scores, 3), 0)
+    out = table[:, :2] - (15, 17)
+    assert np.allclose(np.hypot(*out.T), 9, atol=0.03)
+    assert np.unwrap(np.arctan2(out[:, 1], out[:, 0]))[-1] - np.arctan2(*out[0, ::-1]) == pytest.approx(
+        2 * np.pi
+    )
+    assert np.all(table[:, 2] == 3) and len(set(table[:, 4])) == 1
+
+
+@pytest.mark.parametrize("side", [1, 2, 3, 17])
+def test_every_change_of_side_is_crossed_once(core, random, side):
+    scores = random.random((side, side), dtype=np.float32)
+    table = core.drive_trace(scores, np.ones_like(scores), scores, scores, 0)
+    changes = sum(np.diff(scores > 0.5, axis=axis).sum() for axis in (0, 1))
+    assert len(np.unique(table[:, :2], axis=0)) == changes
+    steps = np.hypot(*np.diff(table[:, :2], axis=0).T)[np.diff(table[:, 4]) == 0]
+    assert np.all(steps < 1.42)
+    assert len(core.drive_trace(scores, np.zeros_like(scores), scores, scores, 0)) == 0
+
+
+def test_a_smoothed_line_keeps_its_ends_and_a_loop_stays_closed(core, random):
+    zigzag = np.column_stack([np.arange(41) / 4, np.arange(41) % 2 / 5, np.ones(41)])
+    line = core.drive_smooth_line(zigzag, 0.25, np.inf, 8)
+    assert np.array_equal(line[[0, -1]], zigzag[[0, -1]])
+    assert np.allclose(line[8:-8, 1], 0.1, atol=0.02)
+    square = np.array([[0, 0, 0], [8, 0, 0], [8, 8, 0], [0, 8, 0], [0, 0, 0]], float)
+    loop = core.drive_smooth_line(square, 0.25, np.inf, 8)
+    assert np.array_equal(loop[0], loop[-1]) and np.allclose(loop[0] + loop[64], (8, 8, 0))
+    assert np.array_equal(core.drive_smooth_line(np.ones((3, 3)), 0.25, np.inf, 8), np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("line", [np.zeros((1, 3)), np.zeros((4, 2)), np.full((4, 3), np.nan)])
+def test_what_is_no_line_is_refused(core, line):
+    with pytest.raises(ValueError, match=r"line|vertex"):
+        core.drive_smooth_line(line, 0.25, np.inf, 1)
