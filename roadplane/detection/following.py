@@ -1,7 +1,8 @@
 """Following the ground outwards from its plane, as a height for each cell."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from roadplane._native import core
 from roadplane.detection.grid import Binned, Grid
 
-Scales = tuple[tuple[int, float, float], ...]
-"""For each step of robust smoothing: cells in a block, the largest residual followed, the prior's weight."""
+Scale = tuple[int, float, float]
+"""A step of robust smoothing: cells in a block, the largest residual followed, and the prior's weight."""
+LARGEST_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -22,21 +24,24 @@ class SurfaceOptions:
     """A cell whose points span less than a kerb's height is flat."""
     upright_weight: float = 0.03
     """The weight of any other cell: its lowest point may be ground, or a car's sill."""
-    coarse_to_fine: Scales = ((16, 1.0, 0.16), (8, 0.7, 0.1), (4, 0.45, 0.07), (2, 0.3, 0.05), (1, 0.2, 0.03))
+    coarse: tuple[Scale, ...] = ((16, 1.0, 0.16), (8, 0.7, 0.1))
+    fine: tuple[Scale, ...] = ((4, 0.45, 0.07), (2, 0.3, 0.05), (1, 0.2, 0.03))
     near: float = 0.15
-    """A flat cell this near to the smooth surface is bare ground."""
-    steepest: float = 0.45
+    """A flat cell this near to the fine surface is bare ground."""
+    steepest: float = 0.6
     most_rise: float = 0.8
     """From there, bare ground goes on over slopes up to a grassy bank's, by steps no higher than this,"""
     cliff_slope: float = 0.75
-    cliff_step: float = 0.1
+    cliff_step: float = 0.2
     """but not onto a cell that stands over a neighbour as a bonnet does."""
     depth: float = 0.6
     """Points deeper than this under the surface are reflections, and make no cliff."""
     least_patch: int = 45
     """Fewer cells than this, climbed together, are a bush and not a bank."""
-    filling: Scales = ((4, math.inf, 0.3),)
+    filling: tuple[Scale, ...] = ((4, math.inf, 0.1),)
     """The surface then follows all the bare cells, however far off, to pass under what stands on a slope."""
+    stiffening: tuple[Scale, ...] = ((8, math.inf, 0.03), (4, 0.25, 0.07))
+    """Another goes from the coarse one to the bare cells, in blocks wider than a pallet."""
 
 
 OPTIONS = SurfaceOptions()
@@ -45,12 +50,29 @@ LOWEST_EYE = 1.5
 
 
 class Followed(NamedTuple):
-    smooth: NDArray[np.float32]
-    """Each cell's ground, over the plane. It is too stiff to follow a kerb or to climb a box."""
+    """A value for each cell. Heights are over the plane."""
+
+    levels: NDArray[np.float32]
+    """The middle of a flat cell, and the lowest point of another."""
     bare: NDArray[np.float32]
-    """1 for each cell of open ground, and 0 for the others."""
+    """1 for open ground, and 0 elsewhere."""
+    smooth: NDArray[np.float32]
+    stiff: NDArray[np.float32]
 
 
-def follow(grid: Grid, binned: Binned, sensor_height: float, options: SurfaceOptions) -> Followed:
-    eye = max(sensor_height, LOWEST_EYE)
-    return Followed(*core.follow_surface(binned.lowest, binned.tops, grid.shape, eye, options))
+def widened(scales: tuple[Scale, ...], zoom: float) -> tuple[Scale, ...]:
+    """About as wide in metres on a finer grid."""
+    factor = 1 << int(math.log2(zoom) + 0.01)
+    return tuple((min(LARGEST_BLOCK, block * factor), reach, weight) for block, reach, weight in scales)
+
+
+@lru_cache(64)
+def options_for(zoom: float, clearance: float, street: SurfaceOptions) -> SurfaceOptions:
+    """With a high clearance, tussocks and stones are part of the ground."""
+    flat_span = max(street.flat_span, clearance / 2)
+    return replace(street, flat_span=flat_span, stiffening=widened(street.stiffening, zoom))
+
+
+def follow(grid: Grid, binned: Binned, sensor_height: float, clearance: float) -> Followed:
+    options, eye = options_for(grid.zoom, clearance, OPTIONS), max(sensor_height, LOWEST_EYE)
+    return Followed(*core.follow_surface(grid.shape, binned.lowest, binned.tops, eye, options))

@@ -28,8 +28,8 @@ class Ground(NamedTuple):
 def find(points: NDArray[Any], sample: Sample, view: Viewpoint, plane: Vector, clearance: float) -> Ground:
     cells = grid.lay(sample, view, plane)
     binned = cells.sort(points, sample.reach)
-    followed = following.follow(cells, binned, distance_to(plane, view.place), following.OPTIONS)
-    bands = labelling.bands(cells, binned, followed, clearance, labelling.OPTIONS)
+    followed = following.follow(cells, binned, distance_to(plane, view.place), clearance)
+    bands = labelling.bands(cells, binned, followed, clearance)
     labels, heights = labelling.label_reusing_heights(binned, bands)
     surface = ScanSurface(cells, bands.elevations, bands.seen)
     return Ground(surface, binned.places, labels, heights, binned.lowest, binned.tops)

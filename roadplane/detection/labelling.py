@@ -1,12 +1,14 @@
 """How far over and under the surface each cell's ground reaches, and the points within that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
+from roadplane.detection import obstacles
 from roadplane.detection.following import Followed
 from roadplane.detection.grid import Binned, Grid
 
@@ -15,10 +17,16 @@ from roadplane.detection.grid import Binned, Grid
 class LabelOptions:
     """Lengths are metres."""
 
-    depth: float = 0.6
     thickness: float = 0.25
+    depth: float = 0.3
+    """In a cell of grass or a kerb, with nothing higher, ground reaches so far over the surface and under."""
+    thinnest: float = 0.15
+    """In a small scene those shrink with the cells, but not to less than a kerb."""
     skirt: float = 0.05
     toe: float = 0.12
+    """Where something stands, it reaches `skirt` over the surface, and `toe` over the cell's lowest point."""
+    share_of_limit: float = 0.95
+    """The points of a low obstacle are those beyond this share of what made it one."""
 
 
 OPTIONS = LabelOptions()
@@ -33,16 +41,20 @@ class Bands(NamedTuple):
     """The cells that hold ground."""
 
 
-def bands(grid: Grid, binned: Binned, followed: Followed, clearance: float, options: LabelOptions) -> Bands:
-    surface = (
-        np.round(np.where(followed.bare > 0, (binned.lowest + binned.tops) / 2, followed.smooth) * 512) / 512
+@lru_cache(64)
+def options_for(zoom: float, clearance: float, street: LabelOptions) -> LabelOptions:
+    return replace(
+        street,
+        thickness=max(street.thickness / zoom, street.thinnest, clearance),
+        depth=max(street.depth / zoom, street.thinnest, clearance),
+        skirt=min(street.skirt / zoom**0.5, clearance),
     )
-    beside = np.minimum(options.skirt, binned.lowest - surface + options.toe)
-    over = np.where(binned.tops - surface < options.thickness, options.thickness, beside)
-    packed = (surface * 512).astype(np.int32) * 65536 + (over * 256 + 64.5).clip(0, 255).astype(
-        np.int32
-    ) * 256
-    return Bands(packed + int(options.depth * 256), surface, binned.lowest < surface + over)
+
+
+def bands(grid: Grid, binned: Binned, followed: Followed, clearance: float) -> Bands:
+    low_things = obstacles.options_for(grid.zoom, clearance, obstacles.OPTIONS)
+    options = options_for(grid.zoom, clearance, OPTIONS)
+    return Bands(*core.ground_bands(grid.shape, binned.lowest, binned.tops, *followed, low_things, options))
 
 
 def label_reusing_heights(binned: Binned, bands: Bands) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:

@@ -9,10 +9,13 @@ namespace {
 
 using Smoothing = std::tuple<size_t, float, float>;
 
+SmoothingOptions scale_of(const Smoothing& given) {
+    return {std::get<0>(given), std::get<1>(given), std::get<2>(given)};
+}
+
 std::vector<SmoothingOptions> scales_of(nb::handle given) {
     std::vector<SmoothingOptions> scales;
-    for (const auto& [block, reach, inertia] : nb::cast<std::vector<Smoothing>>(given))
-        scales.push_back({block, reach, inertia});
+    for (const Smoothing& scale : nb::cast<std::vector<Smoothing>>(given)) scales.push_back(scale_of(scale));
     return scales;
 }
 
@@ -32,24 +35,59 @@ auto bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, float
     return std::tuple(places, heights, lowest, tops);
 }
 
-auto follow_surface(Field lowest, Field tops, GridShape shape, float eye, nb::handle given) {
+template <typename... Others>
+Cells cells_of(GridShape shape, const Field& lowest, const Field& tops, const Others&... others) {
     const Grid grid(shape);
-    require(square_side(lowest, tops) == grid.side, "the fields must be the grid's size");
+    require(square_side(lowest, tops, others...) == grid.side, "the fields must be the grid's size");
+    return {grid, lowest.data(), tops.data()};
+}
+
+auto follow_surface(GridShape shape, Field lowest, Field tops, float eye, nb::handle given) {
+    const Cells cells = cells_of(shape, lowest, tops);
     SurfaceOptions options;
     options.eye = eye;
-    options.coarse_to_fine = scales_of(given.attr("coarse_to_fine")),
-    options.filling = scales_of(given.attr("filling"));
-    READ_OPTION(options, given, flat_span), READ_OPTION(options, given, upright_weight),
-        READ_OPTION(options, given, near);
+    options.coarse = scales_of(given.attr("coarse")), options.fine = scales_of(given.attr("fine"));
+    options.filling = scales_of(given.attr("filling")), options.stiffening = scales_of(given.attr("stiffening"));
+    READ_OPTION(options, given, flat_span), READ_OPTION(options, given, upright_weight), READ_OPTION(options, given, near);
     READ_OPTION(options, given, steepest), READ_OPTION(options, given, most_rise), READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, cliff_slope), READ_OPTION(options, given, cliff_step),
-        READ_OPTION(options, given, least_patch);
-    auto surface = allocate<float>(grid.side, grid.side), bare = allocate<float>(grid.side, grid.side);
+    READ_OPTION(options, given, cliff_slope), READ_OPTION(options, given, cliff_step), READ_OPTION(options, given, least_patch);
+    const auto field = [side = cells.grid.side] { return allocate<float>(side, side); };
+    auto levels = field(), bare = field(), smooth = field(), stiff = field();
     {
         nb::gil_scoped_release released;
-        fit_surface(grid, lowest.data(), tops.data(), options, surface.data(), bare.data());
+        follow(cells, options, {levels.data(), bare.data(), smooth.data(), stiff.data()});
     }
-    return std::pair(surface, bare);
+    return std::tuple(levels, bare, smooth, stiff);
+}
+
+ObstacleOptions obstacle_options(nb::handle given) {
+    ObstacleOptions options;
+    options.filling = scales_of(given.attr("filling"));
+    options.surroundings = scale_of(nb::cast<Smoothing>(given.attr("surroundings")));
+    READ_OPTION(options, given, clearance), READ_OPTION(options, given, outlines), READ_OPTION(options, given, tallest);
+    READ_OPTION(options, given, longest), READ_OPTION(options, given, smooth), READ_OPTION(options, given, roughness_gain);
+    READ_OPTION(options, given, widest), READ_OPTION(options, given, wall_roughness);
+    return options;
+}
+
+auto ground_bands(GridShape shape, Field lowest, Field tops, Field levels, Field bare, Field smooth, Field stiff,
+                  nb::handle for_obstacles, nb::handle given) {
+    const Cells cells = cells_of(shape, lowest, tops, levels, bare, smooth, stiff);
+    const ObstacleOptions low_things = obstacle_options(for_obstacles);
+    LabelOptions options;
+    READ_OPTION(options, given, thickness), READ_OPTION(options, given, depth), READ_OPTION(options, given, skirt);
+    READ_OPTION(options, given, toe), READ_OPTION(options, given, share_of_limit);
+    const size_t side = cells.grid.side;
+    auto bands = allocate<std::int32_t>(side, side);
+    auto surface = allocate<float>(side, side);
+    auto seen = allocate<bool>(side, side);
+    {
+        nb::gil_scoped_release released;
+        const auto obstacles = find_obstacles(cells, levels.data(), bare.data(), smooth.data(), stiff.data(), low_things);
+        set_bands(cells, levels.data(), bare.data(), smooth.data(), obstacles, options, bands.data(), surface.data(),
+                  reinterpret_cast<std::uint8_t*>(seen.data()));
+    }
+    return std::tuple(bands, surface, seen);
 }
 
 Output<std::uint8_t> label_points(Array<const std::uint32_t, 1> places, Array<float, 1> heights,
@@ -88,8 +126,10 @@ void bind_ground(nb::module_& module) {
                "headroom"_a, binning);
     module.def("bin_points", &bin_points<double>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
                "headroom"_a, binning);
-    module.def("follow_surface", &follow_surface, "lowest"_a.noconvert(), "tops"_a.noconvert(), "grid"_a, "eye"_a,
-               "options"_a, "The smooth surface's height in each cell, and 1 for each cell of bare ground.");
+    module.def("follow_surface", &follow_surface, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "eye"_a, "options"_a,
+               "The fields of `Followed`.");
+    module.def("ground_bands", &ground_bands, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "levels"_a.noconvert(),
+               "bare"_a.noconvert(), "smooth"_a.noconvert(), "stiff"_a.noconvert(), "obstacle_options"_a, "options"_a, "The fields of `Bands`.");
     module.def("label_points", &label_points, "places"_a.noconvert(), "heights"_a.noconvert(), "bands"_a.noconvert(),
                "Label 1 the points within their cell's band, 255 the invalid and 0 the rest.\n\n"
                "Overwrites `heights` with those above the band's surface.");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scan/blocks.hpp"
+#include "scan/obstacles.hpp"
 
 namespace roadplane {
 
@@ -17,6 +18,15 @@ struct Band {
     static float over(std::int32_t band) { return float((band >> 8 & 255) - 64) * (1.0f / 256); }
     static float under(std::int32_t band) { return float(band & 255) * (1.0f / 256); }
 };
+
+// roadplane/detection/labelling.py explains each.
+struct LabelOptions {
+    float thickness, depth, skirt, toe, share_of_limit;
+};
+
+// Writes each cell's band, its surface, and whether it holds ground. A bare cell's surface is its own level.
+void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth, const std::vector<Obstacle>& obstacles,
+               const LabelOptions& options, std::int32_t* bands, float* surface, std::uint8_t* seen);
 
 // Labels 1 the points within their cell's band, 255 the invalid and 0 the rest, and takes the surface from the heights.
 void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels);

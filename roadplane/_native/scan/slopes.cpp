@@ -122,9 +122,9 @@ void drop_small_patches(const Terrain& terrain, const std::vector<size_t>& climb
 
 }  // namespace
 
-void follow_slopes(const Grid& grid, Levels levels, const float* surface, const SurfaceOptions& options, float* bare) {
+void follow_slopes(const Grid& grid, const float* levels, const float* weights, const float* surface, const SurfaceOptions& options, float* bare) {
     const Buffer<std::uint8_t> states(grid.side * grid.side);
-    const Terrain terrain{grid, levels.height, levels.weight, surface, bare, states};
+    const Terrain terrain{grid, levels, weights, surface, bare, states};
     drop_small_patches(terrain, climb(terrain, seed(terrain, options.near), options), options.least_patch);
 }
 

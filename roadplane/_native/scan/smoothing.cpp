@@ -126,4 +126,15 @@ void smooth(size_t side, const float* levels, const float* weights, const float*
         {side, levels, weights, prior ? prior : zeros.data(), prior ? side : 0, options.reach, options.inertia, out});
 }
 
+void smooth(size_t side, const float* levels, const float* weights, const float* prior,
+            const std::vector<SmoothingOptions>& scales, float* spare, float* out) {
+    require(!scales.empty(), "a surface needs a scale");
+    size_t left = scales.size();
+    for (const SmoothingOptions& scale : scales) {
+        float* next = left-- % 2 ? out : spare;
+        smooth(side, levels, weights, prior, scale, next);
+        prior = next;
+    }
+}
+
 }  // namespace roadplane

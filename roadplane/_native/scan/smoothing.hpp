@@ -15,4 +15,8 @@ struct SmoothingOptions {
 void smooth(size_t side, const float* levels, const float* weights, const float* prior, const SmoothingOptions& options,
             float* out);
 
+// Each scale in turn, starting from the prior. `spare` is a field to work in.
+void smooth(size_t side, const float* levels, const float* weights, const float* prior,
+            const std::vector<SmoothingOptions>& scales, float* spare, float* out);
+
 }  // namespace roadplane

@@ -16,23 +16,15 @@ void level_cells(size_t count, const float* low, const float* top, float flat_sp
 
 }  // namespace
 
-void fit_surface(const Grid& grid, const float* lowest, const float* tops, const SurfaceOptions& options,
-                 float* surface, float* bare) {
-    const size_t count = grid.side * grid.side;
-    require(!options.coarse_to_fine.empty(), "the surface needs a scale");
-    const Buffer<float> levels(count), weights(count), spare(count);
-    level_cells(count, lowest, tops, options.flat_span, options.upright_weight, levels, weights);
-    // Steps write to the two fields in turn, and the last to `surface`.
-    size_t left = options.coarse_to_fine.size() + options.filling.size();
-    const float* prior = nullptr;
-    const auto step = [&](const float* by, const SmoothingOptions& scale) {
-        float* out = left-- % 2 ? surface : spare.data();
-        smooth(grid.side, levels, by, prior, scale, out);
-        prior = out;
-    };
-    for (const SmoothingOptions& scale : options.coarse_to_fine) step(weights, scale);
-    follow_slopes(grid, {levels, weights}, prior, options, bare);
-    for (const SmoothingOptions& scale : options.filling) step(bare, scale);
+void follow(const Cells& cells, const SurfaceOptions& options, const Followed& out) {
+    const size_t side = cells.grid.side;
+    const Buffer<float> weights(cells.count()), rough(cells.count()), close(cells.count()), spare(cells.count());
+    level_cells(cells.count(), cells.lowest, cells.tops, options.flat_span, options.upright_weight, out.levels, weights);
+    smooth(side, out.levels, weights, nullptr, options.coarse, spare, rough);
+    smooth(side, out.levels, weights, rough, options.fine, spare, close);
+    follow_slopes(cells.grid, out.levels, weights, close, options, out.bare);
+    smooth(side, out.levels, out.bare, close, options.filling, spare, out.smooth);
+    smooth(side, out.levels, out.bare, rough, options.stiffening, spare, out.stiff);
 }
 
 }  // namespace roadplane

@@ -6,25 +6,34 @@
 
 namespace roadplane {
 
-// roadplane/detection/surface.py explains each.
+// roadplane/detection/following.py explains each.
 struct SurfaceOptions {
     float flat_span, upright_weight;
-    std::vector<SmoothingOptions> coarse_to_fine, filling;
+    std::vector<SmoothingOptions> coarse, fine, filling, stiffening;
     float near, steepest, most_rise, cliff_slope, cliff_step, depth, eye;
     size_t least_patch;
 };
 
-// Each cell's height and its weight, which is 1 if it is flat and 0 if it is empty.
-struct Levels {
-    const float *height, *weight;
+// What the points say of each cell.
+struct Cells {
+    Grid grid;
+    const float *lowest, *tops;
+
+    size_t count() const { return grid.side * grid.side; }
 };
 
-// Writes the smooth surface; and 1 for each cell of bare ground, and 0 for the others.
-void fit_surface(const Grid& grid, const float* lowest, const float* tops, const SurfaceOptions& options,
-                 float* surface, float* bare);
+struct Followed {
+    float* levels;  // the middle of a flat cell, and the lowest point of another
+    float* bare;    // 1 for open ground, and 0 elsewhere
+    float* smooth;  // the surface through the bare cells
+    float* stiff;   // one that cannot climb a pallet
+};
+
+void follow(const Cells& cells, const SurfaceOptions& options, const Followed& out);
 
 // Writes `bare`: the flat cells near the surface, and the patches of flat ones that chains of gentle steps join to
-// them.
-void follow_slopes(const Grid& grid, Levels levels, const float* surface, const SurfaceOptions& options, float* bare);
+// them. A flat cell's weight is 1, and an empty one's 0.
+void follow_slopes(const Grid& grid, const float* levels, const float* weights, const float* surface,
+                   const SurfaceOptions& options, float* bare);
 
 }  // namespace roadplane

@@ -1,0 +1,27 @@
+// Low things on the ground, and holes in it.
+#pragma once
+
+#include "scan/surface.hpp"
+
+namespace roadplane {
+
+// roadplane/detection/obstacles.py explains each.
+struct ObstacleOptions {
+    float clearance, tallest, longest, smooth, roughness_gain, widest, wall_roughness;
+    std::vector<float> outlines;
+    std::vector<SmoothingOptions> filling;
+    SmoothingOptions surroundings;
+};
+
+// A cell that holds something which stands out, or a hole.
+struct Obstacle {
+    std::uint32_t cell;
+    float ground;       // the surface under it
+    float over, under;  // how far from that a point must be to be part of it; infinite where none is
+};
+
+// The fields are those of `Followed`.
+std::vector<Obstacle> find_obstacles(const Cells& cells, const float* levels, const float* bare, const float* smooth,
+                                     const float* stiff, const ObstacleOptions& options);
+
+}  // namespace roadplane

@@ -1,0 +1,50 @@
+"""What makes a low thing or a hole stand out from the ground, where a kerb, a hump or grass does not.
+
+Cells that stand over the stiff surface, or sink under it, are joined into patches. A long patch is a kerb or
+a bank. The ground is fitted again without the short ones, and what is then further from it than the
+clearance, plus an allowance for the roughness about it, is an obstacle.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from roadplane.detection.following import Scale, widened
+
+
+@dataclass(frozen=True)
+class ObstacleOptions:
+    """Lengths are metres."""
+
+    clearance: float = 0.08
+    outlines: tuple[float, ...] = (0.65, 1.5)
+    """Patches are outlined at these shares of the clearance, each within what was too long at the last."""
+    longest: float = 5.0
+    tallest: float = 0.35
+    """A cell with anything taller is non-ground without an outline."""
+    filling: tuple[Scale, ...] = ((2, 0.15, 0.03),)
+    surroundings: Scale = (4, math.inf, 0.1)
+    """Roughness is the mean over these of how far each cell's points stray from the ground."""
+    wall_roughness: float = 0.1
+    """That of a cell which holds something tall, at whose foot litter and weeds gather."""
+    smooth: float = 0.028
+    roughness_gain: float = 4.0
+    widest: float = 0.17
+    """Roughness beyond `smooth` raises the clearance by this many times as much, up to `widest`."""
+
+
+OPTIONS = ObstacleOptions()
+
+
+@lru_cache(64)
+def options_for(zoom: float, clearance: float, street: ObstacleOptions) -> ObstacleOptions:
+    more = clearance - street.clearance
+    return replace(
+        street,
+        clearance=clearance,
+        tallest=street.tallest + max(0, more),
+        smooth=street.smooth * clearance / street.clearance,
+        widest=street.widest + more,
+        filling=widened(street.filling, zoom),
+        surroundings=widened((street.surroundings,), zoom)[0],
+    )
