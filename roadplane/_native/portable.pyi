@@ -30,15 +30,26 @@ def bin_points(
     """
 
 def follow_surface(
+    grid: tuple[int, float, float],
     lowest: NDArray[numpy.float32],
     tops: NDArray[numpy.float32],
-    grid: tuple[int, float, float],
     eye: float,
     options: object,
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """
-    The smooth surface's height in each cell, and 1 for each cell of bare ground.
-    """
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+    """The fields of `Followed`."""
+
+def ground_bands(
+    grid: tuple[int, float, float],
+    lowest: NDArray[numpy.float32],
+    tops: NDArray[numpy.float32],
+    levels: NDArray[numpy.float32],
+    bare: NDArray[numpy.float32],
+    smooth: NDArray[numpy.float32],
+    stiff: NDArray[numpy.float32],
+    obstacle_options: object,
+    options: object,
+) -> tuple[NDArray[numpy.int32], NDArray[numpy.float32], NDArray[numpy.bool_]]:
+    """The fields of `Bands`."""
 
 def label_points(
     places: NDArray[numpy.uint32], heights: NDArray[numpy.float32], bands: NDArray[numpy.int32]
@@ -187,16 +198,17 @@ FARTHEST: float = 10000000000.0
 @overload
 def draw_sample(
     points: NDArray[numpy.float32], wanted: int, reach: float, softness: float, scale: float
-) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]: ...
+) -> tuple[NDArray[numpy.float32], list[float], int, list[float], list[float]]: ...
 @overload
 def draw_sample(
     points: NDArray[numpy.float64], wanted: int, reach: float, softness: float, scale: float
-) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]:
+) -> tuple[NDArray[numpy.float32], list[float], int, list[float], list[float]]:
     """
     About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.
 
-    Returns (points - centre) * scale as (3, n); their centre; the count of all such points; and
-    their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared.
+    Returns (points - centre) * scale as (3, n); their centre; the count of all such points;
+    their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared;
+    and the farthest of them.
     """
 
 def radii_about(rows: NDArray[numpy.float32], place: Sequence[float], shares: Sequence[float]) -> list[float]:

@@ -22,6 +22,8 @@ class SurfaceOptions:
 
     flat_span: float = 0.13
     """A cell whose points span less than a kerb's height is flat."""
+    kerb: float = 0.2
+    """The surface follows a step this high, however small the scene."""
     upright_weight: float = 0.03
     """The weight of any other cell: its lowest point may be ground, or a car's sill."""
     coarse: tuple[Scale, ...] = ((16, 1.0, 0.16), (8, 0.7, 0.1))
@@ -38,6 +40,8 @@ class SurfaceOptions:
     """Points deeper than this under the surface are reflections, and make no cliff."""
     least_patch: int = 45
     """Fewer cells than this, climbed together, are a bush and not a bank."""
+    lower_land: float = 1.0
+    """As many flat cells this far under the surface are land below an embankment, and ground too."""
     filling: tuple[Scale, ...] = ((4, math.inf, 0.1),)
     """The surface then follows all the bare cells, however far off, to pass under what stands on a slope."""
     stiffening: tuple[Scale, ...] = ((8, math.inf, 0.03), (4, 0.25, 0.07))
@@ -68,9 +72,24 @@ def widened(scales: tuple[Scale, ...], zoom: float) -> tuple[Scale, ...]:
 
 @lru_cache(64)
 def options_for(zoom: float, clearance: float, street: SurfaceOptions) -> SurfaceOptions:
-    """With a high clearance, tussocks and stones are part of the ground."""
-    flat_span = max(street.flat_span, clearance / 2)
-    return replace(street, flat_span=flat_span, stiffening=widened(street.stiffening, zoom))
+    """A small scene has beds and benches for a street's cars. With a high clearance, tussocks are ground."""
+
+    def shrunk(length: float) -> float:
+        return max(length / zoom, min(length, street.kerb))
+
+    def lower(scales: tuple[Scale, ...]) -> tuple[Scale, ...]:
+        return tuple((block, shrunk(reach), weight) for block, reach, weight in scales)
+
+    return replace(
+        street,
+        flat_span=max(street.flat_span / zoom**0.5, clearance / 2),
+        coarse=lower(street.coarse),
+        fine=lower(street.fine),
+        near=street.near / zoom**0.5,
+        most_rise=shrunk(street.most_rise),
+        cliff_step=street.cliff_step / zoom,
+        stiffening=widened(street.stiffening, zoom),
+    )
 
 
 def follow(grid: Grid, binned: Binned, sensor_height: float, clearance: float) -> Followed:

@@ -36,6 +36,7 @@ class GridOptions:
 OPTIONS = GridOptions()
 # The side is a whole number of the surface's largest blocks each way from the middle, and has a rim.
 SIDE_STEP, MOST_SIDE, RIM = 32, 512, 5
+HEADING_STEP = math.radians(18)
 # A place holds a row, above a column, in 16 bits each: so many steps to a cell.
 PLACE_STEPS = 128
 
@@ -141,13 +142,19 @@ def _step_up(ratio: float) -> float:
 
 
 def _axes(sample: Sample, view: Viewpoint, plane: Vector) -> Axes:
-    """The scene's longest direction in the plane, the one across, and up. So cells turn with the scan."""
-    moments = sample.moments
-    if math.dist(view.place, sample.inside((0, 0, 0))) > FULL_SAY / 10:
-        moments = core.draw_sample(sample.rows.T, 1, math.inf, FULL_SAY, 1)[3]
+    """About the scene's longest direction in the plane, the one across, and up. So cells turn with the scan.
+
+    The heading goes in steps from the farthest point's bearing, so that a point more or fewer moves no cell.
+    """
+    moments, farthest = sample.moments, sample.farthest
+    if not view.is_sensor or math.dist(view.place, sample.inside((0, 0, 0))) > 1:
+        about_view = sample.rows.T - np.array(view.place, np.float32)
+        *_, moments, farthest = core.draw_sample(about_view, 1, math.inf, FULL_SAY, 1)
     xx, xy, xz, yy, yz, zz = moments
     axes, spread = level_axes(plane), ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
     first, second = combine(axes[0], spread), combine(axes[1], spread)
-    angle = math.atan2(2 * dot(first, axes[1]), dot(first, axes[0]) - dot(second, axes[1])) / 2
+    longest = math.atan2(2 * dot(first, axes[1]), dot(first, axes[0]) - dot(second, axes[1])) / 2
+    bearing = math.atan2(dot(farthest, axes[1]), dot(farthest, axes[0]))
+    angle = bearing + HEADING_STEP * round((longest - bearing) / HEADING_STEP)
     cos, sin = math.cos(angle), math.sin(angle)
     return combine((cos, sin, 0), axes), combine((-sin, cos, 0), axes), axes[2]

@@ -34,6 +34,8 @@ class Sample(NamedTuple):
     """The range, in the input's unit, from which points are no returns; infinite for most scans."""
     moments: Vector
     """How all the points spread about the origin: xx, xy, xz, yy, yz and zz."""
+    farthest: Vector
+    """Of all the points, from the origin."""
 
     def inside(self, place: Vector) -> list[float]:
         """A place in the input's frame, in the sample's."""
@@ -54,12 +56,12 @@ def valid_points(points: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample:
-    rows, centre, valid, moments = core.draw_sample(points, SIZE, reach, FULL_SAY / metres, metres)
+    rows, centre, valid, moments, farthest = core.draw_sample(points, SIZE, reach, FULL_SAY / metres, metres)
     if valid < FEWEST_POINTS:
         raise DataError(
             f"too few points: {valid} of {len(points):,} are valid, and {FEWEST_POINTS} are needed"
         )
-    sample = Sample(rows, centre, metres, reach, moments)
+    sample = Sample(rows, centre, metres, reach, moments, farthest)
     if reach == math.inf and (shell := _range_of_misses(sample)):
         return draw(points, metres, shell / metres)
     return sample

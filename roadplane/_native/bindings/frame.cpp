@@ -28,7 +28,7 @@ auto draw_sample(Points<T> points, size_t wanted, float reach, float softness, d
     auto rows = allocate<float>(3, count);
     for (size_t k = 0; k < 3; ++k)
         for (size_t i = 0; i < count; ++i) rows.data()[k * count + i] = float((drawn.points[i][k] - centre[k]) * scale);
-    return std::tuple(rows, centre, drawn.valid, drawn.moments);
+    return std::tuple(rows, centre, drawn.valid, drawn.moments, drawn.farthest);
 }
 
 std::vector<float> radii_about(Rows rows, Vector place, std::vector<float> shares) {
@@ -130,8 +130,9 @@ void bind_frame(nb::module_& module) {
     module.attr("FARTHEST") = FARTHEST;
     const char* drawing =
         "About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.\n\n"
-        "Returns (points - centre) * scale as (3, n); their centre; the count of all such points; and\n"
-        "their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared.";
+        "Returns (points - centre) * scale as (3, n); their centre; the count of all such points;\n"
+        "their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared;\n"
+        "and the farthest of them.";
     module.def("draw_sample", &draw_sample<float>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
                "scale"_a, drawing);
     module.def("draw_sample", &draw_sample<double>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,

@@ -48,9 +48,12 @@ auto follow_surface(GridShape shape, Field lowest, Field tops, float eye, nb::ha
     options.eye = eye;
     options.coarse = scales_of(given.attr("coarse")), options.fine = scales_of(given.attr("fine"));
     options.filling = scales_of(given.attr("filling")), options.stiffening = scales_of(given.attr("stiffening"));
-    READ_OPTION(options, given, flat_span), READ_OPTION(options, given, upright_weight), READ_OPTION(options, given, near);
+    READ_OPTION(options, given, lower_land);
+    READ_OPTION(options, given, flat_span), READ_OPTION(options, given, upright_weight),
+        READ_OPTION(options, given, near);
     READ_OPTION(options, given, steepest), READ_OPTION(options, given, most_rise), READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, cliff_slope), READ_OPTION(options, given, cliff_step), READ_OPTION(options, given, least_patch);
+    READ_OPTION(options, given, cliff_slope), READ_OPTION(options, given, cliff_step),
+        READ_OPTION(options, given, least_patch);
     const auto field = [side = cells.grid.side] { return allocate<float>(side, side); };
     auto levels = field(), bare = field(), smooth = field(), stiff = field();
     {
@@ -65,7 +68,8 @@ ObstacleOptions obstacle_options(nb::handle given) {
     options.filling = scales_of(given.attr("filling"));
     options.surroundings = scale_of(nb::cast<Smoothing>(given.attr("surroundings")));
     READ_OPTION(options, given, clearance), READ_OPTION(options, given, outlines), READ_OPTION(options, given, tallest);
-    READ_OPTION(options, given, longest), READ_OPTION(options, given, smooth), READ_OPTION(options, given, roughness_gain);
+    READ_OPTION(options, given, longest), READ_OPTION(options, given, smooth),
+        READ_OPTION(options, given, roughness_gain);
     READ_OPTION(options, given, widest), READ_OPTION(options, given, wall_roughness);
     return options;
 }
@@ -83,7 +87,8 @@ auto ground_bands(GridShape shape, Field lowest, Field tops, Field levels, Field
     auto seen = allocate<bool>(side, side);
     {
         nb::gil_scoped_release released;
-        const auto obstacles = find_obstacles(cells, levels.data(), bare.data(), smooth.data(), stiff.data(), low_things);
+        const auto obstacles =
+            find_obstacles(cells, levels.data(), bare.data(), smooth.data(), stiff.data(), low_things);
         set_bands(cells, levels.data(), bare.data(), smooth.data(), obstacles, options, bands.data(), surface.data(),
                   reinterpret_cast<std::uint8_t*>(seen.data()));
     }
@@ -126,10 +131,11 @@ void bind_ground(nb::module_& module) {
                "headroom"_a, binning);
     module.def("bin_points", &bin_points<double>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
                "headroom"_a, binning);
-    module.def("follow_surface", &follow_surface, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "eye"_a, "options"_a,
-               "The fields of `Followed`.");
-    module.def("ground_bands", &ground_bands, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "levels"_a.noconvert(),
-               "bare"_a.noconvert(), "smooth"_a.noconvert(), "stiff"_a.noconvert(), "obstacle_options"_a, "options"_a, "The fields of `Bands`.");
+    module.def("follow_surface", &follow_surface, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "eye"_a,
+               "options"_a, "The fields of `Followed`.");
+    module.def("ground_bands", &ground_bands, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(),
+               "levels"_a.noconvert(), "bare"_a.noconvert(), "smooth"_a.noconvert(), "stiff"_a.noconvert(),
+               "obstacle_options"_a, "options"_a, "The fields of `Bands`.");
     module.def("label_points", &label_points, "places"_a.noconvert(), "heights"_a.noconvert(), "bands"_a.noconvert(),
                "Label 1 the points within their cell's band, 255 the invalid and 0 the rest.\n\n"
                "Overwrites `heights` with those above the band's surface.");

@@ -10,8 +10,8 @@ float reach_over(float lowest, float top, float ground, const LabelOptions optio
     return top - ground < options.thickness ? options.thickness : beside;
 }
 
-void set_each(const Cells cells, const float* levels, const float* bare, const float* smooth, const LabelOptions options,
-              std::int32_t* __restrict bands) {
+void set_each(const Cells cells, const float* levels, const float* bare, const float* smooth,
+              const LabelOptions options, std::int32_t* __restrict bands) {
     for (size_t i = 0; i < cells.count(); ++i) {
         const float own = levels[i], filled = smooth[i], ground = bare[i] > 0 ? own : filled;
         bands[i] = Band::pack(ground, reach_over(cells.lowest[i], cells.tops[i], ground, options), options.depth);
@@ -21,18 +21,21 @@ void set_each(const Cells cells, const float* levels, const float* bare, const f
 void unpack(const Cells cells, const std::int32_t* bands, float* __restrict surface, std::uint8_t* __restrict seen) {
     for (size_t i = 0; i < cells.count(); ++i) {
         surface[i] = Band::surface(bands[i]);
-        seen[i] = (cells.lowest[i] - surface[i] < Band::over(bands[i])) & (surface[i] - cells.tops[i] < Band::under(bands[i]));
+        seen[i] = (cells.lowest[i] - surface[i] < Band::over(bands[i])) &
+                  (surface[i] - cells.tops[i] < Band::under(bands[i]));
     }
 }
 
 }  // namespace
 
-void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth, const std::vector<Obstacle>& obstacles,
-               const LabelOptions& options, std::int32_t* bands, float* surface, std::uint8_t* seen) {
+void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth,
+               const std::vector<Obstacle>& obstacles, const LabelOptions& options, std::int32_t* bands, float* surface,
+               std::uint8_t* seen) {
     set_each(cells, levels, bare, smooth, options, bands);
     for (const auto& [cell, ground, over, under] : obstacles) {
         const float usual = reach_over(cells.lowest[cell], cells.tops[cell], ground, options);
-        bands[cell] = Band::pack(ground, lesser(usual, options.share_of_limit * over), lesser(options.depth, options.share_of_limit * under));
+        bands[cell] = Band::pack(ground, lesser(usual, options.share_of_limit * over),
+                                 lesser(options.depth, options.share_of_limit * under));
     }
     unpack(cells, bands, surface, seen);
 }

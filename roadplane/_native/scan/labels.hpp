@@ -25,8 +25,9 @@ struct LabelOptions {
 };
 
 // Writes each cell's band, its surface, and whether it holds ground. A bare cell's surface is its own level.
-void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth, const std::vector<Obstacle>& obstacles,
-               const LabelOptions& options, std::int32_t* bands, float* surface, std::uint8_t* seen);
+void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth,
+               const std::vector<Obstacle>& obstacles, const LabelOptions& options, std::int32_t* bands, float* surface,
+               std::uint8_t* seen);
 
 // Labels 1 the points within their cell's band, 255 the invalid and 0 the rest, and takes the surface from the heights.
 void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels);

@@ -136,7 +136,8 @@ std::vector<Obstacle> find_obstacles(const Cells& cells, const float* levels, co
         const float limit = lesser(options.widest, options.clearance + options.roughness_gain * excess);
         const bool stands = (outliner.sides[cell] & OVER) && cells.tops[cell] - ground[cell] > limit;
         const bool sinks = (outliner.sides[cell] & UNDER) && ground[cell] - cells.lowest[cell] > limit;
-        if (stands || sinks) obstacles.push_back({cell, ground[cell], stands ? limit : INFINITE, sinks ? limit : INFINITE});
+        if (stands || sinks)
+            obstacles.push_back({cell, ground[cell], stands ? limit : INFINITE, sinks ? limit : INFINITE});
     }
     return obstacles;
 }

@@ -36,15 +36,17 @@ std::uint32_t limit_for(size_t count, size_t wanted) {
 
 template <typename T>
 void hash_block(const Coordinates<T>& block, size_t size, float reach, float softness, std::uint32_t* __restrict hashes,
-                Drawn& drawn) {
-    std::int32_t valid = 0, xx = 0, xy = 0, xz = 0, yy = 0, yz = 0, zz = 0;
+                std::int32_t& farthest, Drawn& drawn) {
+    alignas(32) std::int32_t squares[BLOCK];
+    std::int32_t most = 0, valid = 0, xx = 0, xy = 0, xz = 0, yy = 0, yz = 0, zz = 0;
     for (size_t i = 0; i < size; ++i) {
         const T px = block.x[i], py = block.y[i], pz = block.z[i];
         const bool counts = is_valid(px, py, pz) & (px * px + py * py + pz * pz < T(reach) * T(reach));
         const T x = counts ? px : 0, y = counts ? py : 0, z = counts ? pz : 0;
         hashes[i] = hash_of(x, y, z) | -std::uint32_t(!counts);
         const auto u = float(x), v = float(y), w = float(z);
-        const float weight = MOMENT_SCALE / (u * u + v * v + w * w + softness * softness);
+        const float square = u * u + v * v + w * w, weight = MOMENT_SCALE / (square + softness * softness);
+        squares[i] = same_bits<std::int32_t>(square), most = greater(most, squares[i]);
         const float wu = weight * u, wv = weight * v;
         valid += counts, xx += std::int32_t(wu * u), xy += std::int32_t(wu * v), xz += std::int32_t(wu * w);
         yy += std::int32_t(wv * v), yz += std::int32_t(wv * w), zz += std::int32_t(weight * w * w);
@@ -52,6 +54,11 @@ void hash_block(const Coordinates<T>& block, size_t size, float reach, float sof
     const std::int32_t sums[] = {xx, xy, xz, yy, yz, zz};
     drawn.valid += size_t(valid);
     for (size_t k = 0; k < 6; ++k) drawn.moments[k] += sums[k];
+    for (size_t i = 0; most > 0 && most >= farthest && i < size; ++i)
+        if (squares[i] == most) {
+            const std::array<double, 3> point = {block.x[i], block.y[i], block.z[i]};
+            drawn.farthest = most > farthest ? point : std::min(point, drawn.farthest), farthest = most;
+        }
 }
 
 struct Candidate {
@@ -65,13 +72,14 @@ std::vector<Candidate> pass_over(const Cloud<T>& cloud, std::uint32_t limit, flo
     std::vector<Candidate> found;
     found.reserve(size_t(double(cloud.count) * limit / NEVER * 1.1));
     Coordinates<T> block;
+    std::int32_t farthest = 0;  // the bits of its squared range
     alignas(32) std::uint32_t hashes[BLOCK], marks[BLOCK], groups[BLOCK / GROUP + 1];
     alignas(32) Candidate taken[BLOCK + 1];
     for (size_t start = 0; start < cloud.count; start += BLOCK) {
         const size_t size = cloud.load(start, block);
         if (const T* next = cloud.after(start))
             for (size_t i = 0; i < BLOCK; i += 4) prefetch(next + std::int64_t(i) * cloud.row);
-        hash_block(block, size, reach, softness, hashes, drawn);
+        hash_block(block, size, reach, softness, hashes, farthest, drawn);
         std::fill(hashes + size, hashes + BLOCK, NEVER);
         // Few are drawn, so groups with none are set aside first. Neither step has a branch to mispredict.
         constexpr size_t GROUPS = BLOCK / GROUP;

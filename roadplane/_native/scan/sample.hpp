@@ -19,6 +19,7 @@ struct Drawn {
     size_t valid = 0;
     // The sums of xx, xy, xz, yy, yz and zz over all valid points, each over its squared range plus softness squared.
     std::array<double, 6> moments = {};
+    std::array<double, 3> farthest = {};  // from the origin
 };
 
 // Up to about `wanted` valid points nearer than `reach` to the origin, chosen and ordered by a hash of their

@@ -122,10 +122,16 @@ void drop_small_patches(const Terrain& terrain, const std::vector<size_t>& climb
 
 }  // namespace
 
-void follow_slopes(const Grid& grid, const float* levels, const float* weights, const float* surface, const SurfaceOptions& options, float* bare) {
+void follow_slopes(const Grid& grid, const float* levels, const float* weights, const float* surface,
+                   const SurfaceOptions& options, float* bare) {
     const Buffer<std::uint8_t> states(grid.side * grid.side);
     const Terrain terrain{grid, levels, weights, surface, bare, states};
-    drop_small_patches(terrain, climb(terrain, seed(terrain, options.near), options), options.least_patch);
+    const std::vector<size_t> flat = seed(terrain, options.near);
+    std::vector<size_t> reached = climb(terrain, flat, options);
+    for (const size_t cell : flat)
+        if (states[cell] == WAITING && levels[cell] < surface[cell] - options.lower_land)
+            states[cell] = CLIMBED, bare[cell] = 1, reached.push_back(cell);
+    drop_small_patches(terrain, reached, options.least_patch);
 }
 
 }  // namespace roadplane

@@ -19,7 +19,8 @@ void level_cells(size_t count, const float* low, const float* top, float flat_sp
 void follow(const Cells& cells, const SurfaceOptions& options, const Followed& out) {
     const size_t side = cells.grid.side;
     const Buffer<float> weights(cells.count()), rough(cells.count()), close(cells.count()), spare(cells.count());
-    level_cells(cells.count(), cells.lowest, cells.tops, options.flat_span, options.upright_weight, out.levels, weights);
+    level_cells(cells.count(), cells.lowest, cells.tops, options.flat_span, options.upright_weight, out.levels,
+                weights);
     smooth(side, out.levels, weights, nullptr, options.coarse, spare, rough);
     smooth(side, out.levels, weights, rough, options.fine, spare, close);
     follow_slopes(cells.grid, out.levels, weights, close, options, out.bare);

@@ -10,7 +10,7 @@ namespace roadplane {
 struct SurfaceOptions {
     float flat_span, upright_weight;
     std::vector<SmoothingOptions> coarse, fine, filling, stiffening;
-    float near, steepest, most_rise, cliff_slope, cliff_step, depth, eye;
+    float near, steepest, most_rise, cliff_slope, cliff_step, depth, lower_land, eye;
     size_t least_patch;
 };
 
