@@ -1,0 +1,40 @@
+"""Between matrices and the poses of ROS: x, y, z, and then the x, y, z, w of a quaternion."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def matrix_of(pose: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]:
+    """(4, 4). The quaternion may have any length but zero."""
+    x, y, z, w = np.asarray(pose[3:]) / np.linalg.norm(pose[3:])
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    matrix = np.eye(4)
+    matrix[:3, :3] += 2 * w * cross + 2 * cross @ cross
+    matrix[:3, 3] = pose[:3]
+    return matrix
+
+
+def pose_of(rotation: NDArray[Any], place: NDArray[Any]) -> list[float]:
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
+    # Each row is a multiple of the quaternion, and that with the largest diagonal is the most exact.
+    rows = [
+        [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+        [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+        [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+        [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+    ]
+    best = np.array(rows[max(range(4), key=lambda row: rows[row][row])])
+    return [*place.tolist(), *(best / np.linalg.norm(best)).tolist()]
+
+
+def from_angles(x: float, y: float, z: float, roll: float, pitch: float, yaw: float) -> NDArray[np.float64]:
+    """(4, 4), from metres and radians as in a URDF's origin."""
+    halves = np.array([roll, pitch, yaw]) / 2
+    about_x, about_y, about_z = (
+        matrix_of([0, 0, 0, *(np.sin(half) * axis), np.cos(half)])
+        for half, axis in zip(halves, np.eye(3), strict=True)
+    )
+    return matrix_of([x, y, z, 0, 0, 0, 1]) @ about_z @ about_y @ about_x
