@@ -129,10 +129,10 @@ def resolve(kind: type[AnySettings], file: Path | None, flags: Mapping[str, Any]
     given = {name: value for name, value in flags.items() if value is not None}
     if file is None:
         return build(kind, given)
-    import tomllib
+    import tomli
 
     try:
-        stored = build(kind, tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        stored = build(kind, tomli.loads(file.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise SettingsError(f"{file}: {error.strerror}") from error
     except ValueError as error:

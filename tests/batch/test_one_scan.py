@@ -8,7 +8,7 @@ from pathlib import Path
 import laspy
 import numpy as np
 import pytest
-import tomllib
+import tomli
 from PIL import Image
 from pypcd4 import PointCloud
 
@@ -165,7 +165,7 @@ def test_an_output_folder_that_is_a_file_is_named(desk):
 
 
 def test_the_documented_defaults_are_the_defaults_and_each_is_a_flag():
-    documented = tomllib.loads((ROOT / "configs/detect.toml").read_text())
+    documented = tomli.loads((ROOT / "configs/detect.toml").read_text())
     assert RunSettings(**documented) == RunSettings()
     assert set(documented) == {field.name for field in dataclasses.fields(RunSettings)}
     assert {option.name for option in command.params} - {"inputs", "file", "as_json", "view", "force"} == set(
