@@ -31,12 +31,12 @@ def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float) -> 
     terrain = find_terrain(points, sample.metres, clearance)
     vertices = terrain.surface.vertices
     ground = (vertices[:: 1 + len(vertices) // SIZE] - turn @ sample.centre) * sample.metres
-    fitted = from_level(_plane_of(np.ascontiguousarray(ground.T, dtype=np.float32)), axes, 0)
+    fitted = from_level(plane_of(np.ascontiguousarray(ground.T, dtype=np.float32)), axes, 0)
     surface = terrain.surface if is_level else TurnedSurface(terrain.surface, turn)
     return MapGround(fitted, terrain.labels, terrain.heights, surface)
 
 
-def _plane_of(rows: NDArray[np.float32]) -> Vector:
+def plane_of(rows: NDArray[np.float32]) -> Vector:
     """DPCP's plane, unless that slants between terraces and one of them fits better."""
     weighted, options = core.lift_by_range(rows, 1)[1], levels.OPTIONS
 

@@ -1,6 +1,7 @@
 """Ground filters on a LAS file, scored against its own classes as in the ISPRS filter test."""
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -79,7 +80,7 @@ def require(method: str) -> None:
 
 
 def find_ground(method: str, tile: Tile) -> tuple[Mask, float]:
-    """A method's ground, with its default settings, and its seconds without reading or writing."""
+    """A method's ground, with its default settings, and its processor seconds without reading or writing."""
     require(method)
     if method == "smrf":
         return _smrf(tile)
@@ -87,8 +88,14 @@ def find_ground(method: str, tile: Tile) -> tuple[Mask, float]:
 
 
 def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return function(*arguments), time.perf_counter() - started
+    started = _processor_seconds()
+    return function(*arguments), _processor_seconds() - started
+
+
+def _processor_seconds() -> float:
+    """Of every thread and of finished programs, so that each method counts as if on one core."""
+    spent = os.times()
+    return time.process_time() + spent.children_user + spent.children_system
 
 
 def _ours(tile: Tile) -> Mask:

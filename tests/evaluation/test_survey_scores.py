@@ -36,6 +36,7 @@ def test_each_method_finds_a_house(tmp_path, method):
     if method == "csf":
         pytest.importorskip("CSF")
     tile = surveys.read_tile(write_tile(tmp_path / "a.las"))
+    assert len(tile.points) == 4990  # without the noise
     assert surveys.errors(tile.truth, surveys.find_ground(method, tile)[0]).kappa > 0.9
 
 

@@ -106,7 +106,7 @@ def test_bare_ground_is_all_ground(count, width, noise):
 
 @pytest.mark.parametrize("draw", ["uniform", "normal"])
 @pytest.mark.parametrize(
-    ("count", "width"), [(2000, 10), (5000, 100), (50_000, 20), (50_000, 300), (9, 5), (0, 1)]
+    ("count", "width"), [(2000, 10), (5000, 100), (20_000, 10), (50_000, 20), (50_000, 300), (9, 5), (0, 1)]
 )
 def test_a_volume_of_noise_is_refused(count, width, draw):
     random = np.random.default_rng(0)

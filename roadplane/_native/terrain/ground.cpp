@@ -11,10 +11,13 @@ std::vector<Index> flagged(const Flags& flags) {
     return those(flags.size(), [&](size_t i) { return flags[i]; });
 }
 
-Graph network_of(const Seeds& seeds, const Flags& chosen) {
+// Of the chosen seeds alone, and of them all.
+std::pair<Graph, Graph> networks_of(const Seeds& seeds, const Flags& chosen) {
     Tin tin(seeds);
     tin.insert(flagged(chosen));
-    return tin.graph();
+    Graph some = tin.graph();
+    tin.insert(those(seeds.size(), [&](size_t i) { return !chosen[i]; }));
+    return {std::move(some), tin.graph()};
 }
 
 Flags either(Flags flags, const Flags& more) {
@@ -41,18 +44,28 @@ Flags find_lone(const std::vector<Cell>& cells, const std::vector<Point>& points
 
 Flags find_ground_seeds(const Seeds& seeds, const Flags& covered, const Flags& upright, Flags& barred,
                         const Options& options) {
-    const Graph all = network_of(seeds, Flags(seeds.size(), true));
-    const Flags strays = either(find_strays(seeds, options), find_pits(seeds, all));
+    const Flags strays = either(find_strays(seeds, options), find_pits(seeds));
     Flags ground = survive_opening(seeds, strays, options);
     barred = find_perched(seeds, strays, options);
     clear(ground, barred);
-    const Graph network = network_of(seeds, ground);
+    const auto [network, all] = networks_of(seeds, ground);
     clear(ground, find_roofs(seeds, all, network, ground, covered, options));
     clear(ground, find_spikes(seeds, network, ground, options));
     grow(seeds, all, barred, ground, options);
     clear(ground, find_hanging(seeds, ground, upright, options));
     clear(ground, find_low_things(seeds, ground, options));
     return ground;
+}
+
+// By counting, which for so few values is quicker than sorting.
+float median(const std::vector<float>& values) {
+    float middle = -INFINITE;
+    for (float value : values) {
+        size_t below = 0;
+        for (float other : values) below += other < value;
+        middle = greater(middle, below <= values.size() / 2 ? value : -INFINITE);
+    }
+    return middle;
 }
 
 // Sets the slope, roughness and band of each vertex of the network. Upright cells say nothing of the last two.
@@ -80,10 +93,8 @@ void describe(const Tin& tin, const std::vector<Index>& linked, const std::vecto
         for (Index i : linked) {
             around.assign(1, bands[i]);
             for (Index j : network[i]) around.push_back(bands[j]);
-            const auto middle = around.begin() + around.size() / 2;
-            if (pass == 0) std::nth_element(around.begin(), middle, around.end());
             smoothed[i] =
-                pass == 0 ? *middle : std::accumulate(around.begin(), around.end(), 0.0f) / float(around.size());
+                pass == 0 ? median(around) : std::accumulate(around.begin(), around.end(), 0.0f) / float(around.size());
         }
     for (size_t i = 0; i < cells.size(); ++i) vertices[i].band = greater<double>(bands[i], options.clearance);
 }

@@ -28,22 +28,27 @@ Plane fit_most(const Seeds& seeds, const std::vector<Index>& chosen, double shar
 
 }  // namespace
 
-Flags find_pits(const Seeds& seeds, const Graph& all) {
+Flags find_pits(const Seeds& seeds) {
     // Metres: the most scatter that an even surface has, and the least depth of a pit.
     constexpr double EVEN = 0.15, SHALLOWEST = 0.5;
+    constexpr int REACH = 2;
+    constexpr size_t FEWEST = 9;  // Among sparser seeds, pits are few enough to be found as strays.
+    const Raster raster(seeds, 1, REACH);
+    const auto seed_at = raster.lowest(seeds, [](size_t) { return true; });
     Flags pits(seeds.size());
     std::vector<Index> around;
     std::vector<double> heights;
     for (Index i = 0; i < Index(seeds.size()); ++i) {
-        const auto higher = [&](Index j) { return seeds[j].z > seeds[i].z + SHALLOWEST; };
-        const auto level = [&](Index j) { return std::abs(seeds[j].z - seeds[i].z) < EVEN; };
-        if (2 * std::count_if(all[i].begin(), all[i].end(), higher) <= all[i].end() - all[i].begin()) continue;
-        if (std::any_of(all[i].begin(), all[i].end(), level)) continue;
-        around.clear();
-        for (Index j : all[i])
-            for (Index k : all[j])
-                if (k != i && std::find(around.begin(), around.end(), k) == around.end()) around.push_back(k);
-        if (around.size() < 8) continue;
+        const Index at = raster.at(seeds[i]);
+        Index found[(2 * REACH + 1) * (2 * REACH + 1)];
+        size_t size = 0, higher = 0;
+        for (int y = -REACH; y <= REACH; ++y)
+            for (int x = -REACH; x <= REACH; ++x)
+                found[size] = seed_at[at + y * raster.width + x], size += (found[size] != NONE) & (found[size] != i);
+        if (size < FEWEST) continue;
+        for (size_t k = 0; k < size; ++k) higher += seeds[found[k]].z > seeds[i].z + SHALLOWEST;
+        if (2 * higher <= size) continue;
+        around.assign(found, found + size);
         Plane plane = fit_most(seeds, around, 0.6, heights);
         const auto over = [&](Index j) { return seeds[j].z - plane.z_at(seeds[j]); };
         // Beside a wall fewer lie on one surface, and those must be more even.

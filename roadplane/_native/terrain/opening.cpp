@@ -54,29 +54,40 @@ Flags find_strays(const Seeds& seeds, const Options& options) {
 }
 
 Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& options) {
-    // Wider windows than this grow two metres at a time.
-    constexpr int FINEST = 10;
+    // Wider windows than this grow two metres at a time, and dilate on squares of two metres.
+    constexpr int FINEST = 12;
     const int widest = int(options.widest_window);
-    const Raster raster(seeds, 1, widest + 2);  // The border keeps a row's end from reaching the next row's start.
     const auto sound = those(seeds.size(), [&](size_t i) { return !strays[i]; });
-    Field eroded(raster.size(), INFINITE), spare = eroded, negated = eroded, before;
-    std::vector<Index> places;
+    struct Level {
+        Raster raster;
+        Field negated, spare;
+        std::vector<Index> places;
+    };
+    const auto make_level = [&](int side) {
+        // The border keeps a row's end from reaching the next row's start.
+        const Raster raster(seeds, side, widest / side + 2);
+        Level level{raster, Field(raster.size(), INFINITE), Field(raster.size(), INFINITE), {}};
+        for (Index i : sound) level.places.push_back(raster.at(seeds[i]));
+        return level;
+    };
+    Level fine = make_level(1), coarse = make_level(2);
+    Field eroded(fine.raster.size(), INFINITE), before;
     Flags kept(seeds.size());
-    for (Index i : sound) {
-        places.push_back(raster.at(seeds[i])), before.push_back(float(seeds[i].z));
-        eroded[places.back()] = before.back(), kept[i] = true;
-    }
+    for (size_t k = 0; k < sound.size(); ++k)
+        before.push_back(eroded[fine.places[k]] = float(seeds[sound[k]].z)), kept[sound[k]] = true;
     for (int radius = 1; radius <= widest; ++radius) {
-        erode(eroded, spare, raster.width, radius % 2 == 1);
+        erode(eroded, fine.spare, fine.raster.width, radius % 2 == 1);
         if (radius > FINEST && radius % 2) continue;
+        auto& [raster, negated, spare, places] = radius > FINEST ? coarse : fine;
         // Windows are centred on seeds only, so that a void shelters no roof.
         std::fill(negated.begin(), negated.end(), INFINITE);
-        for (Index at : places) negated[at] = -eroded[at];
-        for (int step = 1; step <= radius; ++step) erode(negated, spare, raster.width, step % 2 == 1);
+        for (size_t k = 0; k < sound.size(); ++k)
+            negated[places[k]] = lesser(negated[places[k]], -eroded[fine.places[k]]);
+        for (int step = 1; step * raster.side <= radius; ++step) erode(negated, spare, raster.width, step % 2 == 1);
         const auto most = float(lesser(options.object_height + options.object_slope * radius, 1.25 * options.storey));
-        for (size_t k = 0; k < places.size(); ++k) {
-            const float opened = -negated[places[k]];
-            if (before[k] - opened > most) kept[sound[k]] = false;
+        for (size_t k = 0; k < sound.size(); ++k) {
+            const float opened = lesser(before[k], -negated[places[k]]);
+            kept[sound[k]] &= before[k] - opened <= most;
             before[k] = opened;
         }
     }
@@ -129,8 +140,13 @@ Flags find_low_things(const Seeds& seeds, const Flags& ground, const Options& op
     // A hole holds the lowest point of every square that it touches, and so needs the wider ring.
     const double most = 0.75 * options.clearance;
     Flags things(seeds.size());
+    const auto is_dense = [&](Index at) {
+        const auto taken = [&](Index step) { return (seed_at[at - step] != NONE) + (seed_at[at + step] != NONE); };
+        return taken(2) + taken(2 * raster.width) + taken(2 * raster.width - 2) + taken(2 * raster.width + 2) > 3;
+    };
     for (size_t i = 0; i < seeds.size(); ++i)
-        things[i] = ground[i] && (std::abs(over_ring(seeds[i], 2)) > most || over_ring(seeds[i], 3) < -most);
+        things[i] = ground[i] && is_dense(raster.at(seeds[i])) &&
+                    (std::abs(over_ring(seeds[i], 2)) > most || over_ring(seeds[i], 3) < -most);
     return things;
 }
 

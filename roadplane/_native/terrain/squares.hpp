@@ -41,15 +41,23 @@ inline std::uint64_t block_of(const Point& p) {
     return cell_number(p.y) >> BLOCK_BITS << 32 | cell_number(p.x) >> BLOCK_BITS;
 }
 
-// The cell's place in its block, along a Z-order curve.
+// Each cell's place along Hilbert's curve through a block, which ends beside the next block's start.
+inline const auto HILBERT = [] {
+    constexpr unsigned SIDE = 1 << BLOCK_BITS;
+    std::array<std::uint16_t, BLOCK_CELLS> places{};
+    for (unsigned cell = 0; cell < BLOCK_CELLS; ++cell)
+        for (unsigned half = SIDE / 2, x = cell % SIDE, y = cell / SIDE; half; half /= 2) {
+            const unsigned right = (x & half) != 0, above = (y & half) != 0;
+            places[cell] += std::uint16_t(half * half * (3 * right ^ above));
+            if (!above && right) x = ~x, y = ~y;
+            if (!above) std::swap(x, y);
+        }
+    return places;
+}();
+
 inline unsigned place_in_block(const Point& p) {
-    const auto spread = [](std::uint64_t number) {
-        unsigned bits = unsigned(number) & ((1 << BLOCK_BITS) - 1);
-        bits = (bits | bits << 4) & 0x0F0F;
-        bits = (bits | bits << 2) & 0x3333;
-        return (bits | bits << 1) & 0x5555;
-    };
-    return spread(cell_number(p.y)) << 1 | spread(cell_number(p.x));
+    constexpr unsigned LAST = (1 << BLOCK_BITS) - 1;
+    return HILBERT[(cell_number(p.y) & LAST) << BLOCK_BITS | (cell_number(p.x) & LAST)];
 }
 
 struct Row {

@@ -13,7 +13,7 @@ using Seeds = std::vector<Point>;
 // Seeds far under nearly everything about them.
 Flags find_strays(const Seeds& seeds, const Options& options);
 // Seeds that lie alone under an even surface, however many others do so elsewhere.
-Flags find_pits(const Seeds& seeds, const Graph& all);
+Flags find_pits(const Seeds& seeds);
 // Seeds that opening with ever wider windows never lowers abruptly.
 Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& options);
 // Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.

@@ -28,7 +28,7 @@ bool in_circle(Site a, Site b, Site c, Site d) {
 }
 
 int position(const Index (&three)[3], Index value) {
-    return three[0] == value ? 0 : three[1] == value ? 1 : 2;
+    return (three[1] == value) + 2 * (three[2] == value);
 }
 
 }  // namespace
@@ -100,13 +100,13 @@ Index Tin::add(Index vertex, Index start) {
 }
 
 void Tin::insert(const std::vector<Index>& chosen) {
-    triangles.reserve(triangles.size() + 2 * chosen.size());
+    triangles.reserve(2 * points.size() + 1);
     // Sparse rounds first: a front that swept over empty land would make long triangles, and flip them all again.
     Index at = 0;
     size_t done = 0;
     for (size_t stride : {4096, 512, 64, 8, 1}) {
         for (size_t i = 0; i < chosen.size(); i += stride)
-            if (!done || i % done) at = add(chosen[i], at);
+            if (!done || i & (done - 1)) at = add(chosen[i], at);
         done = stride;
     }
 }

@@ -15,7 +15,10 @@ GROUND = 1
 FEWEST_ON_GROUND = 8
 # Metres of scatter that real ground, even under trees on a hillside, mostly stays below.
 ROUGHEST = 0.13
+# In a volume of noise, a layer over the underside holds at least this share of the underside's points.
+EVEN = 0.8
 MOST_LANDMARKS = 256
+SQUARE = 10.0  # metres over which points are counted
 
 
 def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions) -> Table:
@@ -27,6 +30,15 @@ def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOption
 def thin(vertices: Table) -> Table:
     """A few of the vertices, from all over: the landmarks for points that have no ground near them."""
     return vertices[:: len(vertices) // MOST_LANDMARKS + 1, :3]
+
+
+def spacing(vertices: Table) -> float:
+    """The usual gap between the ground's points, over the squares that have any; at least a cell's width."""
+    if not len(vertices):
+        return SQUARE
+    across, up = np.floor(vertices[:, :2] / SQUARE).astype(np.int64).T
+    counts = np.unique(across << 32 | up & 0xFFFFFFFF, return_counts=True)[1]
+    return float(SQUARE / np.sqrt(np.quantile(counts, 0.75)))  # where trees and roofs hide little
 
 
 def label(
@@ -61,5 +73,5 @@ def require_ground(on_ground: int, just_above: int = 0) -> None:
     """A cloud of noise has an underside too, but its points are no denser there."""
     if on_ground < FEWEST_ON_GROUND:
         raise NoGroundError("no ground: the points are too few or too far apart to make a surface")
-    if just_above > on_ground:
+    if just_above > EVEN * on_ground:
         raise NoGroundError("no ground: the points fill a volume, with no surface at its bottom")

@@ -1,5 +1,6 @@
 """The ground of a map, as triangles between points that lie on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from roadplane._native import core
-from roadplane.detection.terrain.tiles import Key, Table, Tiling
-from roadplane.errors import DataError
+from roadplane.detection.surface import as_table
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
 
 # The columns of the loops' tables.
 CELL_COLUMNS, VERTEX_COLUMNS = 5, 7
@@ -40,24 +41,19 @@ class TerrainSurface:
 
     def z_at(self, xy: ArrayLike) -> NDArray[np.float64]:
         """The ground's z at (N, 2) places; NaN more than 30 m from seen ground."""
-        places = _table(xy, 2) * self.metres
-        elevations, tiles = np.full(len(places), np.nan), dict(self.tiles)
-        for key, rows in self.tiling.group(places).items():
-            here, vertices = places[rows], self.tiling.window(key, tiles.get, VERTEX_COLUMNS)
-            low, high = here.min(axis=0) - self.tiling.margin, here.max(axis=0) + self.tiling.margin
-            near = ((vertices[:, :2] >= low) & (vertices[:, :2] <= high)).all(axis=1)
-            elevations[rows] = core.terrain_elevations(here, vertices[near], REACH)
-        elevations /= self.metres
-        return elevations
+        places = as_table(xy, 2) * self.metres
+        return np.asarray(elevations(self.tiling, dict(self.tiles).get, places, REACH) / self.metres)
 
     def height_of(self, points: ArrayLike) -> NDArray[np.float32]:
         """Metres from the ground up to (N, 3) points; NaN more than 30 m from seen ground."""
-        table = _table(points, 3)
-        return ((table[:, 2] - self.z_at(table[:, :2])) * self.metres).astype(np.float32)
+        table = as_table(points, 3)
+        return np.asarray((table[:, 2] - self.z_at(table)) * self.metres, np.float32)
 
 
-def _table(values: ArrayLike, columns: int) -> Table:
-    table = np.asarray(values, dtype=np.float64)
-    if table.ndim != 2 or table.shape[1] != columns:
-        raise DataError(f"expected an (N, {columns}) array, not one of shape {table.shape}")
-    return table
+def elevations(tiling: Tiling, load: Callable[[Key], Table | None], places: Table, reach: float) -> Table:
+    """The z of the tiles' vertices at (N, 2) places, all in metres; NaN beyond `reach` of them."""
+    found = np.full(len(places), np.nan)
+    for rows in tiling.group(places).values():
+        low, high = box_of(here := places[rows])
+        found[rows] = core.terrain_elevations(here, tiling.near(low, high, load, VERTEX_COLUMNS), reach)
+    return found

@@ -24,7 +24,7 @@ class Tiling:
     """Whole numbers, so that no border cuts a cell."""
     side: float = 1024.0
     margin: float = 128.0
-    """How much of its neighbours a tile sees. No more than `side`."""
+    """How much of its neighbours a tile sees. """
 
     def group(self, rows: NDArray[Any], metres: float = 1.0) -> dict[Key, NDArray[np.uint32]]:
         """The numbers of each tile's rows, in order. A row without a finite place is in none."""
@@ -46,20 +46,44 @@ class Tiling:
                 parts.setdefault(key, []).append((placed[members] + start).astype(np.uint32))
         return {key: np.concatenate(parts[key]) for key in sorted(parts)}
 
+    def box(self, key: Key, margin: float = 0.0) -> Table:
+        """A tile's lower left and upper right corners."""
+        low = np.add(self.corner, np.multiply(key, self.side))
+        return np.array([low - margin, low + self.side + margin])
+
     def holds(self, key: Key, rows: Table, margin: float = 0.0) -> NDArray[np.bool_]:
-        left, bottom = (corner + k * self.side for corner, k in zip(self.corner, key, strict=True))
-        x, y, far = rows[:, 0], rows[:, 1], self.side + margin
-        return (x >= left - margin) & (x < left + far) & (y >= bottom - margin) & (y < bottom + far)
+        return _between(rows, *self.box(key, margin))
+
+    def is_near(self, rows: Table, low: Table, high: Table) -> NDArray[np.bool_]:
+        """Which rows are within the margin of a box."""
+        return _between(rows, low - self.margin, high + self.margin)
+
+    def keys_near(self, low: Table, high: Table) -> list[Key]:
+        """The tiles within the margin of a box."""
+        (left, bottom), (right, top) = (
+            np.floor((corner - self.corner) / self.side).astype(np.int64).tolist()
+            for corner in (low - self.margin, high + self.margin)
+        )
+        return [(i, j) for j in range(bottom, top + 1) for i in range(left, right + 1)]
+
+    def near(self, low: Table, high: Table, load: Callable[[Key], Table | None], columns: int) -> Table:
+        """The rows within the margin of a box. `load` gives a tile's own, or None."""
+        tiles = (rows for rows in map(load, self.keys_near(low, high)) if rows is not None)
+        return np.concatenate(
+            [np.empty((0, columns)), *(rows[self.is_near(rows, low, high)] for rows in tiles)]
+        )
 
     def window(self, key: Key, load: Callable[[Key], Table | None], columns: int) -> Table:
-        """The rows of a tile and its margin. `load` gives a tile's own, or None."""
-        parts = [np.empty((0, columns))]
-        for other in around(key):
-            if (rows := load(other)) is not None:
-                parts.append(rows if other == key else rows[self.holds(key, rows, self.margin)])
-        return np.concatenate(parts)
+        """The rows of a tile and its margin."""
+        low, high = self.box(key)
+        return self.near(low, high, load, columns)
 
 
-def around(key: Key) -> list[Key]:
-    """A tile and its eight neighbours."""
-    return [(key[0] + i, key[1] + j) for j in (-1, 0, 1) for i in (-1, 0, 1)]
+def box_of(rows: Table) -> Table:
+    """The least and the greatest x and y."""
+    return np.array([[extreme(rows[:, k]) for k in range(2)] for extreme in (np.min, np.max)])
+
+
+def _between(rows: Table, low: Table, high: Table) -> NDArray[np.bool_]:
+    x, y = rows[:, 0], rows[:, 1]
+    return np.asarray((x >= low[0]) & (x < high[0]) & (y >= low[1]) & (y < high[1]))

@@ -1,0 +1,179 @@
+"""One streamed file's result, and its outputs, each written a run at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from roadplane import formats
+from roadplane.detection import maps
+from roadplane.detection.result import Labelling
+from roadplane.detection.terrain.tiles import Key, Table
+from roadplane.errors import DataError
+from roadplane.files import atomic_write
+from roadplane.formats import geojson, label, las
+from roadplane.geometry import Plane
+from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
+from roadplane.scan import MAX_POINTS, Scan
+from roadplane.survey import dtm, road, store, systems
+from roadplane.survey.files import LasFile
+from roadplane.survey.store import Stretch
+from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
+
+STREAMED = ("las", "laz", "ground", "nonground", "label", "dtm", "edges")
+"""The kinds of output that take no more memory for a larger file."""
+SUPPORT_BAND = 0.2  # metres
+
+
+class Answers(NamedTuple):
+    """Where a stretch's answers are."""
+
+    stretch: Stretch
+    path: Path
+    start: int
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    """Valid until the next file's result is taken, since it rests on scratch files."""
+
+    file: LasFile
+    workshop: Workshop
+    each: Callable[[str, Callable[[Any], Any], list[Any]], Iterator[Any]]
+    progress: bool
+    runs: dict[int, list[Answers]]
+    tallies: list[Tally]
+    tiles: list[Key]
+    roads: list[Key]
+    spacing: float
+    has_classes: bool
+    seconds: float
+    neighbours: list[Path]
+
+    @property
+    def unit(self) -> str:
+        return self.file.unit
+
+    @property
+    def is_split(self) -> bool:
+        return bool(self.roads)
+
+    @cached_property
+    def counts(self) -> dict[int, int]:
+        """The points with each label."""
+        counts = np.sum([tally.counts for tally in self.tallies], axis=0).tolist()
+        return dict(enumerate(counts)) | {INVALID: self.file.count - sum(counts)}
+
+    @cached_property
+    def plane(self) -> Plane:
+        """Of most of the ground, in the file's unit."""
+        ground = self._sample[self._sample[:, 3] > 0]
+        points = (ground if len(ground) else self._sample)[:, :3]
+        centre = np.median(points, axis=0)
+        *normal, offset = maps.plane_of(np.ascontiguousarray((points - centre).T, dtype=np.float32))
+        return Plane(np.array(normal), float(offset - centre @ normal) / self.file.metres)
+
+    @property
+    def support(self) -> float:
+        distances = self.plane.distance(self._sample[:, :3] / self.file.metres) * self.file.metres
+        return float(np.mean(np.abs(distances) < SUPPORT_BAND))
+
+    def whole(self) -> tuple[Scan, Labelling]:
+        """All of it in memory."""
+        if self.file.count > MAX_POINTS:
+            raise DataError(
+                f"{self.file.count:,} points are too many for this kind of output; use --save laz"
+            )
+        answers = np.concatenate([self._answers(start) for start in self.runs])
+        labels, heights = (np.ascontiguousarray(answers[name]) for name in ("label", "height"))
+        scores = np.ascontiguousarray(answers["score"]) if self.is_split else None
+        height = self.plane.offset * self.file.metres
+        return self._with_unit(formats.read(self.file.path)), Labelling(
+            self.plane, labels, heights, height, self.support, scores
+        )
+
+    def save(self, kind: str, path: Path, road_class: bool = False, cell: float = 0.0) -> None:
+        """Write one of the `STREAMED` kinds, atomically. `cell` is a terrain model's, in metres."""
+        if kind == "label":
+            with atomic_write(path) as file:
+                for start in self.runs:
+                    file.write(label.encode(self._answers(start)["label"], split=self.is_split).data)
+        elif kind == "dtm":
+            source = dtm.TiledGround(self.workshop, self.tiles, self._box)
+            dtm.write(
+                path,
+                source,
+                self._header,
+                self.file.metres,
+                cell,
+                self.spacing,
+                partial(self.each, "Terrain model"),
+                self.workshop.folder,
+            )
+        elif kind == "edges":
+            fields = ((key, self.workshop.field(key)) for key in self.roads)
+            lines = [line / self.file.to_metres for line in road.find_edges(fields, self._box)]
+            geojson.write(path, lines, systems.of(self._header))
+        else:
+            self._save_points(kind, path, road_class)
+
+    def _save_points(self, kind: str, path: Path, road_class: bool) -> None:
+        with atomic_write(path) as file, ExitStack() as stack:
+            target = None
+            for start in tqdm(
+                self.runs, "Writing", leave=False, unit="part", disable=None if self.progress else True
+            ):
+                records, header = store.read_run(self.file, start)
+                scan = self._with_unit(las.scan_of(records.array, header, formats.suffix(self.file.path)))
+                header, records = las.encode(self._output(kind, scan, self._answers(start), road_class), path)
+                target = target or stack.enter_context(
+                    las.writer(file, header, formats.suffix(path) == ".laz")
+                )
+                target.write_points(records)
+
+    def _output(self, kind: str, scan: Scan, answers: NDArray[Any], road_class: bool) -> Scan:
+        labels = answers["label"]
+        ground = (labels == ROAD) | (labels == OTHER_GROUND)
+        if kind in ("ground", "nonground"):
+            return scan.subset(ground if kind == "ground" else labels == NON_GROUND)
+        fields = {"label": labels, "height": answers["height"]}
+        fields |= {"road_score": answers["score"]} if self.is_split else {}
+        scan = formats.annotated(scan, fields, is_result=True)
+        if self.has_classes:  # even if this run has none, since every run needs the same fields
+            former = scan.fields.get("input_classification", scan.fields["classification"])
+            scan = replace(scan, fields=scan.fields | {"input_classification": former})
+        return las.classified(scan, ground, labels == ROAD if road_class and self.is_split else None)
+
+    def _answers(self, start: int) -> NDArray[Any]:
+        """A run's, in the file's order."""
+        answers = np.zeros(
+            min(store.RUN_POINTS, self.file.count - start), SPLIT_ANSWER if self.is_split else ANSWER
+        )
+        answers["label"], answers["height"] = INVALID, np.nan
+        for stretch, path, first in self.runs[start]:
+            rows = stretch.read()["row"]
+            answers[rows] = np.fromfile(path, answers.dtype, len(rows), offset=first * answers.itemsize)
+        return answers
+
+    def _with_unit(self, scan: Scan) -> Scan:
+        return replace(scan, unit=None if self.unit == "m" else self.unit)
+
+    @cached_property
+    def _sample(self) -> Table:
+        return np.concatenate([tally.sample for tally in self.tallies])
+
+    @cached_property
+    def _box(self) -> Table:
+        boxes = np.array([tally.box for tally in self.tallies])
+        return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
+
+    @cached_property
+    def _header(self) -> Any:
+        with las.reader(self.file.path) as source:
+            return source.header

@@ -1,0 +1,207 @@
+"""A digital terrain model: the ground's z on a grid, as a GeoTIFF."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane._native import core
+from roadplane.detection import Result
+from roadplane.detection.terrain import TerrainSurface, steps
+from roadplane.detection.terrain.surface import CELL_COLUMNS, elevations
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
+from roadplane.errors import DataError, FileError, RoadplaneError, SettingsError
+from roadplane.files import atomic_write, writing_to
+from roadplane.formats import las
+from roadplane.formats.escaping import one_line
+from roadplane.scan import Scan
+from roadplane.survey import systems
+from roadplane.survey.tasks import Workshop
+
+NO_DATA = -9999.0
+BLOCK = 512  # cells along the side of what is worked out and stored at once
+MOST_BLOCKS = 4_000_000  # in the file's index, even if nearly all are empty
+SMALLEST_CELL, LARGEST_CELL = 0.05, 100.0  # metres
+# A cell has no data this far from any point: in metres, or in the ground's own gaps if that is more.
+VOID, VOID_GAPS = 2.0, 3.0
+
+
+class Ground(Protocol):
+    """In metres."""
+
+    def extents(self) -> Iterable[Table]:
+        """Boxes that hold the ground."""
+
+    def seen(self, low: Table, high: Table) -> Table:
+        """The places of the points, ground or not, between two corners and maybe beyond."""
+
+    def z_at(self, places: Table) -> Table: ...
+
+
+@dataclass(frozen=True)
+class TiledGround:
+    workshop: Workshop
+    tiles: list[Key]
+    box: Table
+
+    def extents(self) -> Iterator[Table]:
+        tiling = self.workshop.tiling
+        for key in self.tiles:
+            low, high = tiling.box(key)
+            if (low > self.box[1]).any() or (high < self.box[0]).any():
+                continue
+            vertices, cells = self.workshop.vertices(key), self.workshop.cells(key)
+            if vertices is not None and cells is not None and len(vertices):
+                box = box_of(cells)
+                box = np.array([np.maximum(box[0] - 0.5, self.box[0]), np.minimum(box[1] + 0.5, self.box[1])])
+                if (box[0] <= box[1]).all():
+                    yield box
+
+    def seen(self, low: Table, high: Table) -> Table:
+        return self.workshop.tiling.near(low, high, self.workshop.cells, CELL_COLUMNS)
+
+    def z_at(self, places: Table) -> Table:
+        return elevations(self.workshop.tiling, self.workshop.vertices, places, self.workshop.tiling.margin)
+
+
+class ResultGround:
+    def __init__(self, scan: Scan, result: Result) -> None:
+        self.result, self.tiling, points = result, Tiling(), scan.usable_points()
+        self.ground = core.terrain_cells(points[result.ground], result.metres)
+        cells = core.terrain_cells(np.require(points, requirements="A"), result.metres)
+        self.cells = {key: cells[rows] for key, rows in self.tiling.group(cells).items()}
+
+    def extents(self) -> Iterator[Table]:
+        return (box_of(self.cells[key]) for key in self.tiling.group(self.ground) if key in self.cells)
+
+    def seen(self, low: Table, high: Table) -> Table:
+        return self.tiling.near(low, high, self.cells.get, CELL_COLUMNS)
+
+    def z_at(self, places: Table) -> Table:
+        surface, metres = self.result.surface, self.result.metres
+        if isinstance(surface, TerrainSurface):  # under a wide roof too
+            return elevations(surface.tiling, dict(surface.tiles).get, places, surface.tiling.margin)
+        return surface.z_at(places / metres) * metres
+
+
+class Grid(NamedTuple):
+    """Its cells' edges are at multiples of their size, so that the models of neighbouring files fit."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+    cell: float
+    void: float
+
+
+def require_gis() -> Any:
+    try:
+        import rasterio
+    except ImportError as error:
+        raise RoadplaneError("a terrain model needs the gis extra: pip install 'roadplane[gis]'") from error
+    return rasterio
+
+
+def save_dtm(path: Path, scan: Scan, result: Result, cell: float = 0.0) -> None:
+    """Write a result's ground. `cell` is in metres; 0 takes it from the points' density."""
+    ground = ResultGround(scan, result)
+    header = scan.source.layout if scan.source and scan.source.suffix in (".las", ".laz") else None
+    write(path, ground, header, result.metres, cell, steps.spacing(ground.ground), map)
+
+
+def round_size(size: float) -> float:
+    """The greatest of 1, 2 and 5 times a power of ten that is not much more than `size`."""
+    power = 10.0 ** math.floor(math.log10(1.1 * size))
+    return max(step * power for step in (1, 2, 5) if step * power <= 1.1 * size)
+
+
+def write(
+    path: Path,
+    ground: Ground,
+    header: Any,
+    metres: float,
+    cell: float,
+    spacing: float,
+    mapper: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]],
+    scratch: Path | None = None,
+) -> None:
+    """`header` is the LAS input's, or None. The file's units are the input's, that of z included."""
+    rasterio = require_gis()
+    if cell and not SMALLEST_CELL <= cell <= LARGEST_CELL:
+        raise SettingsError(
+            f"a terrain model's cell must be {SMALLEST_CELL} to {LARGEST_CELL:g} m, not {cell:g}"
+        )
+    size = cell / metres or round_size(spacing / metres)
+    grid, blocks = _lay_out(list(ground.extents()), size * metres, max(VOID, VOID_GAPS * spacing))
+    system = systems.of(header)
+    z_metres = metres * (las.units(header)[1] if header else 1)
+    profile = {"width": grid.width, "height": grid.height, "count": 1, "dtype": "float32", "nodata": NO_DATA}
+    profile |= {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "sparse_ok": True}
+    profile |= {"compress": "deflate", "predictor": 3, "zlevel": 1, "bigtiff": "if_safer"}
+    transform = rasterio.Affine(size, 0, grid.left * size, 0, -size, grid.top * size)
+    # GDAL writes only to a name, and an output must have none until it is whole.
+    with writing_to(path), tempfile.TemporaryDirectory(dir=scratch) as folder:
+        draft = Path(folder, "dtm.tif")
+        try:
+            with rasterio.open(
+                draft, "w", "GTiff", crs=system and system.to_wkt(), transform=transform, **profile
+            ) as image:
+                for (row, column), values in zip(
+                    blocks, mapper(partial(_block, ground, grid), blocks), strict=True
+                ):
+                    window = rasterio.windows.Window(column, row, *values.shape[::-1])
+                    image.write(np.where(np.isnan(values), NO_DATA, values / z_metres), 1, window=window)
+        except rasterio.errors.RasterioError as error:
+            raise FileError(f"{path}: cannot write: {one_line(error)}") from error
+        with draft.open("rb") as source, atomic_write(path) as file:
+            shutil.copyfileobj(source, file)
+
+
+def _lay_out(extents: list[Table], cell: float, void: float) -> tuple[Grid, list[Key]]:
+    """The grid, and the first row and column of each block that may have data."""
+    if not extents:
+        raise DataError("it has no ground to make a terrain model of")
+    lows = np.floor(np.array(extents)[:, 0] / cell).astype(np.int64)
+    highs = np.maximum(np.ceil(np.array(extents)[:, 1] / cell).astype(np.int64), lows + 1)
+    (left, bottom), (right, top) = lows.min(axis=0).tolist(), highs.max(axis=0).tolist()
+    if ((right - left) // BLOCK + 1) * ((top - bottom) // BLOCK + 1) > MOST_BLOCKS:
+        raise DataError(
+            f"its ground spans too many cells of {cell:g} m for one terrain model; give a larger --cell"
+        )
+    blocks = {
+        (row * BLOCK, column * BLOCK)
+        for (x0, y0), (x1, y1) in zip(lows.tolist(), highs.tolist(), strict=True)
+        for row in range((top - y1) // BLOCK, (top - y0 - 1) // BLOCK + 1)
+        for column in range((x0 - left) // BLOCK, (x1 - left - 1) // BLOCK + 1)
+    }
+    return Grid(left, top, right - left, top - bottom, cell, void), sorted(blocks)
+
+
+def _block(ground: Ground, grid: Grid, corner: Key) -> NDArray[np.float32]:
+    from scipy.ndimage import distance_transform_edt
+
+    rows, columns = min(BLOCK, grid.height - corner[0]), min(BLOCK, grid.width - corner[1])
+    left, top, spare = grid.left + corner[1], grid.top - corner[0], math.ceil(grid.void / grid.cell)
+    low, high = (
+        np.array([[left - spare, top - rows - spare], [left + columns + spare, top + spare]]) * grid.cell
+    )
+    across, up = np.floor(ground.seen(low, high)[:, :2] / grid.cell).astype(np.int64).T
+    row, column = top + spare - 1 - up, across - left + spare
+    empty = np.ones((rows + 2 * spare, columns + 2 * spare), bool)
+    inside = (row >= 0) & (row < len(empty)) & (column >= 0) & (column < empty.shape[1])
+    empty[row[inside], column[inside]] = False
+    values = np.full((rows, columns), np.nan, np.float32)
+    if inside.any():
+        row, column = np.nonzero(
+            distance_transform_edt(empty)[spare:-spare, spare:-spare] * grid.cell <= grid.void
+        )
+        values[row, column] = ground.z_at(np.column_stack([left + column + 0.5, top - row - 0.5]) * grid.cell)
+    return values

@@ -1,0 +1,211 @@
+"""Road in a vehicle's map: the scan detector views the map from along the path, and the views vote."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane.config import Settings
+from roadplane.detection import Result, detect, edges
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
+from roadplane.errors import DataError, NoGroundError
+from roadplane.geometry import level_axes
+from roadplane.labels import INVALID, OTHER_GROUND, ROAD
+from roadplane.scan import as_scan
+
+# Lengths are metres.
+CELL = 0.25
+STRIDE = 4.0  # between views
+LONGEST_GAP = 30.0  # Poses further apart are of two drives.
+REACH = 32.0  # of a view
+VOXEL = 0.0625  # A view needs no finer detail.
+HIGHEST_POSE = 4.5  # over the ground, for a vehicle that drives on it
+TILING = Tiling(side=128, margin=2 * REACH)
+# The scanner that takes the views: its height, its beams' degrees, and its columns.
+HEIGHT, LOWEST_BEAM, HIGHEST_BEAM, BEAMS, COLUMNS = 1.9, -30.0, 4.0, 80, 1440
+TRUSTED_RANGE = 10.0  # A view's vote from this far counts half.
+
+
+@dataclass(frozen=True, eq=False)
+class RoadField:
+    """Road scores on cells that are fixed to the map."""
+
+    first: NDArray[np.int64]
+    """The x and y of `scores[0, 0]`, in cells."""
+    scores: NDArray[np.float32]
+    """By y and x. NaN where no view saw ground near."""
+    levels: NDArray[np.float32]
+    """The ground's z, where a view saw it."""
+
+    def at(self, xy: Table) -> NDArray[np.float32]:
+        from scipy.ndimage import map_coordinates
+
+        places = (xy / CELL - 0.5 - self.first).T[::-1]
+        known = np.isfinite(self.scores)
+        total, weight = (
+            map_coordinates(np.where(known, v, np.float32(0)), places, order=1)
+            for v in (self.scores, np.float32(1))
+        )
+        return np.asarray(total / np.maximum(weight, 1e-6), np.float32)
+
+
+def stations(poses: NDArray[Any], metres: float) -> Table:
+    """Places every few metres along the path of (K, 4, 4) poses."""
+    path = np.asarray(poses, np.float64)[:, :3, 3] * metres
+    found = []
+    for drive in np.split(
+        path, np.flatnonzero(np.linalg.norm(np.diff(path, axis=0), axis=1) > LONGEST_GAP) + 1
+    ):
+        run = np.append(0, np.linalg.norm(np.diff(drive, axis=0), axis=1).cumsum())
+        wanted = np.linspace(0, run[-1], int(np.ceil(run[-1] / STRIDE)) + 1)
+        found.append(np.column_stack([np.interp(wanted, run, values) for values in drive.T]))
+    return np.concatenate(found)
+
+
+def require_on_map(places: Table, low: NDArray[Any], high: NDArray[Any]) -> None:
+    if not ((places[:, :2] > low[:2] - REACH) & (places[:, :2] < high[:2] + REACH)).all(axis=1).any():
+        raise DataError("the poses lie outside the map: they must be in its frame and unit")
+
+
+def thin(cloud: Table) -> Table:
+    """The lowest of the rows (x, y, z, intensity) in each voxel."""
+    if not len(cloud):
+        return cloud
+    voxels = np.floor(cloud[:, :3] / VOXEL).astype(np.int64)
+    # Voxels that share a code are 64 km apart.
+    codes = (voxels[:, 0] & 0xFFFFF) << 40 | (voxels[:, 1] & 0xFFFFF) << 20 | voxels[:, 2] & 0xFFFFF
+    return cloud[np.unique(codes, return_index=True)[1]]
+
+
+def view_from(place: Table, cloud: Table) -> tuple[NDArray[np.float32], Table] | None:
+    """What a scanner over the ground at `place` would see of the cloud, and the scanner's place."""
+    x, y = (cloud[:, k] - place[k] for k in range(2))
+    ranges = np.hypot(x, y)
+    under = cloud[
+        (ranges < 2.5) & (cloud[:, 2] < place[2] + 0.5) & (cloud[:, 2] > place[2] - HIGHEST_POSE), 2
+    ]
+    if not len(under):
+        return None
+    scanner = np.append(place[:2], np.quantile(under, 0.2) + HEIGHT)
+    near = np.flatnonzero(ranges < REACH)
+    seen, ranges = (cloud[near] - np.append(scanner, 0)).astype(np.float32), ranges[near].astype(np.float32)
+    beams = (np.degrees(np.arctan2(seen[:, 2], ranges)) - LOWEST_BEAM) * (
+        BEAMS / (HIGHEST_BEAM - LOWEST_BEAM)
+    )
+    columns = ((np.arctan2(seen[:, 1], seen[:, 0]) / (2 * np.pi) + 0.5) * COLUMNS).astype(np.intp) % COLUMNS
+    rays = np.where(
+        (beams >= 0) & (beams < BEAMS), beams.astype(np.intp) * COLUMNS + columns, BEAMS * COLUMNS
+    )
+    nearest = np.full(BEAMS * COLUMNS + 1, np.inf, np.float32)
+    np.minimum.at(nearest, rays, ranges)
+    nearest[-1] = -1
+    return seen[ranges == nearest[rays]], scanner
+
+
+def tiles_along(places: Table) -> dict[Key, Table]:
+    """Each tile that the path's views reach, with those views' places."""
+    found = defaultdict(list)
+    for place in places:
+        for key in replace(TILING, margin=REACH).keys_near(place[:2], place[:2]):
+            found[key].append(place)
+    return {key: np.array(near) for key, near in found.items()}
+
+
+def find_field(key: Key, cloud: Table, places: Table, settings: Settings) -> RoadField | None:
+    """A tile's road, from the thinned cloud of its window. None if no view sees ground."""
+    from scipy.ndimage import gaussian_filter
+
+    spare = 8  # cells that the smoothing needs
+    first, last = np.round(TILING.box(key, spare * CELL) / CELL).astype(np.int64)
+    shape = tuple(last - first)[::-1]
+    totals, levels, weights = np.zeros((3, *shape))
+    settings = Settings(clearance=settings.clearance, model=settings.model, scene="scan", up="z")
+    near, centre = cloud, np.full(2, np.inf)
+    for place in places:
+        if np.abs(place[:2] - centre).max() > 3 * STRIDE:
+            centre = place[:2]
+            near = cloud[
+                np.maximum(*(np.abs(cloud[:, k] - centre[k]) for k in range(2))) < REACH + 3 * STRIDE
+            ]
+        if (view := view_from(place, near)) is None:
+            continue
+        seen, scanner = view
+        try:
+            result = detect(seen, settings)
+        except (NoGroundError, DataError):
+            continue
+        assert result.road_score is not None
+        cells = np.floor((seen[:, :2] + scanner[:2]) / CELL).astype(np.int64) - first
+        voters = result.ground & ((cells >= 0) & (cells < last - first)).all(axis=1)
+        trust = 1 / (1 + (np.hypot(*seen[voters, :2].T) / TRUSTED_RANGE) ** 2)
+        np.add.at(totals, tuple(cells[voters].T[::-1]), trust * result.road_score[voters])
+        np.add.at(levels, tuple(cells[voters].T[::-1]), trust * (seen[voters, 2] + scanner[2]))
+        np.add.at(weights, tuple(cells[voters].T[::-1]), trust)
+    if not weights.any():
+        return None
+    # Each cell then counts once, so that the densely seen road does not spread over the kerb.
+    known = weights > 0
+    means = np.divide(totals, weights, out=totals, where=known)
+    total, weight = (
+        gaussian_filter(values, 1.0, radius=spare - 4) for values in (means, known.astype(np.float32))
+    )
+    with np.errstate(invalid="ignore"):
+        return RoadField(first, (total / weight).astype(np.float32), (levels / weights).astype(np.float32))
+
+
+def split(
+    labels: NDArray[np.uint8], points: Table, load: Callable[[Key], RoadField | None]
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """Labels in which the ground off the road is other ground, and road scores. The points are in metres."""
+    ground, scores = np.flatnonzero(labels == ROAD), np.zeros(len(labels), np.float32)
+    for key, rows in TILING.group(places := points[ground, :2]).items():
+        if field := load(key):
+            scores[ground[rows]] = field.at(places[rows])
+    return np.where((labels == ROAD) & (scores <= 0.5), np.uint8(OTHER_GROUND), labels), scores
+
+
+def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
+    """A map's result, with the road along a vehicle's (K, 4, 4) poses, which are in the map's frame and unit.
+
+    If the poses are high over the ground, as a drone's are, the result is returned as it is.
+    """
+    if not result.settings.road or result.scene != "map":
+        return result
+    scan, axes = as_scan(scan), np.array(level_axes([*result.up.tolist(), 0]))
+    cloud = np.zeros((len(scan.points), 4))
+    cloud[:, :3] = result.positions() @ axes.T * result.metres
+    if (intensity := scan.fields.get("intensity")) is not None and intensity.ndim == 1:
+        cloud[:, 3] = intensity
+    tiles = {key: thin(cloud[rows]) for key, rows in TILING.group(cloud).items()}
+    places = stations(poses, result.metres) @ axes.T
+    require_on_map(places, *box_of(cloud[result.labels != INVALID]))
+    fields = {
+        key: find_field(key, TILING.window(key, tiles.get, 4), near, result.settings)
+        for key, near in tiles_along(places).items()
+        if key in tiles
+    }
+    if not any(fields.values()):
+        return result
+    labels, scores = split(np.where(result.ground, np.uint8(ROAD), result.labels), cloud, fields.get)
+    return replace(result, labels=labels, road_score=scores)
+
+
+def find_edges(fields: Iterable[tuple[Key, RoadField | None]], box: Table) -> list[Table]:
+    """The road's boundaries within a box, in metres. Only the ground beside them is held at once."""
+    from scipy.ndimage import maximum_filter
+
+    parts = [np.empty((0, 4))]
+    for key, field in fields:
+        if field is not None:
+            sides = [
+                maximum_filter(side, round(4 / CELL)) for side in (field.scores > 0.5, field.scores <= 0.5)
+            ]
+            y, x = np.nonzero(sides[0] & sides[1] & np.isfinite(field.levels))
+            xy = (np.column_stack([x, y]) + field.first + 0.5) * CELL
+            wanted = TILING.holds(key, xy) & ((xy > box[0] - CELL) & (xy < box[1] + CELL)).all(axis=1)
+            parts.append(np.column_stack([xy, field.levels[y, x], field.scores[y, x]])[wanted])
+    cells = np.concatenate(parts)
+    return edges.of_points(cells, np.where(cells[:, 3] > 0.5, ROAD, OTHER_GROUND), scores=cells[:, 3])

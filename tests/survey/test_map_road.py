@@ -1,0 +1,71 @@
+"""Road in a simulated vehicle's map."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+import roadplane
+from roadplane import survey
+from roadplane.datasets.street import Drive, Sensor, random_route
+from roadplane.errors import DataError
+from roadplane.evaluation import scores
+from roadplane.survey import store
+
+SHIFT = np.array([456_030.0, 5_430_000.0, 100.0])  # puts a border of the road's tiles across the drive
+
+
+@pytest.fixture(scope="module")
+def drive():
+    scans = Drive(random_route(1), Sensor.named("32", columns=450), 1, frames=20, step=4)
+    scans = [scans[k] for k in range(20)]
+    poses = np.array([scan.pose for scan in scans])
+    poses[:, :3, 3] += SHIFT
+    points = np.vstack(
+        [s.scan.points @ pose[:3, :3].T + pose[:3, 3] for s, pose in zip(scans, poses, strict=True)]
+    )
+    intensity = (np.concatenate([s.scan.fields["intensity"] for s in scans]) * 1000).astype(np.uint16)
+    scan = roadplane.Scan(points, {"intensity": intensity})
+    return scan, np.concatenate([s.classes for s in scans]), poses, roadplane.detect(scan, scene="map")
+
+
+def test_the_road_is_found_along_the_path(drive):
+    scan, classes, poses, result = drive
+    assert result.road_score is None
+    found = survey.with_road(scan, result, poses[::3])
+    assert scores.road_f1(classes, found.road) > 0.9
+    np.testing.assert_array_equal(found.ground, result.ground)
+    np.testing.assert_array_equal(found.road, found.road_score > 0.5)
+
+
+def test_streamed_road_and_edges(drive, town, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "RUN_POINTS", 150_000)
+    monkeypatch.setattr(store, "PART_POINTS", 150_000)
+    scan, classes, poses, _ = drive
+    path = town.write(tmp_path / "a.las", points=scan.points, intensity=scan.fields["intensity"])
+    for _, done in survey.classify([path], poses=poses):
+        done.save("las", tmp_path / "b.las", road_class=True)
+        done.save("edges", tmp_path / "b.geojson")
+    assert scores.road_f1(classes, roadplane.read(tmp_path / "b.las").fields["classification"] == 11) > 0.9
+    lines = json.loads((tmp_path / "b.geojson").read_text())
+    assert "25832" in lines["crs"]["properties"]["name"]
+    lines = [np.array(feature["geometry"]["coordinates"]) for feature in lines["features"]]
+    assert sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines) > 100
+    for side in ((40, 44, 60), (48, 49, 72)):
+        assert np.median(KDTree(scan.points[np.isin(classes, side)]).query(np.vstack(lines))[0]) < 0.5
+
+
+def test_from_the_air_the_ground_is_not_split(drive):
+    scan, _, poses, result = drive
+    flight = poses.copy()
+    flight[:, 2, 3] += 60
+    assert survey.with_road(scan, result, flight).road_score is None
+
+
+def test_poses_in_another_frame_are_refused(drive):
+    scan, _, poses, result = drive
+    local = poses.copy()
+    local[:, :3, 3] -= SHIFT
+    with pytest.raises(DataError, match="outside the map"):
+        survey.with_road(scan, result, local)
