@@ -1,0 +1,156 @@
+"""A drive's pose file, in KITTI's form or TUM's, and which of its poses is each scan's.
+
+KITTI       a 3×4 or 4×4 matrix a line, row by row
+KITTI-360   the same after the frame's number
+TUM         time, x, y, z, and a quaternion's x, y, z, w
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane.datasets import kitti, pose_lines
+from roadplane.detection.tracking.motion import ROTATION_TOLERANCE, fault_of
+from roadplane.errors import FileError
+
+Array = NDArray[np.float64]
+
+# Seconds. A scan may be this far beyond the first pose or the last, as a sweep's start is from its end.
+OVERHANG = 0.15
+# No pose is made up in a gap of more seconds than this, unless the vehicle moved less than `STILL` in it.
+LONGEST_GAP, STILL = 2.0, 1.0
+# A time in a scan's name: seconds with a fraction, or a count since 1970.
+TIME_IN_NAME = re.compile(r"\d+\.\d+|(?<!\d)[1-9]\d{9,18}(?!\d)")
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    path: Path
+    matrices: Array
+    """(N, 4, 4), from a scan's frame to the world."""
+    times: Array | None = None
+    """Seconds, in TUM's form."""
+    numbers: Array | None = None
+    """The frames', where the file gives them."""
+
+    def of_scans(self, stems: Sequence[str], times: Sequence[float | None] | None = None) -> Array:
+        """A pose for each scan of a whole drive, given their names in order and, if known, their times."""
+        seconds = _times_of(stems, times or [None])
+        numbers = np.array([*map(float, stems)]) if all(map(str.isdecimal, stems)) else None
+        if self.numbers is not None and numbers is not None:
+            return self._between(self.numbers, numbers)
+        if self.times is not None and seconds is not None:
+            outside = (seconds < self.times[0] - OVERHANG) | (seconds > self.times[-1] + OVERHANG)
+            if not outside.any():
+                self._require_no_gap(self.times, seconds, stems)
+                return self._between(self.times, seconds)
+            if len(self.matrices) != len(stems):
+                first = int(outside.argmax())
+                raise FileError(
+                    f"{self.path}: its poses run from {self.times[0]:.2f} to {self.times[-1]:.2f} s, "
+                    f"and scan {stems[first]} is at {seconds[first]:.2f} s"
+                )
+        if len(self.matrices) == len(stems):
+            return self.matrices
+        counts = f"{self.path}: {len(self.matrices):,} poses for {len(stems):,} scans"
+        if len(self.matrices) < len(stems):
+            raise FileError(f"{counts}; the file is short")
+        if self.times is not None:
+            raise FileError(f"{counts}, and the scans have no times to choose among them by")
+        if numbers is None or numbers.max() >= len(self.matrices):
+            raise FileError(f"{counts}, and the scans' names are not the numbers of its lines")
+        return np.asarray(self.matrices[numbers.astype(np.intp)])
+
+    def _require_no_gap(self, times: Array, wanted: Array, stems: Sequence[str]) -> None:
+        before, after = _neighbours(times, wanted)
+        far = np.minimum(np.abs(wanted - times[before]), np.abs(times[after] - wanted)) > OVERHANG
+        moved = np.linalg.norm(self.matrices[after, :3, 3] - self.matrices[before, :3, 3], axis=1) > STILL
+        for index in np.flatnonzero(far & moved & (times[after] - times[before] > LONGEST_GAP)).tolist():
+            start, end = times[before[index]], times[after[index]]
+            raise FileError(f"{self.path}: no pose from {start:.2f} to {end:.2f} s, for scan {stems[index]}")
+
+    def _between(self, known: Array, wanted: Array) -> Array:
+        """KITTI-360 leaves out the frames in which the car stands, so beyond the ends a pose is held."""
+        before, after = _neighbours(known, wanted)
+        beyond = 0 if known is self.numbers else 1
+        shares = (wanted - known[before]) / np.maximum(known[after] - known[before], 1e-9)
+        first, second = self.matrices[before], self.matrices[after]
+        return _made_rigid(first + shares.clip(-beyond, 1 + beyond)[:, None, None] * (second - first))
+
+
+def read(path: Path, calibration: Path | None = None) -> Poses:
+    """With a KITTI layout's `calibration`, a camera's poses become the scanner's."""
+    lines, table = pose_lines.read(path)
+    keys = table[:, 0] if table.shape[1] in (8, 13, 17) else None
+    matrices = np.tile(np.eye(4), (len(table), 1, 1))
+    if is_tum := table.shape[1] == 8:
+        lengths = np.linalg.norm(table[:, 4:], axis=1)
+        for index in np.flatnonzero(np.abs(lengths - 1) > 2 * ROTATION_TOLERANCE):
+            fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
+            raise FileError(f"{path}: the pose on line {lines[index]} is not rigid: {fault}")
+        matrices[:, :3, :3], matrices[:, :3, 3] = _rotations(table[:, 4:] / lengths[:, None]), table[:, 1:4]
+    else:
+        matrices[:, : table.shape[1] // 4] = table[:, table.shape[1] % 4 :].reshape(len(table), -1, 4)
+    for line, matrix in zip(lines, matrices, strict=True):
+        if problem := fault_of(matrix.tolist()):
+            raise FileError(f"{path}: the pose on line {line} {problem}")
+    for index in [] if keys is None else np.flatnonzero(np.diff(keys) < 0):
+        raise FileError(f"{path}: line {lines[index + 1]} is earlier than the line before it")
+    if calibration:
+        matrices = _of_the_scanner(matrices, path, calibration, table.shape[1])
+    if keys is None:
+        return Poses(path, _made_rigid(matrices))
+    # kiss-icp writes the frames' numbers where it has no times; others put a time before a matrix.
+    if (keys == keys.round()).all() and keys[-1] < 1e8 and (not is_tum or (keys == range(len(keys))).all()):
+        return Poses(path, _made_rigid(matrices), numbers=None if is_tum else keys)
+    return Poses(path, _made_rigid(matrices), times=_in_seconds(keys))
+
+
+def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int) -> Array:
+    is_360 = calibration.name == kitti.CALIBRATION_360[0]
+    if is_360 and columns == 13:
+        raise FileError(f"{path}: these are the poses of KITTI-360's IMU; give cam0_to_world.txt beside it")
+    to_camera = kitti.read_calibration(calibration).to_camera
+    # A camera looks along its z, and so travels that way. An odometry run on the scans gives no such poses.
+    steps = np.einsum("ni,nij->nj", np.diff(matrices[:, :3, 3], axis=0), matrices[:-1, :3, :3])
+    *level, ahead = np.abs(steps).sum(axis=0)
+    if abs(to_camera[2, 2]) < 0.5 and max(level) > max(2 * ahead, STILL / 2):
+        return matrices
+    # As SemanticKITTI does, the world is then the first scan's frame. KITTI-360's has z up already.
+    return np.asarray((np.eye(4) if is_360 else np.linalg.inv(to_camera)) @ matrices @ to_camera)
+
+
+def _times_of(stems: Sequence[str], times: Sequence[float | None]) -> Array | None:
+    if None not in times:
+        return np.array(times, np.float64)
+    found = [TIME_IN_NAME.findall(stem) for stem in stems]
+    return _in_seconds(np.array([float(words[-1]) for words in found])) if all(found) else None
+
+
+def _in_seconds(times: Array) -> Array:
+    """Since 1970, a time's size tells milliseconds, microseconds and nanoseconds from seconds."""
+    while times.max() > 1e11:
+        times = times / 1000
+    return times
+
+
+def _neighbours(known: Array, wanted: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    after = np.minimum(np.maximum(np.searchsorted(known, wanted), 1), len(known) - 1)
+    return np.maximum(after - 1, 0), after
+
+
+def _rotations(quaternions: Array) -> Array:
+    cross = np.cross(np.eye(3), quaternions[:, None, :3])
+    return np.asarray(np.eye(3) + 2 * quaternions[:, 3, None, None] * cross + 2 * cross @ cross)
+
+
+def _made_rigid(matrices: Array) -> Array:
+    """The nearest rotations, in place: printing, a calibration and blending each leave them a little out."""
+    left, _, right = np.linalg.svd(matrices[:, :3, :3])
+    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]
+    matrices[:, :3, :3], matrices[:, 3] = left @ right, (0, 0, 0, 1)
+    return matrices
