@@ -2,7 +2,7 @@
 
 from roadplane import subspace
 from roadplane.config import Settings
-from roadplane.detection import OccupancyGrid, Result, detect
+from roadplane.detection import OccupancyGrid, Result, Tracker, detect
 from roadplane.errors import NoGroundError, RoadplaneError
 from roadplane.formats import read
 from roadplane.geometry import Plane
@@ -17,6 +17,7 @@ __all__ = [
     "RoadplaneError",
     "Scan",
     "Settings",
+    "Tracker",
     "__version__",
     "detect",
     "read",

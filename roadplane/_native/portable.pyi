@@ -352,6 +352,37 @@ def terrain_elevations(
     The z of the vertices' surface at each x and y; NaN farther than `reach` from them.
     """
 
+def drive_fuse_road(
+    places: NDArray[numpy.uint32],
+    labels: NDArray[numpy.uint8],
+    scores: NDArray[numpy.float32],
+    grid: tuple[int, float, float],
+    placing: Sequence[Sequence[float]],
+    options: object,
+    beliefs: NDArray[numpy.float32],
+    weights: NDArray[numpy.float32],
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
+    """
+    Add the ground's scores to `beliefs` and `weights`, and return the labels and scores that they give.
+    """
+
+def drive_exchange_ground(
+    elevations: NDArray[numpy.float32],
+    seen: NDArray[numpy.bool_],
+    grid: tuple[int, float, float],
+    placing: Sequence[Sequence[float]],
+    reach: float,
+    remembered: NDArray[numpy.float32],
+) -> NDArray[numpy.float32]:
+    """
+    How far `remembered` is over each cell within `reach`, or NaN. The seen cells then overwrite it.
+    """
+
+def drive_empty_cells(
+    places: NDArray[numpy.uint32], grid: tuple[int, float, float]
+) -> NDArray[numpy.float32]:
+    """1 for each cell that holds no point, and 0 for the others."""
+
 def drive_cells(
     places: NDArray[numpy.uint32],
     labels: NDArray[numpy.uint8],

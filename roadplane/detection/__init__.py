@@ -3,5 +3,6 @@
 from roadplane.detection.occupancy import OccupancyGrid
 from roadplane.detection.pipeline import detect
 from roadplane.detection.result import Labelling, Result
+from roadplane.detection.tracking import Tracker
 
-__all__ = ["Labelling", "OccupancyGrid", "Result", "detect"]
+__all__ = ["Labelling", "OccupancyGrid", "Result", "Tracker", "detect"]

@@ -3,6 +3,7 @@
 #include "drive/cells.hpp"
 #include "drive/contours.hpp"
 #include "drive/lines.hpp"
+#include "drive/memory.hpp"
 
 namespace roadplane {
 namespace {
@@ -50,9 +51,56 @@ Output<double> drive_smooth_line(Array<const double, 2> vertices, double step, d
     return smoothed;
 }
 
+auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shape, Placing placing, nb::handle given,
+                     Array<float, 2> beliefs, Array<float, 2> weights) {
+    FusionOptions options;
+    READ_OPTION(options, given, reach), READ_OPTION(options, given, half_weight_range);
+    READ_OPTION(options, given, retention), READ_OPTION(options, given, hysteresis),
+        READ_OPTION(options, given, spread);
+    const Grid grid(shape);
+    const ScoredPoints points = scored(places, labels, scores, scores, grid.side);
+    const RoadMemory memory{square_side(beliefs, weights), beliefs.data(), weights.data()};
+    auto fused_labels = allocate<std::uint8_t>(places.size());
+    auto fused_scores = allocate<float>(places.size());
+    {
+        nb::gil_scoped_release released;
+        fuse_road(points, grid, placing, options, memory, fused_labels.data(), fused_scores.data());
+    }
+    return std::pair(fused_labels, fused_scores);
+}
+
+Output<float> drive_exchange_ground(Field elevations, Array<const bool, 2> seen, GridShape shape, Placing placing,
+                                    float reach, Array<float, 2> remembered) {
+    const Grid grid(shape);
+    const size_t side = square_side(remembered);
+    require(square_side(elevations, seen) == grid.side && side > 0 && side <= Grid::MOST_SIDE,
+            "each cell needs an elevation, and the memory 1 to 512 cells a side");
+    auto rises = allocate<float>(grid.side, grid.side);
+    nb::gil_scoped_release released;
+    exchange_ground({elevations.data(), seen.data()}, grid, placing, reach, side, remembered.data(), rises.data());
+    return rises;
+}
+
+Output<float> drive_empty_cells(Places places, GridShape shape) {
+    const Grid grid(shape);
+    auto empty = allocate<float>(grid.side, grid.side);
+    nb::gil_scoped_release released;
+    find_empty({places.data(), places.size(), grid.side}, empty.data());
+    return empty;
+}
+
 }  // namespace
 
 void bind_drive(nb::module_& module) {
+    module.def("drive_fuse_road", &drive_fuse_road, "places"_a.noconvert(), "labels"_a.noconvert(),
+               "scores"_a.noconvert(), "grid"_a, "placing"_a, "options"_a, "beliefs"_a.noconvert(),
+               "weights"_a.noconvert(),
+               "Add the ground's scores to `beliefs` and `weights`, and return the labels and scores that they give.");
+    module.def("drive_exchange_ground", &drive_exchange_ground, "elevations"_a.noconvert(), "seen"_a.noconvert(),
+               "grid"_a, "placing"_a, "reach"_a, "remembered"_a.noconvert(),
+               "How far `remembered` is over each cell within `reach`, or NaN. The seen cells then overwrite it.");
+    module.def("drive_empty_cells", &drive_empty_cells, "places"_a.noconvert(), "grid"_a,
+               "1 for each cell that holds no point, and 0 for the others.");
     module.def("drive_cells", &drive_cells, "places"_a.noconvert(), "labels"_a.noconvert(), "scores"_a.noconvert(),
                "heights"_a.noconvert(), "side"_a, "headroom"_a,
                "For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest\n"

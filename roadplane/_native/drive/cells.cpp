@@ -11,9 +11,7 @@ void average_ground(const ScoredPoints& points, float* seen, float* scores, floa
     float* sums = buffer;
     points.binned.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
         const std::uint8_t* label = points.labels + start;
-        std::uint8_t any = 0;
-        for (size_t i = 0; i < size; ++i) any |= is_ground(label[i]);
-        if (!any) return;
+        if (!any_ground(label, size)) return;
         alignas(32) float ground[BLOCK], terms[4 * BLOCK];
         for (size_t i = 0; i < size; ++i) ground[i] = float(std::int32_t(is_ground(label[i])));
         for (size_t i = 0; i < size; ++i) {

@@ -21,4 +21,10 @@ inline bool is_ground(std::uint8_t label) {
     return std::uint8_t(label - 1) < 2;
 }
 
+inline bool any_ground(const std::uint8_t* labels, size_t count) {
+    std::uint8_t any = 0;
+    for (size_t i = 0; i < count; ++i) any |= is_ground(labels[i]);
+    return any;
+}
+
 }  // namespace roadplane

@@ -1,0 +1,40 @@
+// A drive's memory: square cells that are fixed in the world. roadplane/detection/tracking/ explains it.
+#pragma once
+
+#include "drive/cells.hpp"
+
+namespace roadplane {
+
+// From metres along a scan's first two axes, and 1, to the memory's column, its row, and the plane's height in it.
+using Placing = Axes;
+
+struct RoadMemory {
+    size_t side;
+    float* beliefs;  // above 0 for road
+    float* weights;
+};
+
+struct FusionOptions {
+    float reach, half_weight_range;  // in the memory's cells
+    float retention, hysteresis, spread;
+};
+
+// Adds the ground's scores to the memory, and writes each point's label and score as the memory then has them.
+// Points out of reach, and those that are not ground, keep their own.
+void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& placing, const FusionOptions& options,
+               const RoadMemory& memory, std::uint8_t* labels, float* scores);
+
+struct ScanGround {
+    const float* elevations;
+    const bool* seen;
+};
+
+// For each of the scan's cells within `reach` metres, writes how far the remembered ground is over the scan's, or NaN.
+// Then the seen cells' ground replaces the remembered.
+void exchange_ground(const ScanGround& ground, const Grid& grid, const Placing& placing, float reach, size_t side,
+                     float* remembered, float* rises);
+
+// Writes 1 for each cell that holds no point, and 0 for the others.
+void find_empty(const Binned& points, float* empty);
+
+}  // namespace roadplane
