@@ -45,12 +45,3 @@ def fit_plane(points: NDArray[Any], method: str) -> Plane:
     except DataError as error:
         raise NoGroundError("the points lie on one line or spot, which determines no plane") from error
     return plane_of(normals)
-
-
-def viewpoint(points: NDArray[Any]) -> NDArray[np.float64]:
-    """Where to lift from: the sensor, as in the papers, or the middle of a scan in map coordinates.
-
-    Seen from a distant origin, all points normalise to nearly the same vector.
-    """
-    middle: NDArray[np.float64] = np.median(points[:: 1 + len(points) // 1000], axis=0).astype(np.float64)
-    return middle if np.linalg.norm(middle) > FARTHEST_SENSOR else np.zeros(3)
