@@ -1,62 +1,59 @@
-"""Regenerate docs/benchmarks.md. Needs the peers extra, the data in data/README.md, and an idle machine.
+"""Measure the sections of docs/benchmarks.md, and put each in its place on the page.
 
-    python scripts/benchmark.py --data DIR               the whole page
-    python scripts/benchmark.py --data DIR speed         print only the sections named
+\b
+    python scripts/benchmark.py                  every section
+    python scripts/benchmark.py --quick          but for those that no detector or machine changes
+    python scripts/benchmark.py speed surveys    only these; --print leaves the page alone
 
-A section is a function in SECTIONS, from the data folder to Markdown.
+Needs the peers extra, the data in data/README.md, Linux, and an idle machine.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
 from roadplane import RoadplaneError, _native
 from roadplane.datasets.labelled import data_folder
-from roadplane.evaluation import environment, peers, report, sequences
+from roadplane.evaluation import environment, peers, published, report, sequences
 from roadplane.evaluation import speed as timing
-from roadplane.evaluation.columns import PERCENT
+from roadplane.evaluation.columns import COLUMNS, PERCENT
 from roadplane.evaluation.measuring import OVERLAPS
 from roadplane.evaluation.names import title
 from roadplane.evaluation.plan import Plan
-from roadplane.evaluation.sequences import Source
 from roadplane.evaluation.settings import EvalSettings
 from roadplane.evaluation.summary import Summary
+from roadplane.evaluation.synthetic import experiments, tables
+from roadplane.evaluation.synthetic.settings import SyntheticSettings
 from roadplane.evaluation.table import Table
 from roadplane.files import write_text
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
+SCRIPTS = Path(__file__).resolve().parent
+PAGE = SCRIPTS.parent / "docs" / "benchmarks.md"
 INTRODUCTION = """\
 # Benchmarks
 
-`python scripts/benchmark.py` writes this page. [Evaluation](evaluation.md) defines the scores and the speed
-protocol, and [data/README.md](../data/README.md) says where to get the scans."""
-TUNING = """\
-- The ground's constants come from a search on the sequences below and on the first three nuScenes scans.
-  The other sequences and scans were left out of that search, but were looked at to decide whether to keep
-  each change.
-- The road model's weights come from simulated streets alone. Its features and their constants were chosen
-  with the scores on all the SemanticKITTI and nuScenes scans in view.
-- The evidence for which way is up was fitted to all the real scans, changed copies of them, and simulated
-  scenes.
+`python scripts/benchmark.py` writes this page. [Evaluation](evaluation.md) defines the scores and says how
+the peers are run, and [data/README.md](../data/README.md) says where to get the scans.
 
-So no figure here is from a blind test, and new places may score lower."""
-NOISE = """\
-Each of roadplane's calls comes straight after one of Patchwork++'s, and so finds the caches cold.
-On a shared machine the times move by up to a half from run to run, and the ratios by about a tenth."""
-# The places in streets/ whose scores were in view while the detector was tuned, by how their names start.
-STREETS_IN_TUNING = ("kitti", "nuscenes", "pandar", "ika", "argoverse2", "wads")
+Every real scan here was in view when the ground's options were chosen, so new places may score lower. The
+road network is trained on simulation alone, and these were not looked at until it was finished:
+SemanticKITTI's sequences 03 and 05 and frame 00/850, the nuScenes scene, and the places marked "ground only".
+"""
+ROAD_HELD_OUT = ("nuscenes_scene0005", "ika_ika2")
 # The cloth filter and Open3D would take minutes on the changed scans.
 QUICK_METHODS = "dpcp,patchworkpp,linefit"
+PAPER_METHODS = "psgm,reaper,l21,ransac,10xransac,100xransac"
 DRIVE_SCANS = 1000
-EVAL_FLAGS = "eval --sequence semantickitti --methods dpcp --pictures 0 --jobs 1"
+EVAL_FLAGS = "eval semantickitti --methods dpcp --pictures 0 --jobs 1"
 # KITTI scans at 10 Hz, so frames this close show the same stretch of road.
 SAME_PLACE_FRAMES = 10
 # The car comes back to these places later in the sequence.
@@ -65,59 +62,37 @@ REVISITS = {"00/004501": "00/000052"}
 
 def machine(data: Path) -> str:
     versions = ", ".join(f"{name} {number}" for name, number in environment.versions(peers.PEERS).items())
-    return section(
-        "Hardware and versions",
-        f"{environment.machine()}; the {_native.core.__name__.rpartition('.')[2]} core.",
-        versions + ".",
-    )
+    core = _native.core.__name__.rpartition(".")[2]
+    return section("Hardware and versions", f"{environment.machine()}; the {core} core.\n{versions}.")
 
 
 def semantickitti(data: Path) -> str:
     plan, summary, command = evaluate(data, "semantickitti", "dpcp,peers")
     places = count_places([frame.name for frame in plan.selection.frames])
     extent = f"{summary.frames} scans at {places} places, labelled by Behley et al."
-    details = [by_place(summary), report.by_class(summary), report.three_classes(summary)]
-    return section("Accuracy on SemanticKITTI", extent, command, *accuracy(summary), *details)
+    ranges = report.by_range(summary, "ground")
+    return section("Accuracy on SemanticKITTI", extent, command, accuracy(summary), by_place(summary), ranges)
 
 
 def nuscenes(data: Path) -> str:
     _, summary, command = evaluate(data, "nuscenes", "dpcp,peers")
     extent = f"{summary.frames} scans from a 32-beam sensor, with the nuScenes-lidarseg labels of Fong et al."
-    return section("Accuracy on nuScenes", extent, command, *accuracy(summary))
+    return section("Accuracy on nuScenes", extent, command, accuracy(summary))
 
 
 def streets(data: Path) -> str:
     plan, summary, command = evaluate(data, "streets", QUICK_METHODS)
     table = by_place(summary)
     table.header.append("Used in tuning")
-    for row in table.rows:
-        row.append("" if row[0] == "Mean" else "yes" if row[0].startswith(STREETS_IN_TUNING) else "no")
+    for row, place in zip(table.rows, [*summary.sequences, None], strict=True):
+        row.append("" if place is None else "ground only" if place in ROAD_HELD_OUT else "ground, road")
     extent = f"{summary.frames} scans. {sequences.credit(plan.selection.labels)}"
     return section("Accuracy on other sensors and places", extent, command, table)
 
 
-def obstacles(data: Path) -> str:
-    parts: list[str | Table] = []
-    pandaset = ",".join(str(path) for path in sorted(data.glob("streets/sequences/pandar*")))
-    for name, sequence in (
-        ("SemanticKITTI", "semantickitti"),
-        ("nuScenes", "nuscenes"),
-        ("PandaSet", pandaset),
-    ):
-        _, summary, command = evaluate(data, sequence, QUICK_METHODS, obstacles=3)
-        parts += [f"### On {name}", command, report.low_obstacles(summary), report.smallest_found(summary)]
-        parts += [report.obstacles_by_range(summary)] * (name == "SemanticKITTI")
-    return section("Low obstacles", *parts)
-
-
-def accuracy(summary: Summary) -> list[Table]:
-    ground = report.means(summary, "Ground, %", (*OVERLAPS, "strict_f1", "lost_road_users", "plane_gap"))
-    return [
-        ground,
-        report.road(summary),
-        report.by_range(summary, "ground"),
-        report.by_range(summary, "road"),
-    ]
+def accuracy(summary: Summary) -> Table:
+    scores = (*OVERLAPS, "strict_f1", "lost_road_users", "road_f1", "plane_gap")
+    return report.means(summary, "Means over scans, %", scores, report.ALL_AS_ROAD)
 
 
 def by_place(summary: Summary) -> Table:
@@ -131,30 +106,32 @@ def by_place(summary: Summary) -> Table:
     return Table("Ground F1 by sequence, %", header, rows, report.about_the_mean(summary))
 
 
-def paper(data: Path) -> str:
-    parts: list[str | Table] = [
-        "The other methods' rows are in [Evaluation](evaluation.md#the-papers-table)."
-    ]
-    for name in ("paper", "annotations"):
-        plan, summary, command = evaluate(data, name, "dpcp")
-        parts += [
-            f"{summary.frames} frames. {sequences.credit(plan.selection.labels)}",
-            command,
-            report.auc_by_frame(summary),
-        ]
-    return section("AUC on the papers' frames", *parts)
+def obstacles(data: Path) -> str:
+    pandaset = ",".join(str(path) for path in sorted(data.glob("streets/sequences/pandar*")))
+    names = {"SemanticKITTI": "semantickitti", "nuScenes": "nuscenes", "PandaSet": pandaset}
+    runs = {dataset: evaluate(data, name, QUICK_METHODS, obstacles=3)[1] for dataset, name in names.items()}
+    return section(
+        "Low obstacles",
+        "Things are [put on the road](evaluation.md#low-obstacles) of each real scan. "
+        "PandaSet is the two `pandar` places above.",
+        shell(f"roadplane eval semantickitti --methods {QUICK_METHODS} --obstacles"),
+        stacked({dataset: report.low_obstacles(summary) for dataset, summary in runs.items()}),
+        stacked({dataset: report.smallest_found(summary) for dataset, summary in runs.items()}),
+    )
 
 
 def speed(data: Path) -> str:
-    parts: list[str | Table] = [shell("python scripts/benchmark.py speed"), NOISE]
-    for name, heading in (("semantickitti", "SemanticKITTI"), ("nuscenes", "nuScenes")):
-        sequence = sequences.named(name, data)
-        scans = clouds(sequence)
-        timings = timing.race(timing.contenders(sequence.mounting.height), scans)
-        points = round(float(np.mean([len(scan) for scan in scans])), -3)
-        extent = f"{len(scans)} scans of about {points:,.0f} points, {timing.ROUNDS} rounds"
-        parts.append(timing.table(f"{heading}: {extent}", timings))
-    return section("Speed on one core", *parts)
+    found = {}
+    for dataset in ("SemanticKITTI", "nuScenes"):
+        plan = Plan.of(EvalSettings(dataset, str(data), methods="dpcp", speed=True))
+        found[dataset] = timing.table(timing.measure(plan))
+    return section(
+        "Speed",
+        "Each of roadplane's calls comes straight after one of Patchwork++'s, by the "
+        "[speed protocol](evaluation.md#speed).",
+        shell("roadplane eval semantickitti --methods dpcp --speed"),
+        stacked(found),
+    )
 
 
 def eval_time(data: Path) -> str:
@@ -167,98 +144,101 @@ def eval_time(data: Path) -> str:
                 for file in frames[number % len(frames)].files:
                     (home / file.parent.name).mkdir(parents=True, exist_ok=True)
                     (home / file.parent.name / f"{number:06d}{file.suffix}").symlink_to(file)
-            seconds, megabytes = timed(*EVAL_FLAGS.split(), "--data", folder, "-o", folder)
+            seconds, megabytes = cost(*EVAL_FLAGS.split(), "--data", folder, "-o", folder)
         rows.append([f"{scans:,}", f"{seconds:.1f}", f"{1000 * seconds / scans:.1f}", f"{megabytes:.0f}"])
-    header = ["Scans", "Seconds", "ms a scan", "Peak MB"]
+    header = ["Scans", "CPU seconds", "ms a scan", "Peak MB"]
     table = Table(f"The whole process on one core, over links to {len(frames)} scans", header, rows)
-    return section("The time that `eval` takes", shell(f"roadplane {EVAL_FLAGS}"), table)
+    return section("The cost of scoring", shell(f"roadplane {EVAL_FLAGS}"), table)
 
 
-def timed(*arguments: str) -> tuple[float, float]:
-    """The seconds, and the peak megabytes, of one roadplane command. Needs Linux."""
+def cost(*arguments: str) -> tuple[float, float]:
+    """The CPU seconds, and the peak megabytes, of one roadplane command."""
     # A child's own peak, since ru_maxrss starts from that of the process that made it.
     program = (
-        "import atexit, sys; from roadplane.cli import main\n"
-        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); main()"
+        "import atexit, sys, time; from roadplane.cli import main\n"
+        "atexit.register(lambda: print('CPU:', time.process_time(), open('/proc/self/status').read()))\n"
+        "main()"
     )
     with timing.one_core():
-        began = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, "-c", program, *arguments], check=True, capture_output=True, text=True
-        )
-        seconds = time.perf_counter() - began
-    return seconds, int(done.stderr.partition("VmHWM:")[2].split()[0]) / 1024
+        done = subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
+    seconds, kilobytes = (float(done.stdout.rpartition(key)[2].split()[0]) for key in (b"CPU:", b"VmHWM:"))
+    return seconds, kilobytes / 1024
 
 
-def tuning(data: Path) -> str:
-    return section("What was used in tuning", TUNING, *printed("benchmark_detector.py tuning", data))
+def paper(data: Path) -> str:
+    plan, summary, command = evaluate(data, "paper", PAPER_METHODS)
+    f1s = report.means(summary, "Means over the frames, %", ("f1", "best_f1"))
+    f1s.header.append("Published (uses labels)")
+    for row, method in zip(f1s.rows, summary.methods, strict=True):
+        row.append(PERCENT.cell(published.F1[method]))
+    about = (
+        "The road experiment of Zhu et al. (NeurIPS 2018), and [why ours differs](paper.md)."
+        f"\n{sequences.credit(plan.selection.labels)}"
+    )
+    f1s = replace(f1s, note="The paper gives one F1 a method, and does not name the frame.")
+    return section("The paper's table", about, command, report.auc_by_frame(summary), f1s)
 
 
-def robustness(data: Path) -> str:
-    about = "The SemanticKITTI scans, changed as `roadplane/datasets/changes.py` defines."
+def paper_frames(data: Path) -> str:
+    runs = [evaluate(data, name, "dpcp")[1] for name in ("paper", "annotations")]
+    frames = {name: frame.measures["dpcp"].scores for run in runs for name, frame in run.listed.items()}
+    rows = [
+        [COLUMNS[score].heading, *(COLUMNS[score].cell(scores[score]) for scores in frames.values())]
+        for score in ("auc", "height_auc")
+    ]
     return section(
-        "Other rigs and harder scenes", about, *printed("benchmark_detector.py robustness road", data)
+        "roadplane on the papers' frames",
+        "The seven model-labelled frames above, and two annotated by Ding et al.",
+        shell("roadplane eval paper annotations --methods dpcp"),
+        Table("ROC AUC", ["Frame", *frames], rows),
     )
 
 
-def profile(data: Path) -> str:
-    return section("Stages and growth", *printed("benchmark_detector.py stages growth", data))
-
-
-def drives(data: Path) -> str:
-    return section("Whole processes", *printed("benchmark_drive.py --rounds 3", data))
+def clustering(data: Path) -> str:
+    settings = SyntheticSettings(trials=20, cluster_ambients=(9,), cluster_outlier_shares=(0.3, 0.5))
+    rows = [row for trial in experiments.clustering(settings) for row in trial()]
+    about = "The [clustering experiment](methods.md#clustering), with three hyperplanes of 450 points."
+    command = shell("roadplane synthetic clustering --trials 20")
+    return section("Clustering on several hyperplanes", about, command, tables.clustering(rows))
 
 
 def psgm(data: Path) -> str:
-    command, output = printed("benchmark_psgm.py", None)
-    return section("PSGM on large arrays", command, f"```text\n{output}\n```")
+    output = printed("psgm", data, OPENBLAS_NUM_THREADS="1")
+    return section(
+        "PSGM on large arrays", shell("python scripts/benchmark_psgm.py"), f"```text\n{output}\n```"
+    )
 
 
-SECTIONS: list[Callable[[Path], str]] = [
-    machine,
-    semantickitti,
-    nuscenes,
-    streets,
-    obstacles,
-    tuning,
-    robustness,
-    paper,
-    speed,
-    profile,
-    drives,
-    eval_time,
-    psgm,
-]
+def from_script(name: str, data: Path) -> str:
+    """benchmark_NAME.py, run with no arguments, prints a section that starts with its `##` heading."""
+    heading, _, body = printed(name, data).partition("\n")
+    if not heading.startswith("## "):
+        raise RoadplaneError(f"benchmark_{name}.py must print a ## heading first, not {heading!r}")
+    return "\n\n".join([heading, shell(f"python scripts/benchmark_{name}.py"), body.strip()])
 
 
-def printed(command: str, data: Path | None) -> tuple[str, str]:
-    """The command for another script in this folder, and what it prints."""
-    script, *arguments = command.split()
-    words = [
-        sys.executable,
-        Path(__file__).with_name(script),
-        *arguments,
-        *(["--data", data] if data else []),
-    ]
-    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"} if data is None else None
-    output = subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=one_thread).stdout
-    return shell(f"python scripts/{command}"), output.strip()
+# In the page's order: from the data folder to Markdown.
+SECTIONS: dict[str, Callable[[Path], str]] = {
+    **{write.__name__: write for write in (machine, semantickitti, nuscenes, streets, obstacles, speed)},
+    **{name: partial(from_script, name) for name in ("detector", "road", "drive", "surveys", "ros")},
+    **{write.__name__: write for write in (eval_time, paper, paper_frames, clustering, psgm)},
+}
+SETTLED = ("paper", "clustering")
+
+
+def printed(name: str, data: Path, **variables: str) -> str:
+    variables = os.environ | variables | {"ROADPLANE_DATA": str(data)}
+    words = [sys.executable, SCRIPTS / f"benchmark_{name}.py"]
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=variables).stdout.strip()
 
 
 def evaluate(data: Path, name: str, methods: str, obstacles: int = 0) -> tuple[Plan, Summary, str]:
     """The methods' scores on a sequence, and the `eval` command that gives the same."""
-    plan = Plan.of(EvalSettings(name, str(data), methods=methods, obstacles=obstacles, jobs=1))
+    plan = Plan.of(EvalSettings(name, str(data), methods=methods, obstacles=obstacles))
     summary = plan.summarise()
     if summary.failures:
         raise RoadplaneError(str(summary.failures[0]))
-    flags = f"--sequence {name.replace(str(data), 'data')} --methods {methods}"
-    return plan, summary, shell(f"roadplane eval {flags}" + f" --obstacles {obstacles}" * bool(obstacles))
-
-
-def clouds(sequence: Source, most: int = 50) -> list[NDArray[np.float32]]:
-    """Up to `most` scans, spread over the sequence, as (N, 4) arrays."""
-    scans = sequence.scans.every(-(-len(sequence.scans) // most))
-    return [peers.valid_cloud(labelled.scan)[1] for labelled in scans]
+    return plan, summary, shell(f"roadplane eval {name} --methods {methods}")
 
 
 def count_places(names: list[str]) -> int:
@@ -271,6 +251,12 @@ def count_places(names: list[str]) -> int:
     return places
 
 
+def stacked(by_dataset: dict[str, Table]) -> Table:
+    first = next(iter(by_dataset.values()))
+    rows = [[dataset, *row] for dataset, table in by_dataset.items() for row in table.rows]
+    return replace(first, header=["Scans", *first.header], rows=rows, names=2)
+
+
 def section(heading: str, *parts: str | Table) -> str:
     return "\n\n".join([f"## {heading}", *(p.markdown() if isinstance(p, Table) else p for p in parts)])
 
@@ -279,24 +265,37 @@ def shell(command: str) -> str:
     return f"```sh\n{command}\n```"
 
 
+def put(page: Path, name: str, text: str) -> None:
+    """A comment with its name stands before each section."""
+    _, *parts = re.split(r"^<!-- (\w+) -->$", page.read_text("utf-8") if page.exists() else "", flags=re.M)
+    found = dict(zip(parts[::2], parts[1::2], strict=True)) | {name: text}
+    sections = [f"<!-- {one} -->\n{found[one].strip()}" for one in SECTIONS if one in found]
+    write_text(page, "\n\n".join([INTRODUCTION.strip(), *sections]) + "\n")
+
+
 @click.command(help=__doc__)
-@click.argument("names", nargs=-1, type=click.Choice([write.__name__ for write in SECTIONS]))
+@click.argument("names", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option("--quick", is_flag=True, help=f"Leave {' and '.join(SETTLED)} as they are.")
+@click.option("--print", "only_print", is_flag=True, help="Print the sections, and leave the page alone.")
 @click.option("--data", metavar="DIR", help="The folder of datasets (default ROADPLANE_DATA, or ./data).")
-@click.option("-o", "--output", type=Path, default=PAGE, help="Where the whole page goes.")
-def main(names: tuple[str, ...], data: str | None, output: Path) -> None:
-    parts = []
-    for write in SECTIONS:
-        if write.__name__ in names or not names:
-            began = time.perf_counter()
-            try:
-                parts.append(write(data_folder(data)))
-            except RoadplaneError as error:
-                raise click.ClickException(str(error)) from error
-            click.echo(f"{write.__name__}: {time.perf_counter() - began:.0f} s", err=True)
-    if names:
-        click.echo("\n\n".join(parts))
-    else:
-        write_text(output, "\n\n".join([INTRODUCTION, *parts]) + "\n")
+@click.option("-o", "--output", type=Path, default=PAGE, help="The page.")
+def main(names: tuple[str, ...], quick: bool, only_print: bool, data: str | None, output: Path) -> None:
+    failed = []
+    for name in names or [name for name in SECTIONS if not (quick and name in SETTLED)]:
+        began = time.perf_counter()
+        try:
+            text = SECTIONS[name](data_folder(data).absolute())
+        except (RoadplaneError, subprocess.CalledProcessError) as error:
+            click.echo(f"{name}: {error}", err=True)
+            failed.append(name)
+            continue
+        if only_print:
+            click.echo(text + "\n")
+        else:
+            put(output, name, text)
+        click.echo(f"{name}: {time.perf_counter() - began:.0f} s", err=True)
+    if failed:
+        raise click.ClickException(f"left as they were: {' '.join(failed)}")
 
 
 if __name__ == "__main__":

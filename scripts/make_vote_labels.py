@@ -6,10 +6,13 @@
 No roadplane detector takes part: the package only reads the scans and calls the tools.
 """
 
+import base64
 import json
 import os
+import zlib
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -20,6 +23,8 @@ from roadplane.datasets import paper_frames, semantickitti
 from roadplane.evaluation import peers, scores
 from roadplane.files import write_text
 
+FORMAT_VERSION = 1
+
 
 def vote(scan: Scan) -> NDArray[np.bool_]:
     rows, cloud = peers.valid_cloud(scan)
@@ -28,17 +33,23 @@ def vote(scan: Scan) -> NDArray[np.bool_]:
     return 2 * sum(peers.ground_mask(scan, rows, answer) for answer in found) > len(found)
 
 
+def vote_entry(scan: Scan, ground: NDArray[np.bool_]) -> dict[str, Any]:
+    """A frame's entry in vote_labels.json."""
+    bits = base64.b64encode(zlib.compress(np.packbits(ground).tobytes(), level=9)).decode()
+    return {"points": len(scan.points), "sha256": paper_frames.checksum(scan.points), "ground": bits}
+
+
 def write_masks(data: Path, path: Path) -> None:
     frames = json.loads(path.read_text())["frames"] if path.exists() else {}
     for sequence in paper_frames.DRIVES:
         for name, scan_path in paper_frames.paper_scans(data, sequence).items():
             scan = formats.read(scan_path)
             ground = vote(scan)
-            frames[name] = paper_frames.vote_entry(scan, ground)
+            frames[name] = vote_entry(scan, ground)
             click.echo(f"{name}: {1 - ground.mean():.0%} outliers")
     tools = [peers.PEERS[name].distribution for name in peers.VOTERS]
     stored = {
-        "format_version": paper_frames.VOTE_FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "about": "Model-labelled ground, one bit a point: numpy.packbits, then zlib, then base64.",
         "voters": {tool: version(tool) for tool in tools},
         "frames": frames,

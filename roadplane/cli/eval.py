@@ -46,6 +46,9 @@ MOST_LISTED = 20
     metavar="[N]",
     help="Put low obstacles on each scan's road, N times over (3), and count those found.",
 )
+@click.option(
+    "--speed", is_flag=True, default=None, help="Time each method against Patchwork++, on one core."
+)
 @click.option("--seeds", type=int, metavar="N", help="The seeds that RANSAC is averaged over (default 5).")
 @click.option(
     "--budget",

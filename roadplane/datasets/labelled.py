@@ -28,6 +28,8 @@ class Mounting:
     """Metres above the road. None takes it from each scan's labels."""
     position: tuple[float, float, float] = (0.0, 0.0, 0.0)
     ahead: tuple[float, float] = (1.0, 0.0)
+    is_sensor: bool = True
+    """False where the sensor's place is lost, as in map coordinates, and `position` is the scan's middle."""
 
     @property
     def axes(self) -> NDArray[np.float64]:

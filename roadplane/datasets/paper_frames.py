@@ -21,7 +21,6 @@ from roadplane.errors import FileError
 from roadplane.scan import Scan
 
 VOTE_FILE = Path(__file__).with_name("vote_labels.json")
-VOTE_FORMAT_VERSION = 1
 
 
 class Drive(NamedTuple):
@@ -120,12 +119,6 @@ def read_voted(name: str, path: Path) -> tuple[Scan, NDArray[np.uint16]]:
         )
     bits = np.frombuffer(zlib.decompress(base64.b64decode(entry["ground"])), np.uint8)
     return scan, classes_of_mask(np.unpackbits(bits, count=entry["points"]).view(bool))
-
-
-def vote_entry(scan: Scan, ground: NDArray[np.bool_]) -> dict[str, Any]:
-    """A frame's entry in vote_labels.json."""
-    bits = base64.b64encode(zlib.compress(np.packbits(ground).tobytes(), level=9)).decode()
-    return {"points": len(scan.points), "sha256": checksum(scan.points), "ground": bits}
 
 
 def checksum(points: NDArray[Any]) -> str:

@@ -70,13 +70,16 @@ class Contest:
         return answer if method == "dpcp" else replace(answer, height=None)
 
     def ask_function(self, method: str) -> Answer:
-        own_copy = self.scan.subset(np.arange(len(self.scan.points)))
+        own_copy = self.own_copy()
         began = perf_counter()
         given = self.functions[method](own_copy)
         seconds = perf_counter() - began
         values = np.asarray(given.labels if isinstance(given, Result) else given).squeeze()
         labels = predictions.decode(values, len(own_copy.points), "what it returned")
         return self.of_result(given, seconds) if isinstance(given, Result) else Answer(labels, seconds)
+
+    def own_copy(self) -> Scan:
+        return self.scan.subset(np.arange(len(self.scan.points)))
 
     def of_result(self, result: Result, seconds: float) -> Answer:
         normal = result.plane.normal

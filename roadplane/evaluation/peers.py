@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from roadplane.detection.sample import valid_points
 from roadplane.errors import NoGroundError, RoadplaneError
-from roadplane.evaluation.sensor_frame import valid_points
 from roadplane.geometry import Plane
 from roadplane.scan import Scan
 

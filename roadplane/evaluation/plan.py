@@ -26,7 +26,7 @@ from roadplane.evaluation.summary import Summary, Totals
 SURVEY_METHODS = ("dpcp", "smrf", "csf")
 DIED = "the worker died on this scan, perhaps for lack of memory"
 # These change where and how fast a run goes, and no score.
-INCIDENTAL = ("output", "jobs", "scheduler", "pictures", "force")
+INCIDENTAL = ("output", "jobs", "scheduler", "pictures", "force", "speed")
 
 
 def file_state(path: str) -> list[object]:
@@ -67,6 +67,8 @@ def for_surveys(own: tuple[str, ...], settings: EvalSettings) -> tuple[tuple[str
     """The methods to run, and a note on each default one that is not installed."""
     if settings.obstacles:
         raise SettingsError("obstacles go on the road of a scan, and a survey's classes name no road")
+    if settings.speed:
+        raise SettingsError("speed is measured against Patchwork++, which needs one sensor's scan")
     if set(PEERS) <= set(own):
         own = tuple(dict.fromkeys([*(method for method in own if method not in PEERS), *SURVEY_METHODS[1:]]))
     if unfit := [PEERS[method].title for method in own if method in ("patchworkpp", "linefit")]:
@@ -107,7 +109,7 @@ class Plan:
                 f"{', '.join(voters)} helped to make the labels of the paper's frames, so cannot be scored "
                 "on them; use semantickitti or nuscenes, or give --labels"
             )
-        for peer in (PEERS[method] for method in own if method in PEERS):
+        for peer in (PEERS[method] for method in own + ("patchworkpp",) * settings.speed if method in PEERS):
             peer.load()
         if "smrf" in own:
             surveys.require("smrf")

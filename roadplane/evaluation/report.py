@@ -16,6 +16,7 @@ from roadplane.evaluation.summary import Summary, Totals
 from roadplane.evaluation.table import HIGHER, Table
 
 SEEDS = "± is a frame's standard deviation over seeds."
+ALL_AS_ROAD = "A method that does not split the ground has all of it taken as road."
 PARTIAL = "†"
 # A kind of thing is taken as found at a range where this share is, of at least this many.
 RELIABLY, FEWEST_THINGS = 0.9, 10
@@ -138,13 +139,12 @@ def means(summary: Summary, heading: str, scores: Sequence[str], note: str = "")
 
 def ground(summary: Summary) -> Table:
     by_class = ("strict_f1", "lost_road_users") if summary.has_road else ()
-    return means(summary, "Ground: means over frames, %", (*OVERLAPS, *by_class, "seconds"))
+    return means(summary, "Ground: means over frames, %", (*OVERLAPS, *by_class))
 
 
 def road(summary: Summary) -> Table:
-    note = "A method that does not split the ground has all of it taken as road."
     scores = (*(f"road_{score}" for score in OVERLAPS), "road_auc")
-    return means(summary, "Road: means over frames, %", scores, note)
+    return means(summary, "Road: means over frames, %", scores, ALL_AS_ROAD)
 
 
 def planes(summary: Summary) -> Table:

@@ -9,14 +9,14 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 from tqdm import tqdm
 
 from roadplane.batch import ownership
 from roadplane.datasets.labelled import data_folder
 from roadplane.errors import FileError
-from roadplane.evaluation import environment, figures, journal, plots, report, sequences
+from roadplane.evaluation import environment, figures, journal, plots, report, sequences, speed
 from roadplane.evaluation.methods import Function
 from roadplane.evaluation.names import file_name
 from roadplane.evaluation.plan import Plan
@@ -75,8 +75,12 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
         if not any(totals.frames for totals in summary.methods.values()):
             shutil.rmtree(unfinished, ignore_errors=True)
             raise FileError(f"nothing could be scored: {printable(str(summary.failures[0]))}")
-        heading = selection.heading + gaps(summary, len(selection.frames)) + plan.note
+        heading = selection.heading + gaps(summary, plan) + plan.note
         tables = report.survey_tables(summary) if selection.survey else report.tables(summary)
+        # After the scoring, so that a function with state meets the frames in order there.
+        timings = speed.measure(plan) if settings.speed else []
+        tables += [speed.table(timings)] * bool(timings)
+        finish_json(folder, summary.records() | {"speed": [timing._asdict() for timing in timings]})
         credit = sequences.credit(selection.labels)
         write_documents(folder, heading, credit, tables, resolved)
         for name, curve in plots.CURVES.items():
@@ -113,12 +117,18 @@ def next_name(output: Path, sequence: str) -> Path:
     return next(home for home in homes if not home.exists())
 
 
-def gaps(summary: Summary, frames: int) -> str:
+def gaps(summary: Summary, plan: Plan) -> str:
     """What the tables cannot show, since it has no row in them."""
+    frames = len(plan.selection.frames)
     text = f" Left out as unreadable: {frames - summary.frames}." * (summary.frames < frames)
     for method in (method for method, totals in summary.methods.items() if not totals.frames):
         first = next(failure for failure in summary.failures if failure.method == method)
         text += f" {method} has no scores ({first.frame}: {first.error})."
+    if plan.settings.obstacles and not report.tallies(summary):
+        text += (
+            " No obstacles were placed: they need a method that can be run, road in the labels, z up, "
+            "and the sensor at the origin or at the file's viewpoint."
+        )
     return text
 
 
@@ -135,7 +145,11 @@ def write_rows(folder: Path, about: dict[str, Any], frames: Iterable[Scored], su
                 writer.writerow(figures.as_cells(row))
                 document.write(separator + json.dumps(row))
                 separator = ",\n"
-        rest = {name: list(map(without_nan, rows)) for name, rows in summary.records().items()}
+
+
+def finish_json(folder: Path, records: dict[str, list[dict[str, Any]]]) -> None:
+    rest = {name: list(map(without_nan, rows)) for name, rows in records.items()}
+    with open_text(folder / "results.json", "a") as document:
         document.write(f"\n], {json.dumps(rest).removeprefix('{')}\n")
 
 
@@ -153,8 +167,8 @@ def write_documents(
             file.write(text + "\n")
 
 
-def open_text(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="replace", newline="")
+def open_text(path: Path, mode: Literal["w", "a"] = "w") -> TextIO:
+    return path.open(mode, encoding="utf-8", errors="replace", newline="")
 
 
 def without_nan(row: dict[str, Any]) -> dict[str, Any]:

@@ -86,19 +86,27 @@ class Detail:
     """Each method's, from its first seed."""
 
 
-def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tuple[Scored, Detail]:
-    """Raises if the scan or its true labels cannot be read. One method's bad file costs only its score."""
+def prepare(
+    frame: Frame, functions: Mapping[str, Function], settings: EvalSettings
+) -> tuple[Scan, Truth, Contest]:
+    """The scan as it was read, its labels, and what the methods get."""
     as_read, classes = frame.read()
-    warm_up(() if frame.survey else entrants.own)
-    scan = in_metres(as_read, settings.detector().unit_of(as_read))
-    mounting = frame.mounting
-    if not any(mounting.position):
-        mounting = replace(mounting, position=sensor_frame.viewpoint(scan))
+    detector = settings.detector()
+    scan, mounting = in_metres(as_read, detector.unit_of(as_read)), frame.mounting
+    if mounting == Mounting():  # no dataset states it
+        position, is_sensor = sensor_frame.locate(scan, detector)
+        mounting = Mounting(position=position, is_sensor=is_sensor)
     truth = Truth(sensor_frame.about(scan.points, mounting.position), classes, frame.road_only)
     if mounting.height is None and truth.plane:
         mounting = replace(mounting, height=abs(truth.plane.plane.offset))
-    contest = Contest(scan, mounting, settings, entrants.functions, frame.survey)
+    return as_read, truth, Contest(scan, mounting, settings, functions, frame.survey)
 
+
+def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tuple[Scored, Detail]:
+    """Raises if the scan or its true labels cannot be read. One method's bad file costs only its score."""
+    as_read, truth, contest = prepare(frame, entrants.functions, settings)
+    warm_up(() if frame.survey else entrants.own)
+    classes = truth.classes
     scored = Scored(frame.name, frame.sequence, frame.labels, len(classes), truth.outliers)
     detail = Detail(as_read, truth, {})
     for method in (*entrants.own, *entrants.functions, *entrants.predictions):
@@ -114,9 +122,9 @@ def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tup
             runs = [replace(run, plane=None) for run in runs]
         detail.answers[method] = runs[0]
         scored.measures[method] = average([measure(truth, run, method, entrants, frame) for run in runs])
-    if settings.obstacles and truth.plane and abs(truth.plane.plane.normal[2]) > UPRIGHT:
+    if settings.obstacles and takes_obstacles(truth, contest.mounting):
         runnable = {name: m for name, m in scored.measures.items() if name not in entrants.predictions}
-        add_obstacles(runnable, LabelledScan(frame.name, scan, classes), contest)
+        add_obstacles(runnable, LabelledScan(frame.name, contest.scan, classes), contest)
     return scored, detail
 
 
@@ -147,6 +155,14 @@ def average(runs: list[Measure]) -> Measure:
     shared = [name for name in first.arrays if all(name in run.arrays for run in runs)]
     arrays = {name: np.mean([run.arrays[name] for run in runs], axis=0) for name in shared}
     return Measure(means | spreads, arrays, first.refusal)
+
+
+def takes_obstacles(truth: Truth, mounting: Mounting) -> bool:
+    """Whether z is up, and rays can be cast from over the things. A vehicle frame's origin is too low."""
+    if not (truth.plane and mounting.is_sensor):
+        return False
+    *_, c, d = truth.plane.plane.coefficients
+    return abs(c) > UPRIGHT and d / c > max(kind.height for kind in obstacles.KINDS.values())
 
 
 def add_obstacles(measures: dict[str, Measure], labelled: LabelledScan, contest: Contest) -> None:

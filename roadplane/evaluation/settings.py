@@ -32,6 +32,7 @@ class EvalSettings:
     methods: str | Sequence[str] = ""
     predictions: str | Sequence[str] = ()
     obstacles: int = 0
+    speed: bool = False
     seeds: int = 5
     budget: str = "passes"
     threshold: float = Settings.threshold
@@ -56,7 +57,7 @@ class EvalSettings:
                 object.__setattr__(self, name, os.fspath(value))
         require(self, data=TEXT, labels=TEXT, scheduler=SCHEDULER, force=YES_OR_NO, output=NAME)
         require(self, budget=one_of(("passes", "seconds")), seeds=whole(1), step=whole(1))
-        require(self, pictures=whole(0), obstacles=whole(0, 100), jobs=whole(0))
+        require(self, pictures=whole(0), obstacles=whole(0, 100), jobs=whole(0), speed=YES_OR_NO)
         if self.model:  # a cluster's workers start in another folder
             object.__setattr__(self, "model", str(Path(str(self.model)).expanduser().absolute()))
         object.__setattr__(self, "columns", column_list(self.columns))

@@ -27,15 +27,22 @@ def test_an_accuracy_section_states_its_extent_its_command_and_every_method(benc
     write(home / "velodyne" / "000000.bin", Scan(labelled.scan.points, intensity))
     (home / "labels").mkdir()
     labelled.classes.astype("<u4").tofile(home / "labels" / "000000.label")
-    text = CliRunner().invoke(benchmark["main"], ["machine", "semantickitti", "--data", str(tmp_path)]).stdout
+    text = (
+        CliRunner()
+        .invoke(benchmark["main"], ["machine", "semantickitti", "--print", "--data", str(tmp_path)])
+        .stdout
+    )
     assert "pypatchworkpp 1." in text
-    assert "roadplane eval --sequence semantickitti --methods dpcp,peers" in text
+    assert "roadplane eval semantickitti --methods dpcp,peers" in text
     for method in ("roadplane", "Patchwork++", "linefit", "Cloth filter", "Open3D RANSAC"):
         assert float(re.search(rf"\| {re.escape(method)} \| ([\d.]+)", text)[1]) > 50
 
 
-def test_a_failed_run_leaves_the_page_alone(benchmark, tmp_path):
+def test_a_section_is_replaced_in_its_place_and_one_that_fails_stays(benchmark, tmp_path):
     page = tmp_path / "page.md"
-    page.write_text("figures")
-    result = CliRunner().invoke(benchmark["main"], ["--data", str(tmp_path), "-o", str(page)])
-    assert (result.exit_code, page.read_text()) == (1, "figures")
+    for name in ("psgm", "nuscenes", "machine"):
+        benchmark["put"](page, name, f"## Old {name}\n\nfigures")
+    flags = ["nuscenes", "machine", "--data", str(tmp_path), "-o", str(page)]
+    assert CliRunner().invoke(benchmark["main"], flags).exit_code == 1
+    headings = re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.M)
+    assert headings == ["Hardware and versions", "Old nuscenes", "Old psgm"]

@@ -4,7 +4,7 @@ import pytest
 from roadplane.datasets.classes import CAR, CARRIAGEWAY
 from roadplane.datasets.labelled import KITTI, PANDASET, LabelledScan
 from roadplane.errors import NoGroundError
-from roadplane.evaluation import obstacles
+from roadplane.evaluation import evaluate, obstacles
 from roadplane.scan import Scan
 
 
@@ -69,3 +69,18 @@ def test_a_refusal_finds_nothing_and_loses_the_road():
 
     tally = obstacles.score(refuse, obstacles.place(open_road()), [open_road()])
     assert (tally.found("person"), tally.road_lost) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("shift", "placed"), [((0, 0, 0), True), ((0, 0, 1.8), False), ((5e5, 4e6, 90), False)]
+)
+def test_a_run_places_things_only_where_rays_can_be_cast_and_says_so(tmp_path, no_plots, shift, placed):
+    labelled = open_road()
+    np.save(tmp_path / "scan.npy", labelled.scan.points[::5] + shift)
+    labelled.classes[::5].astype("<u4").tofile(tmp_path / "scan.label")
+
+    def nothing(scan):
+        return np.zeros(len(scan.points), bool)
+
+    text = evaluate(tmp_path / "scan.npy", nothing, obstacles=1, pictures=0, output=tmp_path / "out").text()
+    assert ("smallest object" in text, "No obstacles were placed" in text) == (placed, not placed)

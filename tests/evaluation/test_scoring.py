@@ -2,7 +2,6 @@
 
 import gc
 import math
-import os
 import sys
 import tracemalloc
 from dataclasses import replace
@@ -16,7 +15,7 @@ from roadplane import NoGroundError, RoadplaneError, Scan
 from roadplane.datasets.labelled import LabelledScan, Mounting
 from roadplane.datasets.street import Sensor, simulate
 from roadplane.errors import SettingsError
-from roadplane.evaluation import evaluate, methods, names, peers, report, run_folder, scoring, speed
+from roadplane.evaluation import evaluate, methods, names, peers, report, run_folder, scoring
 from roadplane.evaluation.measuring import Answer, Truth
 from roadplane.evaluation.plan import Plan
 from roadplane.evaluation.sequences import Frame, Selection
@@ -180,6 +179,18 @@ def test_a_vehicles_frame_scores_as_the_sensors_own(street):
     assert after["psgm"]["height_error"] == pytest.approx(before["psgm"]["height_error"], abs=0.002)
 
 
+@pytest.mark.parametrize("place", [(0, 0, 0), (40, -25, 3), (5e5, 4e6, 300)])
+@pytest.mark.parametrize("stated", [False, True])
+def test_ranges_count_from_where_detect_finds_the_sensor(street, place, stated):
+    pose = np.eye(4)
+    pose[:3, 3] = place
+    scan = Scan(street.scan.points + np.array(place, float), viewpoint=pose if stated else None)
+    frame = Frame("one", "street", "", lambda: (scan, street.classes))
+    mounting = scoring.prepare(frame, {}, EvalSettings())[2].mounting
+    assert mounting.is_sensor == (roadplane.detect(scan).sensor is not None) == (stated or not any(place))
+    assert math.dist(mounting.position, place) < (1e-6 if mounting.is_sensor else 3)
+
+
 def test_a_missing_peer_names_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "linefit", None)
     with pytest.raises(RoadplaneError, match=r"roadplane\[peers\]"):
@@ -203,21 +214,3 @@ def test_nothing_of_a_frame_is_kept_once_it_is_scored(tmp_path):
     finally:
         tracemalloc.stop()
     assert held[29] - held[10] < 19 * 2900  # one frame's two curves alone are 2,912 bytes
-
-
-def test_a_race_is_pinned_and_each_call_follows_one_of_the_references():
-    calls, allowed = [], os.sched_getaffinity(0) if speed.CAN_PIN else None
-
-    def entrant(name):
-        return lambda cloud: lambda: calls.append((name, cloud, allowed and len(os.sched_getaffinity(0))))
-
-    timings = speed.race({name: entrant(name) for name in "abc"}, ["x", "y"], rounds=6)
-    assert "".join(name + cloud for name, cloud, _ in calls) == "axbxaxcxaybyaycy" * 7
-    assert [len(timing.seconds) for timing in timings.values()] == [24, 12, 12]
-    assert {cores for *_, cores in calls} == {allowed and 1}
-    assert allowed is None or os.sched_getaffinity(0) == allowed
-
-
-def test_the_speed_table_divides_patchworks_median_by_each_methods():
-    timings = {"Patchwork++": speed.Timing(np.full(9, 0.02)), "ours": speed.Timing(np.arange(101) / 25_000)}
-    assert speed.table("", timings).rows[1] == ["ours", "2.00", "3.96", "10.0×"]
