@@ -117,14 +117,14 @@ def readable(paths: Sequence[Path], settings: Settings) -> list[LasFile]:
     return files
 
 
-def select(paths: Sequence[Path], settings: Settings) -> list[Path]:
-    """Those of the LAS files to stream: the large ones, and tiles of a map that touch another."""
+def select(paths: Sequence[Path], settings: Settings) -> dict[Path, list[Path]]:
+    """The LAS files to stream, each with its neighbours: large ones, and touching tiles of a map."""
     if (
         settings.method != "dpcp"
         or settings.scene == "scan"
         or settings.up_direction() not in (None, (0, 0, 1))
     ):
-        return []
+        return {}
     files = readable(paths, settings)
     layout = Layout(files)
     touching = [file for k, file in enumerate(files) if file.count and layout.about(k)[0].any()]
@@ -132,8 +132,12 @@ def select(paths: Sequence[Path], settings: Settings) -> list[Path]:
     tried = touching[:: 1 + len(touching) // 4]
     if 2 * sum(_is_map(file, settings) for file in tried) < len(tried):
         touching = []
-    chosen = set(touching)
-    return [file.path for file in files if file.count > MOST_IN_MEMORY or file in chosen]
+    tiles = set(touching)
+    chosen = Layout([file for file in files if file.count > MOST_IN_MEMORY or file in tiles])
+    return {
+        file.path: [chosen.files[i].path for i in chosen.margin_givers(k)]
+        for k, file in enumerate(chosen.files)
+    }
 
 
 def _is_map(file: LasFile, settings: Settings) -> bool:

@@ -69,7 +69,7 @@ def test_borders_change_no_labels(town, tmp_path, tiling):
 def test_neighbours_give_each_other_their_margins(town, tmp_path, monkeypatch, batch):
     monkeypatch.setattr(files, "BATCH", batch)
     west, paths = halves(town, tmp_path)
-    assert survey.select(paths, Settings()) == paths
+    assert survey.select(paths, Settings()) == {paths[0]: [paths[1]], paths[1]: [paths[0]]}
     found = labels_of(paths)
     assert (np.concatenate(found) == np.append(town.ground[west], town.ground[~west])).mean() > 0.995
     np.testing.assert_array_equal(labels_of(paths[:1], paths)[0], found[0])
@@ -87,7 +87,7 @@ def test_one_place_twice_or_another_system_is_no_neighbour(town, tmp_path):
     west, (before, east) = halves(town, tmp_path)
     after = town.write(tmp_path / "after.las", west, points=town.points - [0, 0, 3])
     other = town.write(tmp_path / "other.las", ~west, system=25833)
-    assert survey.select([before, after, other], Settings()) == []
+    assert survey.select([before, after, other], Settings()) == {}
     found = labels_of([before, after], [east])
     assert (found[0] == town.ground[west]).mean() > 0.995
 
@@ -95,7 +95,7 @@ def test_one_place_twice_or_another_system_is_no_neighbour(town, tmp_path):
 def test_a_drive_of_scans_is_not_streamed(town, tmp_path):
     scan = simulate(sensor=Sensor(columns=300)).scan.points
     paths = [town.write(tmp_path / f"{k}.las", points=scan + np.array([90 * k, 0, 0])) for k in range(3)]
-    assert survey.select(paths, Settings()) == []
+    assert survey.select(paths, Settings()) == {}
 
 
 def test_feet_are_converted(town, tmp_path):
