@@ -25,7 +25,7 @@ OTHER_FILES = (
     r"(?i).*_(lidarseg|panoptic)\.bin|planes\.csv|(poses|oxts|calib_\w+_to_)[^.]*\.(txt|csv)"
     r"|(annotations|city_SE3_.*)\.feather|.*_ground_height_surface_.*"
 )
-TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".asc")
+HIDING, TEXT_SUFFIXES = (".", "__MACOSX"), (".txt", ".csv", ".tsv", ".asc")
 BESIDE, HIDDEN, RESULTS = "a dataset's labels, poses or other sensors", "hidden", "roadplane's own results"
 POINT_ROW = rb"""(?im)^[ \t]*("?[-+]?(\d*[.,]?\d+(e[-+]?\d+)?|nan)"?([,;| \t]+|\r?$)){3}"""
 SNIFF_BYTES = 4096  # passes any title and header
@@ -54,10 +54,10 @@ def find_drives(inputs: Sequence[Path], settings: RunSettings, passed: PassedOve
     for drive in merged.values():
         # A shell's * can name one folder's scans many times over, so look for repeats only once it is whole.
         frames = list({frame.member: frame for frame in drive.frames}.values())
-        good = [frame for frame in frames if not frame.problem]
-        frames = timed(good[settings.selection()]) + [frame for frame in frames if frame.problem]
+        good = timed([frame for frame in frames if not frame.problem])
+        frames = good[settings.selection()] + [frame for frame in frames if frame.problem]
         if frames:
-            drives.append(replace(drive, frames=frames))
+            drives.append(replace(drive, frames=frames, whole=good))
     if not drives:
         most = max(len(drive.frames) for drive in merged.values())
         raise FileError(f"{inputs[0]}: frames {settings.frames} selects no scan of 0 to {most - 1}")
@@ -79,18 +79,12 @@ def drives_of(path: Path, settings: RunSettings, passed: PassedOver) -> list[Dri
     if not drives:
         return [failed(path, "; ".join(["holds no scan", *reasons(passed)]))]
     # Several drives keep, in the output, the folders in which their paths differ.
-    homes = [home(drive) for drive in drives]
-    shared = len(os.path.commonprefix([folder.parts for folder in homes]))  # noqa: RUF071
-    return [replace(d, depth=len(folder.parts) - shared) for d, folder in zip(drives, homes, strict=True)]
+    shared = len(os.path.commonprefix([drive.home.parts for drive in drives]))  # noqa: RUF071
+    return [replace(drive, depth=len(drive.home.parts) - shared) for drive in drives]
 
 
 def reasons(passed: PassedOver) -> list[str]:
     return [f"{n:,} ({printable(first)}{', ...' * (n > 1)}): {why}" for why, (n, first) in passed.items()]
-
-
-def home(drive: Drive) -> Path:
-    """The drive's path without the folders that every KITTI drive has."""
-    return kitti.drive_folder(drive.path) or drive.path
 
 
 def search(root: Path, settings: RunSettings, passed: PassedOver, with_results: bool) -> Iterator[Drive]:
@@ -100,11 +94,8 @@ def search(root: Path, settings: RunSettings, passed: PassedOver, with_results: 
         before, first = passed.get(reason, (0, path))
         passed.update({reason: (before + count, first)} if count else {})
 
-    def unreadable(error: OSError) -> None:
-        pass_over("cannot be read", error.filename)
-
     seen, results, output = {real(root)}, set[str](), real(Path(settings.output))
-    for top, below, names in os.walk(root, onerror=unreadable, followlinks=True):
+    for top, below, names in os.walk(root, True, lambda e: pass_over("cannot be read", e.filename), True):
         folder = Path(top)
         if formats.is_bag(folder):
             below.clear()
@@ -116,7 +107,13 @@ def search(root: Path, settings: RunSettings, passed: PassedOver, with_results: 
             is_output = name == "roadplane-out" or (real(path) == output and not kitti.drive_folder(path))
             is_copy = name == kitti.SCAN_FOLDERS[1] and kitti.SCAN_FOLDERS[0] in listed  # a cropped one
             is_beside = is_copy or re.fullmatch(OTHER_FOLDERS, name)
-            if reason := HIDDEN if is_hidden(name) else RESULTS if is_output else is_beside and BESIDE:
+            if (
+                reason := HIDDEN
+                if name.startswith(HIDING)
+                else RESULTS
+                if is_output
+                else is_beside and BESIDE
+            ):
                 pass_over(reason, str(path), sum(len(files) for _, _, files in os.walk(path)))
             elif real(path) not in seen:  # links can make a loop
                 seen.add(real(path))
@@ -136,13 +133,9 @@ def search(root: Path, settings: RunSettings, passed: PassedOver, with_results: 
         yield from [Drive(real(folder), frames)] * bool(frames) + bags
 
 
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
 def why_no_scan(file: str, name: str) -> str | None:
-    if is_hidden(name) or re.fullmatch(OTHER_FILES, name):
-        return HIDDEN if is_hidden(name) else BESIDE
+    if name.startswith(HIDING) or re.fullmatch(OTHER_FILES, name):
+        return HIDDEN if name.startswith(HIDING) else BESIDE
     if not (name := name.lower()).endswith(formats.SUFFIXES + formats.BAG_SUFFIXES):
         return formats.PACKETS if name.endswith(formats.PACKET_SUFFIXES) else "not of a point cloud format"
     # Notes and lists share the text suffixes. A numbered file is a scan, so that a damaged one is reported.
@@ -172,9 +165,7 @@ def failed(path: Path, problem: str) -> Drive:
 def timed(frames: list[Frame]) -> list[Frame]:
     """Give the scans of one folder the times that its KITTI layout has for their numbers."""
     seconds = kitti.read_timestamps(frames[0].path.parent) if frames and frames[0].index is None else {}
-    if not seconds:
-        return frames
-    return [Frame(f.file, seconds.get(int(stem))) if (stem := f.stem).isdecimal() else f for f in frames]
+    return [Frame(f.file, seconds.get(int(f.stem))) if seconds and f.stem.isdecimal() else f for f in frames]
 
 
 def real(path: Path) -> Path:

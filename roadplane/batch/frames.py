@@ -1,10 +1,12 @@
 """Where a scan is. Small enough to list by the million, and to send to a worker in place of its points."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from roadplane import formats
+from roadplane.datasets import kitti
 from roadplane.errors import FileError
 from roadplane.formats.escaping import printable
 from roadplane.scan import Scan
@@ -58,3 +60,10 @@ class Drive:
     topic: str | None = None
     depth: int = 0
     """How many of its last folders' names set it apart from the other drives in the same input."""
+    whole: Sequence[Frame] = ()
+    """Its scans before any were selected, which is what a pose file counts."""
+
+    @property
+    def home(self) -> Path:
+        """Its path without the folders that every KITTI drive has."""
+        return kitti.drive_folder(self.path) or self.path

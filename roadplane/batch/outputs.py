@@ -22,15 +22,16 @@ from roadplane.scan import Scan
 # A folder of these clouds or planes is itself the input of other tools.
 FOLDERS = {"ground": "ground", "nonground": "nonground", "kitti-plane": "planes"}
 GRID_CELL = 0.2
-SUFFIXES = {"grid": "npz"}
+SUFFIXES = {"grid": "npz", "edges": "geojson", "dtm": "tif"}
 # The settings that an output depends on, besides the detector's.
-OPTIONS = {"las": ["road_class"], "laz": ["road_class"], "grid": ["cell", "overhead"]}
+OPTIONS = {"las": ["road_class"], "laz": ["road_class"], "dtm": ["cell"]}
+OPTIONS |= {"grid": ["cell", "overhead"], "mcap": ["cell", "overhead"]}
 
 
 def file_name(kind: str, name: str, frame: Frame) -> str:
     """Where, below the folder of a scan's JSON, one kind of its output goes."""
     if kind not in FOLDERS:
-        return f"{name}.{SUFFIXES.get(kind, kind)}"
+        return f"{name.removesuffix('.mcap') if kind == 'mcap' else name}.{SUFFIXES.get(kind, kind)}"
     suffix = ".txt" if kind == "kitti-plane" else formats.suffix(frame.path)
     return f"{FOLDERS[kind]}/{name}{'.pcd' if suffix == '.e57' or frame.index is not None else suffix}"
 
@@ -81,6 +82,17 @@ def save(
             grid = result.grid(settings.cell or GRID_CELL, overhead=settings.overhead)
             with atomic_write(path) as file:
                 np.savez_compressed(file, **vars(grid))
+        case "edges" if isinstance(result, Result):
+            from roadplane.formats import geojson
+            from roadplane.survey import systems
+
+            if not split:
+                raise FileError("a map's road, and so its edges, are found only with --poses")
+            geojson.write(path, result.edges, systems.of(scan.source and scan.source.layout))
+        case "dtm" if isinstance(result, Result):
+            from roadplane.survey import save_dtm
+
+            save_dtm(path, scan, result, settings.cell)
         case "png":
             from roadplane.display import pictures
 

@@ -42,7 +42,7 @@ def require_ours(path: Path, files: Iterable[str]) -> None:
         if not os.path.lexists(target := f"{path.parent}/{file}"):
             continue
         if file == path.name:
-            known, intact = bool(record), "digest" not in record or is_sealed(record)
+            known, intact = bool(record), "digest" not in record or record["digest"] == seal(record)
         else:
             known, intact = file in entries, file in entries and is_intact(path, entries[file])
         if not (known and intact):
@@ -75,7 +75,7 @@ def recording(path: Path, record: Record) -> Iterator[None]:
             file = "/".join(target.parts[len(path.parent.parts) :])
             entry = outputs.setdefault(keys.get(file, file), {"file": file})
             entry |= {"bytes": os.path.getsize(partial), "digest": digest(partial)}  # noqa: PTH202
-        record["digest"] = _seal(record)
+        record["digest"] = seal(record)
         # One key a line: easy to read, and several times quicker than json's own indenting.
         lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
         files = list(held)
@@ -132,10 +132,9 @@ def digest(*paths: Path | str) -> str:
     return state.hexdigest()
 
 
-def is_sealed(record: Record) -> bool:
-    return bool(record.get("digest") == _seal(record))
+def digest_of(value: object) -> str:
+    return xxh3_64(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _seal(record: Record) -> str:
-    """Without the time, so that two runs give the same."""
-    return xxh3_64(json.dumps(record | {"digest": 0, "time_ms": 0}, sort_keys=True).encode()).hexdigest()
+def seal(record: Record) -> str:
+    return digest_of(record | {"digest": 0, "time_ms": 0})  # without the time, so that two runs give the same

@@ -21,7 +21,6 @@ COLUMNS = ("frame", "timestamp", *"abcd", "height", "pitch", "roll", "support", 
 # Keys of a scan's record, and their titles in the plot.
 MEASURES = {"sensor_height": "Height (m)", "pitch": "Pitch (°)", "roll": "Roll (°)"}
 MEASURES["support"] = "Support (share of surfaces on the plane)"
-POSE = ("height", "pitch", "roll")
 
 
 class Table:
@@ -57,7 +56,7 @@ class Table:
         overview |= mounting(rows)
         overview["drives"] = [{"path": k[0], "topic": k[1]} | mounting(own) for k, own in drives.items()]
         series = [
-            chart.Series(title, values, median(known))
+            chart.Series(title, values, float(np.median(known)))
             for title, values in zip(MEASURES.values(), rows.T, strict=True)
             if len(known := values[~np.isnan(values)])
         ]
@@ -75,20 +74,14 @@ def mounting(rows: NDArray[np.float64]) -> dict[str, Any]:
     columns = unwrapped(rows[~np.isnan(rows).any(axis=1)]).T[:3]
     if not columns.size:
         return {"mounting": None, "spread": None}
-    middle = dict(zip(POSE, map(median, columns), strict=True))
-    # Scaled so that it is the standard deviation of a normal distribution.
-    spread = {key: 1.4826 * median(abs(row - middle[key])) for key, row in zip(POSE, columns, strict=True)}
-    middle["roll"] = (middle["roll"] + 180) % 360 - 180
-    return {"mounting": middle, "spread": spread if columns.shape[1] > 1 else None}
+    middle = np.median(columns, axis=1)
+    spread = 1.4826 * np.median(abs(columns.T - middle), axis=0)  # a normal distribution's standard deviation
+    middle[2] = (middle[2] + 180) % 360 - 180
+    named = [dict(zip(("height", "pitch", "roll"), row.tolist(), strict=True)) for row in (middle, spread)]
+    return {"mounting": named[0], "spread": named[1] if columns.shape[1] > 1 else None}
 
 
 def unwrapped(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     """An upside-down sensor's roll flips between 179° and -179°, so count it from the mean direction."""
     centre = np.angle(np.nansum(np.exp(1j * np.radians(rows[:, 2]))), deg=True)
     return np.column_stack([rows[:, :2], centre + (rows[:, 2] - centre + 180) % 360 - 180, rows[:, 3]])
-
-
-def median(values: NDArray[np.float64]) -> float:
-    """np.median imports numpy.ma, which takes as long as ten scans."""
-    ordered = np.sort(values)
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

@@ -14,8 +14,8 @@ from roadplane.batch.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, require, who
 from roadplane.config import Settings, require_choice
 from roadplane.errors import SettingsError
 
-_CLOUDS = ("ply", "pcd", "las", "laz", "npy")
-SAVE_KINDS = (*_CLOUDS, "label", "ground", "nonground", "kitti-plane", "png", "grid", "json")
+_CLOUDS = ("ply", "pcd", "las", "laz", "npy", "label", "ground", "nonground")
+SAVE_KINDS = (*_CLOUDS, "kitti-plane", "png", "grid", "edges", "dtm", "mcap", "json")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class RunSettings(Settings):
 
     columns: str | int | Sequence[str] = ""
     topic: str | Sequence[str] = ""
+    poses: str = ""
     frames: str = ":"
     step: int = 1
     output: str = "roadplane-out"
@@ -38,7 +39,7 @@ class RunSettings(Settings):
     def __post_init__(self) -> None:
         rules.lower_case(self, "method", "unit", "scene")
         super().__post_init__()
-        require(self, frames=TEXT, output=NAME, calib=TEXT, scheduler=SCHEDULER)
+        require(self, poses=TEXT, frames=TEXT, output=NAME, calib=TEXT, scheduler=SCHEDULER)
         require(self, step=whole(1), jobs=whole(0), road_class=YES_OR_NO)
         require(self, overhead=rules.number(0, 100), **({"cell": rules.number(0, 100)} if self.cell else {}))
         kinds = [kind.lower().removeprefix(".") for kind in rules.word_list("save", self.save)]
@@ -47,12 +48,33 @@ class RunSettings(Settings):
         object.__setattr__(self, "save", tuple(kind for kind in SAVE_KINDS if kind in kinds))
         object.__setattr__(self, "columns", rules.column_list(self.columns))
         object.__setattr__(self, "topic", ",".join(rules.word_list("topic", self.topic)))
+        object.__setattr__(self, "model", self.model and os.path.abspath(self.model))  # noqa: PTH100
+        if "edges" in kinds and not (self.road and self.method == "dpcp"):
+            raise SettingsError("edges need the road, which --no-road or another --method does not find")
         self.selection()
 
     def recorded(self) -> dict[str, Any]:
         """The settings that a result depends on, as JSON gives them back."""
         values = {name: getattr(self, name) for name in (*Settings.__dataclass_fields__, "columns")}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+    def idle(self, flags: dict[str, Any]) -> list[str]:
+        """A line for each setting that has no effect, though it was changed or given as a flag."""
+        full, saves = self.method == "dpcp", {*self.save}
+        needs = {
+            "threshold": (not full, "a single-plane --method; --clearance sets the default one's margin"),
+            "clearance": (full, "the default --method; --threshold sets a single plane's margin"),
+            "model": (full and self.road, "the road, which --no-road or another --method does not find"),
+            "poses": (full or "mcap" in saves, "the default --method"),
+            "road_class": (saves & {"las", "laz"}, "--save las or laz"),
+            "cell": (saves & {"grid", "dtm", "mcap"}, "--save grid, dtm or mcap"),
+            "overhead": (saves & {"grid", "mcap"}, "--save grid or mcap"),
+        }
+        return [
+            f"--{name.replace('_', '-')} does nothing here: it is for {use}."
+            for name, (is_used, use) in needs.items()
+            if not is_used and (flags[name] or getattr(self, name) != getattr(RunSettings, name))
+        ]
 
     def selection(self) -> slice:
         """Which of a folder's or bag's scans to take."""

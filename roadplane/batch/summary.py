@@ -6,33 +6,32 @@ import numpy as np
 
 from roadplane.detection import Result
 from roadplane.formats.escaping import printable
-from roadplane.labels import INVALID, OTHER_GROUND, ROAD
+from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 
+LABELS = NON_GROUND, ROAD, OTHER_GROUND, INVALID
 MOST_DRIVES = 8  # whose mountings are printed one by one
 
 
 def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
     """What a scan's JSON reports. `seconds` is the detector's time, without reading or writing."""
-    road, other, invalid = (int(np.count_nonzero(result.labels == k)) for k in (ROAD, OTHER_GROUND, INVALID))
-    valid = len(result.labels) - invalid
-    split = result.road_score is not None
-    return {
-        "points": len(result.labels),
-        "invalid_points": invalid,
-        "plane": [float(value) for value in result.plane.coefficients],
-        "unit": unit,
-        "scene": result.scene,
-        "up": result.up.tolist(),
-        "sensor": None if result.sensor is None else result.sensor.tolist(),
-        "sensor_height": None if result.sensor is None else float(result.sensor_height),
-        "pitch": result.plane.pitch,
-        "roll": result.plane.roll,
-        "support": float(result.support),
-        "ground_share": (road + other) / valid,
-        "road_share": road / valid if split else None,
-        "other_ground_share": other / valid if split else None,
-        "time_ms": round(seconds * 1000, 3),
-    }
+    counts = {label: int(np.count_nonzero(result.labels == label)) for label in LABELS}
+    found = map_figures(result, counts, result.road_score is not None, unit, seconds)
+    found |= {"scene": result.scene, "up": result.up.tolist()}
+    if result.sensor is not None:
+        found |= {"sensor": result.sensor.tolist(), "sensor_height": float(result.sensor_height)}
+    return found
+
+
+def map_figures(result: Any, counts: Any, split: bool, unit: str, seconds: float) -> dict[str, Any]:
+    rest, road, other, invalid = (counts.get(label, 0) for label in LABELS)
+    valid, plane = rest + road + other, result.plane
+    return (
+        {"points": valid + invalid, "invalid_points": invalid, "plane": [*map(float, plane.coefficients)]}
+        | {"unit": unit, "scene": "map", "up": [0.0, 0.0, 1.0], "sensor": None, "sensor_height": None}
+        | {"pitch": plane.pitch, "roll": plane.roll, "support": float(result.support)}
+        | {"ground_share": (road + other) / valid, "road_share": road / valid if split else None}
+        | {"other_ground_share": other / valid if split else None, "time_ms": round(seconds * 1000, 3)}
+    )
 
 
 def describe(name: str, found: dict[str, Any]) -> str:

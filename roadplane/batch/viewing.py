@@ -18,18 +18,15 @@ from roadplane.display import viewer
 from roadplane.errors import DataError, FileError, NoGroundError
 from roadplane.geometry import Plane
 
-LABELLED_KINDS = ("ply", "pcd", "npy", "las", "laz")  # the outputs that hold points, labels and heights
-
 
 class Source(NamedTuple):
     frame: Frame
-    record: Path | None = None
-    """The JSON file of the run that this scan is from, where the user named the run's folder."""
+    record: Path | None = None  # of the run that it is from, where the user named the run's folder
 
 
 def find(inputs: Sequence[Path], settings: RunSettings) -> list[Source]:
     sources: list[Source] = []
-    for are_runs, paths in groupby(inputs, _is_run_folder):
+    for are_runs, paths in groupby(inputs, lambda path: any(map(ownership.read, path.glob("*.json")))):
         if are_runs:
             sources += [source for path in paths for source in _run_sources(path, settings)]
         else:
@@ -40,7 +37,8 @@ def find(inputs: Sequence[Path], settings: RunSettings) -> list[Source]:
 def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     """With `afresh`, the detector runs with `settings` whatever was saved."""
     frame = source.frame
-    stored = _read(source.record) if source.record else _record_beside(frame.path)
+    stored = _read(file := source.record or frame.path.with_name(f"{frame.stem}.json"))
+    stored = stored if source.record or frame.path in _clouds(file, stored) else {}
     if stored and not afresh:
         settings = config.build(RunSettings, stored["settings"])
     is_output = stored and frame.file != stored["input"]["path"]
@@ -62,45 +60,28 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     return viewer.Frame(str(frame), scan.points, result, unit)
 
 
-def _is_run_folder(path: Path) -> bool:
-    """Whether `detect` wrote here. A run of several drives or a bag has its records a level down."""
-    return (path / "planes.csv").is_file() or any(_read(file) for file in path.glob("*.json"))
-
-
 def _run_sources(folder: Path, settings: RunSettings) -> list[Source]:
     """One for each scan of a run: a labelled cloud that it saved, or else the scan that it read."""
     sources = []
     files = sorted(folder.rglob("*.json"), key=lambda file: (file.parent, formats.natural_order(file.name)))
     for _, drive in groupby(files, lambda file: file.parent):
-        found = [Source(_frame_of(file, stored), file) for file in drive if (stored := _read(file))]
-        sources += found[settings.selection()]
+        for file in [*filter(_read, drive)][settings.selection()]:
+            stored = _read(file)
+            read = Frame(stored["input"]["path"], None, *map(stored["input"].get, ("topic", "index")))
+            sources.append(Source(next((Frame(str(path)) for path in _clouds(file, stored)), read), file))
     if not sources:
-        among = "" if settings.selection() == slice(None, None, 1) else f" among frames {settings.frames}"
-        raise FileError(f"{folder}: holds no result{among}")
+        raise FileError(f"{folder}: holds no result among frames {settings.frames}")
     return sources
 
 
-def _read(path: Path) -> ownership.Record | None:
+def _read(path: Path) -> ownership.Record:
     """A record that is whole and of this version's format. Without one, the cloud is shown on its own."""
     stored = ownership.read(path)
     is_whole = FORMAT.items() <= stored.items() and {"settings", "plane", "support", "input"} <= stored.keys()
-    return stored if is_whole else None
+    return stored if is_whole else {}
 
 
-def _frame_of(file: Path, stored: ownership.Record) -> Frame:
-    for name in _current_clouds(stored):
-        if (file.parent / name).is_file():
-            return Frame(str(file.parent / name))
-    source = stored["input"]
-    return Frame(source["path"], topic=source.get("topic"), index=source.get("index"))
-
-
-def _record_beside(path: Path) -> ownership.Record | None:
-    stored = _read(path.with_name(f"{formats.stem(path)}.json"))
-    return stored if stored and path.name in _current_clouds(stored) else None
-
-
-def _current_clouds(stored: ownership.Record) -> list[str]:
-    # An output listed without a size is left from other settings.
-    entries = (stored["outputs"].get(kind, {}) for kind in LABELLED_KINDS)
-    return [entry["file"] for entry in entries if "bytes" in entry]
+def _clouds(file: Path, stored: ownership.Record) -> list[Path]:
+    """A record's labelled clouds. One listed without a size is left from other settings."""
+    entries = (stored.get("outputs", {}).get(kind, {}) for kind in ("ply", "pcd", "npy", "las", "laz"))
+    return [path for entry in entries if "bytes" in entry and (path := file.parent / entry["file"]).is_file()]

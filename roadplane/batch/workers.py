@@ -99,14 +99,11 @@ class Pool:
         import multiprocessing
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-        self.jobs, self.death, self.children = jobs, BrokenExecutor, multiprocessing.active_children
+        self.count, self.death, self.children = lambda: jobs, BrokenExecutor, multiprocessing.active_children
         self.others = set(self.children())
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self.start = partial(ProcessPoolExecutor, jobs, context, initializer=follow_parent)
         self.executor = self.start()
-
-    def count(self) -> int:
-        return self.jobs
 
     def submit(self, function: Callable[..., Any], stream: list[Any]) -> Any:
         try:
@@ -154,15 +151,13 @@ class Cluster:
         except (ValueError, RuntimeError) as error:
             raise RoadplaneError(f"{address}: cannot connect: {one_line(error)}") from error
         self.close, self.executor = self.client.close, self.client.get_executor(pure=False)
+        self.count = lambda: sum(self.ask(self.client.nthreads).values())
         # A worker without roadplane would drop each task unanswered. A lambda travels without importing it.
         found = self.client.run(lambda: importlib.import_module("roadplane").__version__, on_error="return")
         for worker, version in found.items():
             if version != __version__ and not isinstance(version, OSError):  # that one has just gone
                 self.close()
                 raise RoadplaneError(f"worker {worker} needs roadplane {__version__}, but reports: {version}")
-
-    def count(self) -> int:
-        return int(sum(self.ask(self.client.nthreads).values()))
 
     def submit(self, function: Callable[..., Any], stream: list[Any]) -> Any:
         return self.ask(self.executor.submit, partial(run_stream, function, stream))

@@ -3,8 +3,9 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ import click
 
 from roadplane import config
 from roadplane.batch import discovery, summary
+from roadplane.batch.outputs import file_name
 from roadplane.batch.run import Run
 from roadplane.batch.settings import SAVE_KINDS, RunSettings
 from roadplane.batch.task import Outcome, Task
 from roadplane.cli import options
 from roadplane.formats.escaping import printable
+from roadplane.scan import MAX_POINTS
 
 Echo = Callable[..., None]
 MOST_LISTED = 20  # scans whose lines fit one screen; a longer run has only planes.csv
@@ -29,12 +32,19 @@ MOST_LISTED = 20  # scans whose lines fit one screen; a longer run has only plan
     "--save", multiple=True, metavar="KINDS", help=f"What to write (default ply), of {', '.join(SAVE_KINDS)}."
 )
 @click.option("--road-class/--no-road-class", default=None, help="In LAS, write road as class 11, not as 2.")
-@click.option("--cell", type=float, metavar="METRES", help="A grid's cell (default 0.2).")
+@click.option(
+    "--cell", type=float, metavar="METRES", help="A grid's cell (default 0.2), or a terrain model's."
+)
 @click.option("--overhead", type=float, metavar="METRES", help="A grid ignores what is higher (default 2.5).")
 @options.force
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a scan.")
 @click.option("--view", is_flag=True, help="Show the result in a window.")
 @options.scans
+@click.option(
+    "--poses",
+    metavar="FILE|estimate",
+    help="Track the road over a drive, or find it in a map, by poses in KITTI's or TUM's form.",
+)
 @click.option("--calib", metavar="FILE", help="KITTI calibration, where the layout has none.")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
@@ -46,8 +56,6 @@ def command(
     Run it again to finish an interrupted run: it skips the scans that are up to date.
     """
     settings = config.resolve(RunSettings, file, flags | {"save": flags["save"] or None})
-    if settings.method == "dpcp" and flags["threshold"] is not None:
-        click.echo("--threshold does nothing with the default method; --clearance sets its margin.", err=True)
     if view:
         from roadplane.batch import viewing
         from roadplane.display import viewer
@@ -55,6 +63,10 @@ def command(
         viewer.require()
     started = time.perf_counter()
     run = Run(inputs, settings, force)
+    if run.tiles and settings.save == RunSettings.save and not flags["save"] and is_too_large(run.tiles):
+        run.settings = replace(settings, save="laz")
+    for line in run.settings.idle(flags):
+        click.echo(line, err=True)
     if run.passed_over and not all(frame.problem for frame in run.frames):
         total = sum(count for count, _ in run.passed_over.values())
         click.echo(f"Passed over {total:,} file{'s' * (total > 1)}:", err=True)
@@ -70,10 +82,22 @@ def command(
         click.echo(summary.describe_run(run.overview, skipped, seconds), err=as_json)
         click.echo(f"Results are in {printable(settings.output)}; planes.csv lists every scan.", err=True)
     if view and failed < len(run.frames):
-        viewer.show(
-            [partial(viewing.load, viewing.Source(frame), settings, afresh=True) for frame in run.frames]
-        )
+        # Only saved clouds show what poses or neighbouring tiles added.
+        saved = bool(settings.poses or run.tiles)
+        sources = viewing.find([run.output], RunSettings()) if saved else map(viewing.Source, run.frames)
+        viewer.show([partial(viewing.load, source, settings, afresh=not saved) for source in sources])
     sys.exit(1 if failed else 0)
+
+
+def is_too_large(paths: Iterable[Path]) -> bool:
+    """Whether one of these LAS files has more points than a PLY is written for."""
+    from roadplane.formats import las
+
+    for path in paths:
+        with las.reader(path) as source:
+            if source.header.point_count > MAX_POINTS:
+                return True
+    return False
 
 
 def report(task: Task, outcome: Outcome, as_json: bool, run: Run, echo: Echo) -> None:
@@ -87,7 +111,8 @@ def report(task: Task, outcome: Outcome, as_json: bool, run: Run, echo: Echo) ->
     elif len(run.frames) <= MOST_LISTED:
         echo(summary.describe_briefly(str(task.frame), outcome.record))
     if run.single:
-        paths = printable(", ".join(map(str, task.files())))
+        kinds, folder = dict.fromkeys(("json", *run.settings.save)), run.output / task.job.folder
+        paths = printable(", ".join(str(folder / file_name(kind, task.name, task.frame)) for kind in kinds))
         echo(f"{'Up to date:' if outcome.skipped else 'Wrote'} {paths}", err=True)
 
 

@@ -41,7 +41,7 @@ def stem(path: Path) -> str:
 
 
 def natural_order(name: str) -> str:
-    """Puts scan2 before scan10. A fraction, as in a timestamp, is not a number of its own."""
+    """Puts scan2 before scan10. Not natsort, which puts either 1.5 before 1.25 or scan.10 before scan.2."""
     return re.sub(r"(?<![.\d])\d+|(?<=\D\.)\d+", lambda number: number[0].zfill(20), name.lower())
 
 

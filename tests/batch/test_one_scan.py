@@ -360,6 +360,16 @@ def test_the_grid_is_the_librarys_and_follows_its_settings(desk):
         np.testing.assert_equal(dict(saved), vars(result.grid(0.5, overhead=1)))
 
 
-def test_a_threshold_that_does_nothing_says_so(desk):
-    assert "does nothing" in desk.detect(desk.scan("a.bin"), "--threshold", "0.1").stderr
-    assert "does nothing" not in desk.detect("a.bin", "--threshold", "0.1", "--method", "psgm").stderr
+@pytest.mark.parametrize(
+    ("flag", "idle", "used"),
+    [
+        ("--threshold=0.2", "--save=json", "--method=psgm"),
+        ("--clearance=0.1", "--method=psgm", "--save=json"),
+        ("--cell=0.5", "--save=json", "--save=grid"),
+        ("--overhead=2", "--save=json", "--save=grid"),
+        ("--road-class", "--save=json", "--save=las"),
+    ],
+)
+def test_a_flag_that_does_nothing_says_so(desk, flag, idle, used):
+    assert f"{flag.split('=')[0]} does nothing" in desk.detect(desk.scan("a.bin"), flag, idle).stderr
+    assert "does nothing" not in desk.detect("a.bin", flag, used).stderr

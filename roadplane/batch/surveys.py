@@ -1,0 +1,42 @@
+"""LAS files that are streamed in tiles. Their work is shared out, and their outputs are written here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from roadplane import survey
+from roadplane.batch import outputs, summary
+from roadplane.batch.task import Outcome, Plan, Task, attempt, conclude, finish
+from roadplane.batch.workers import ordered_map
+
+
+def classify(tasks: list[Task], others: list[Path]) -> Iterator[tuple[Task, Outcome]]:
+    """The outcomes of one drive's streamed files, to which `others` give margins."""
+    job, settings = tasks[0].job, tasks[0].job.settings
+    todo = {task.name: task for task in tasks if not ((plan := Plan.of(task)) and plan.is_done)}
+
+    def mapper(function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+        return ordered_map(function, items, len(items), settings.jobs, settings.scheduler, chunk=1)
+
+    paths, scratch = [task.frame.path for task in todo.values()], Path(settings.output)
+    with closing(survey.classify(paths, others, settings, scratch, mapper, job.trajectory, True)) as results:
+        for task in tasks:
+            yield task, attempt(task, partial(save_result, next(results)[1]) if task.name in todo else finish)
+
+
+def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> Outcome:
+    if isinstance(done, Exception):
+        raise done
+    settings, whole = task.job.settings, cache(done.whole)
+
+    def write(kind: str, path: Path) -> None:
+        if kind in survey.STREAMED:
+            done.save(kind, path, settings.road_class, settings.cell)
+        else:
+            scan, result = whole()
+            outputs.save(kind, path, scan, result, settings, str(task.frame), plan.cameras[kind])
+
+    figures = summary.map_figures(done, done.counts, done.is_split, done.unit, done.seconds)
+    return conclude(task, plan, figures | {"stamp": None, "frame_id": None}, write)

@@ -1,0 +1,119 @@
+"""Poses and bags, for which a drive's scans are worked on in order."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from numpy.testing import assert_array_equal
+
+import roadplane
+from roadplane import formats
+from roadplane.datasets.street import Drive, Sensor, random_route
+from roadplane.formats import bag
+
+OUT = Path("roadplane-out")
+COUNT = 5
+
+
+@cache
+def driven():
+    drive = Drive(random_route(1), Sensor(beams=32, columns=300), 1, frames=COUNT)
+    return [(drive[index].scan, drive[index].pose) for index in range(COUNT)]
+
+
+def record(folder, to_camera=None):
+    """With `to_camera`, the poses are the camera's, as in KITTI's odometry."""
+    Path(folder, "velodyne").mkdir(parents=True)
+    for index, (scan, _) in enumerate(driven()):
+        np.c_[scan.points, scan.fields["intensity"]].astype("f4").tofile(f"{folder}/velodyne/{index:06d}.bin")
+    poses = np.array([pose for _, pose in driven()])
+    if to_camera is not None:
+        Path(folder, "calib.txt").write_text("Tr: " + " ".join(map(str, to_camera[:3].ravel())))
+        poses = to_camera @ poses @ np.linalg.inv(to_camera)
+    np.savetxt(f"{folder}/poses.txt", poses[:, :3].reshape(-1, 12))
+
+
+def assert_tracked(drive, output, indices=range(COUNT)):
+    tracker = roadplane.Tracker()
+    for index in indices:
+        scan = formats.read(f"{drive}/velodyne/{index:06d}.bin")
+        expected, saved = tracker.detect(scan, driven()[index][1]), np.load(f"{output}/{index:06d}.npy")
+        assert np.abs(saved["road_score"] - expected.road_score).mean() < 1e-4
+    assert np.abs(saved["road_score"] - roadplane.detect(scan).road_score).mean() > 1e-3
+
+
+def test_a_drive_is_tracked_by_its_cameras_poses_whichever_scans_are_taken(desk):
+    record("d", np.array([[0, -1, 0, 0], [0, 0, -1, -0.08], [1, 0, 0, -0.27], [0, 0, 0, 1]]))
+    desk.detect("d", "--poses", "d/poses.txt", "--save", "npy")
+    assert_tracked("d", OUT)
+    desk.detect("d", "--poses", "d/poses.txt", "--save", "npy", "--frames", "1::2")
+    assert_tracked("d", OUT, [1, 3])
+
+
+@pytest.mark.parametrize("given", ["poses.txt", "poses"])
+def test_drives_run_side_by_side_each_with_its_own_poses(desk, given):
+    for name in ("00", "01"):
+        record(f"set/{name}")
+        desk.file(f"poses/{name}.txt", Path(f"set/{name}/poses.txt").read_text())
+    desk.detect("set", "--poses", given, "--save", "npy", "-j2")
+    for name in ("00", "01"):
+        assert_tracked(f"set/{name}", OUT / name)
+    assert "its own poses" in desk.detect("set", "--poses", "poses/00.txt", code=1).stderr
+
+
+@pytest.mark.parametrize("poses", ["d/poses.txt", "estimate"])
+def test_a_resumed_drive_gives_the_same_files_and_a_changed_scan_redoes_the_later_ones(desk, poses):
+    record("d")
+    arguments = "d", "--poses", poses, "--save", "npy"
+    desk.detect(*arguments)
+    whole = desk.contents()
+    assert desk.rewritten(*arguments) == []
+    (OUT / "000003.npy").unlink()
+    assert desk.rewritten(*arguments) == ["000003.json", "000003.npy"]
+    assert desk.contents() == whole
+    desk.file("d/velodyne/000003.bin", Path("d/velodyne/000003.bin").read_bytes()[16:])
+    assert desk.rewritten(*arguments) == ["000003.json", "000003.npy", "000004.json", "000004.npy"]
+
+
+@pytest.mark.parametrize(
+    "content", ["1 0 0 0 0 1 0 0 0 0 1 0\n" * 2, "2 0 0 0 0 1 0 0 0 0 1 0\n" * COUNT, "no poses"]
+)
+def test_a_bad_pose_file_is_named_before_any_work(desk, content):
+    record("d")
+    errors = desk.detect("d", "--poses", desk.file("bad.txt", content), code=1).stderr
+    assert (errors.count("\n"), "bad.txt" in errors, OUT.exists()) == (1, True, False)
+
+
+def test_edges_are_the_librarys(desk):
+    desk.detect(desk.scan("a.bin"), "--save", "edges")
+    features = json.loads((OUT / "a.geojson").read_text())["features"]
+    assert features
+    for feature, line in zip(features, roadplane.detect(desk.street(1.73)).edges, strict=True):
+        assert np.abs(feature["geometry"]["coordinates"] - line).max() < 1e-3
+    assert "edges need the road" in desk.detect("a.bin", "--save", "edges", "--no-road", code=2).stderr
+
+
+def test_a_drives_bag_has_every_scan_and_is_owned_like_any_output(desk):
+    record("d")
+    desk.file("d/velodyne/000002.bin", Path("d/velodyne/000002.bin").read_bytes()[:160])
+    arguments, path = ("d", "--save", "mcap,npy", "--poses", "d/poses.txt"), OUT / "d_000000.mcap"
+    desk.detect(*arguments, code=1)
+    with path.open("rb") as file:
+        assert len(list(make_reader(file).iter_messages(["/tf"]))) == COUNT
+    topic = next(t for t in bag.Bag(path).topics() if "label" in bag.read(path, t, 0).fields)
+    assert_array_equal(bag.read(path, topic, 4).fields["label"], np.load(OUT / "000004.npy")["label"])
+
+    arguments += "--frames", "3:"
+    desk.detect(*arguments)
+    assert desk.rewritten(*arguments) == []
+    assert desk.rewritten(*arguments, "--cell", "0.5") == ["d_000003.mcap", "d_000003.mcap.json"]
+    desk.file(OUT / "d_000003.mcap", "mine")
+    assert "d_000003.mcap: has changed" in desk.detect(*arguments, code=1).stderr
+
+
+def test_one_scans_bag_has_its_name(desk):
+    assert "a.mcap" in desk.detect(desk.scan("a.bin"), "--save", "mcap").stderr
+    assert desk.files() == ["a.json", "a.mcap", "a.mcap.json"]
