@@ -1,13 +1,12 @@
 """The node's topics in an MCAP file, written without ROS."""
 
-from importlib.util import find_spec
 from typing import Any, BinaryIO, NamedTuple
 
 from numpy.typing import NDArray
 
 from roadplane.config import METRES_PER_UNIT, Settings
 from roadplane.detection import Result
-from roadplane.errors import RoadplaneError, SettingsError
+from roadplane.errors import RoadplaneError
 from roadplane.ros import cdr, messages, rotations
 from roadplane.ros.cdr import Header
 from roadplane.ros.clouds import Cloud
@@ -28,8 +27,8 @@ class Entry(NamedTuple):
 
 
 def require() -> None:
-    if not (find_spec("mcap") and find_spec("rosbags")):
-        raise SettingsError('writing a bag needs the ros extra: in a clone, pip install ".[ros]"')
+    """Raise unless a bag can be written."""
+    cdr.require()
 
 
 def encode(

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.errors import SettingsError
 from roadplane.formats.escaping import printable
 from roadplane.ros.clouds import Cloud
 
@@ -20,6 +22,11 @@ class Header(NamedTuple):
     stamp: int
     """Nanoseconds."""
     frame_id: str
+
+
+def require() -> None:
+    if not (find_spec("mcap") and find_spec("rosbags")):
+        raise SettingsError('ROS messages need the ros extra: in a clone, pip install ".[ros]"')
 
 
 @cache

@@ -1,0 +1,60 @@
+"""`roadplane ros`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from roadplane import config
+from roadplane.cli import options
+from roadplane.ros import start
+from roadplane.ros.settings import NodeSettings
+
+
+class WithRosArguments(click.Command):
+    """Leaves everything from --ros-args on to ROS, and still refuses a mistyped flag before it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--ros-args") if "--ros-args" in args else len(args)
+        ctx.params["ros_arguments"] = args[split:]
+        return super().parse_args(ctx, args[:split])
+
+
+@click.command(cls=WithRosArguments, options_metavar="[OPTIONS] [--ros-args ...]")
+@click.option("--topic", metavar="NAME", help=f"The PointCloud2 topic (default {NodeSettings.topic}).")
+@click.option("--odometry", metavar="NAME", help="An Odometry topic, with which the road is tracked.")
+@click.option(
+    "--mounting",
+    metavar="X,Y,Z,ROLL,PITCH,YAW",
+    help="The cloud's frame in the odometry's child frame, in metres and radians (default: from /tf_static).",
+)
+@click.option("--cell", type=float, metavar="METRES", help=f"The grid's cell (default {NodeSettings.cell}).")
+@click.option(
+    "--reach",
+    type=float,
+    metavar="METRES",
+    help=f"The grid's reach each way (default {NodeSettings.reach:g}).",
+)
+@click.option(
+    "--overhead",
+    type=float,
+    metavar="METRES",
+    help=f"What is higher over the ground is no obstacle in the grid (default {NodeSettings.overhead}).",
+)
+@options.config
+@options.method
+@options.road
+@options.clearance
+@options.scene
+@options.up
+@options.unit
+@options.vehicle
+@options.model
+@options.threshold
+def command(file: Path | None, ros_arguments: list[str], **flags: Any) -> None:
+    """Run as a ROS 2 node.
+
+    It publishes obstacles, ground, grid, labelled and edges under /roadplane, and reports on /diagnostics.
+    Every setting is also a ROS parameter, as in --ros-args -p clearance:=0.05.
+    """
+    start.run(config.resolve(NodeSettings, file, flags), ros_arguments)

@@ -1,0 +1,81 @@
+"""The node's work on one cloud, apart from ROS."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roadplane.config import METRES_PER_UNIT
+from roadplane.detection import Result, Tracker, detect
+from roadplane.errors import DataError, RoadplaneError
+from roadplane.formats.escaping import one_line
+from roadplane.ros import clouds, messages
+from roadplane.ros.cdr import Header
+from roadplane.ros.clouds import Cloud
+from roadplane.ros.poses import Poses, stamp_of
+from roadplane.ros.settings import NodeSettings
+from roadplane.scan import Scan, as_scan
+
+
+class Report(NamedTuple):
+    header: Header
+    level: int
+    text: str
+    figures: dict[str, str]
+
+
+class Labeller:
+    def __init__(self, settings: NodeSettings, poses: Poses) -> None:
+        self.settings, self.poses = settings, poses
+        self._detector, self._grid = settings.detector(), settings.grid()
+        self._mounting = settings.mounting_matrix()
+        self._metres = METRES_PER_UNIT.get(settings.unit, 1.0)
+        self._tracker = Tracker(self._detector) if settings.odometry else None
+
+    def label(self, message: Any, topics: Collection[str], publish: Callable[[str, bytes], None]) -> Report:
+        """Publish a PointCloud2's messages on `topics`, each as soon as it is built."""
+        header = Header(stamp_of(message), message.header.frame_id)
+
+        def send(outputs: messages.Messages, level: int, text: str) -> Report:
+            for topic in messages.TOPICS:
+                if topic in topics and (data := outputs.build(topic)):
+                    publish(topic, data)
+            return Report(header, level, text, outputs.figures())
+
+        try:
+            scan, cloud = self._read(message)
+            result, level, text = self._detect(scan, header)
+            return send(messages.Found(header, cloud, result, self._grid), level, text)
+        except RoadplaneError as error:
+            cause = str(error)
+        except Exception as error:  # even a fault in roadplane must leave the planner its obstacles
+            cause = f"unexpected {type(error).__name__}: {one_line(error)}"
+        with np.errstate(all="ignore"):  # misread bytes make any number
+            scan, cloud = self._read_what_is_sound(message)
+            blocked = messages.Blocked(header, cloud, scan.points * self._metres, self._detector, self._grid)
+            return send(blocked, messages.ERROR, cause)
+
+    def _read(self, message: Any) -> tuple[Scan, Cloud]:
+        scan = as_scan(message)
+        return scan, Cloud.of_message(message) if self._metres == 1 else Cloud.of_scan(scan, self._metres)
+
+    def _read_what_is_sound(self, message: Any) -> tuple[Scan, Cloud]:
+        with suppress(DataError):
+            return self._read(message)
+        try:
+            scan = clouds.salvaged(message)
+        except DataError:
+            scan = Scan(np.empty((0, 3), np.float32))
+        return scan, Cloud.of_scan(scan, self._metres)
+
+    def _detect(self, scan: Scan, header: Header) -> tuple[Result, int, str]:
+        if self._tracker is None:
+            return detect(scan, self._detector), messages.OK, "ground found"
+        try:
+            pose = self.poses.of(header, self._mounting)
+        except DataError as error:
+            self._tracker.reset()
+            return detect(scan, self._detector), messages.WARN, f"ground found, but not tracked: {error}"
+        pose[:3, 3] /= self._metres
+        return self._tracker.detect(scan, pose), messages.OK, "ground found and tracked"

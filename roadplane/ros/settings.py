@@ -1,0 +1,62 @@
+"""The node's settings, each of which is also a ROS parameter."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane.config import Settings
+from roadplane.detection import occupancy
+from roadplane.errors import SettingsError
+from roadplane.ros import rotations
+from roadplane.ros.messages import GridOptions
+
+# A grid of this many cells takes a tenth of a second to make and send.
+MOST_CELLS = 16_000_000
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    """docs/ros.md explains each."""
+
+    topic: str = "points"
+    odometry: str = ""
+    mounting: str | Sequence[float] = "auto"
+    cell: float = 0.2
+    reach: float = 50.0
+    overhead: float = 2.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("topic", "odometry"):
+            if not isinstance(getattr(self, name), str):
+                raise SettingsError(f"{name} must be a topic's name, not {getattr(self, name)!r}")
+        occupancy.require_lengths(cell=self.cell, reach=self.reach, overhead=self.overhead)
+        if (side := 2 * self.reach / self.cell) > math.sqrt(MOST_CELLS):
+            raise SettingsError(
+                f"a grid {side:,.0f} cells wide is too large: give a larger cell or less reach"
+            )
+        self.mounting_matrix()
+
+    def detector(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+
+    def grid(self) -> GridOptions:
+        return GridOptions(self.cell, self.reach, self.overhead)
+
+    def mounting_matrix(self) -> NDArray[np.float64] | None:
+        """From the cloud's frame to the one that the odometry follows, or None where ROS is to tell."""
+        given = self.mounting
+        if isinstance(given, str) and given.lower() == "auto":
+            return None
+        try:
+            numbers = [float(number) for number in (given.split(",") if isinstance(given, str) else given)]
+        except (TypeError, ValueError):
+            numbers = []
+        if len(numbers) != 6 or not all(map(math.isfinite, numbers)):
+            raise SettingsError(
+                f"mounting must be auto, or metres and radians as x,y,z,roll,pitch,yaw, not {given!r}"
+            )
+        return rotations.from_angles(*numbers)

@@ -1,0 +1,176 @@
+"""Send KITTI clouds at 20 Hz through the node, over DDS on loopback, and print its losses, delay and memory.
+
+It takes a minute and a half, and brings its own ROS through scripts/ros-python.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from array import array
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roadplane.evaluation.table import Table
+from roadplane.ros import rotations, start
+from roadplane.ros.settings import NodeSettings
+
+WARM_UP = 20
+# Whether delivery is best effort, and whether there is odometry.
+RUNS = {"reliable": (False, False), "best-effort": (True, False), "tracked": (False, True)}
+SCANS = {False: "semantickitti/**/*.bin", True: "streets/*/kitti_00run/velodyne/*.bin"}
+METHOD = """## The ROS node
+
+A driver sends SemanticKITTI's scans (2 MB each) round and round at {rate:g} Hz to the node, a process of its
+own, and subscribes to all five of its topics, over Fast DDS on one machine with ROS 2 Kilted. The tracked run
+is reliable, on consecutive KITTI scans with their poses. A cloud is lost if any of its five answers is. The
+delay runs from when DDS received a cloud, so it includes any wait and the decoding, to the end of the cloud's
+last publication. Memory is the node's greatest resident size in the first fifth of the run, and in the last.
+"""
+HEADER = ["Run", "Clouds", "Lost", "Median delay (ms)", "99th percentile (ms)", "Median processor time (ms)"]
+HEADER += ["Memory, first (MB)", "Memory, last (MB)"]
+
+
+def serve(odometry: str) -> None:
+    """The node, which at its end prints each cloud's number, delay, processor time and resident memory."""
+    start.make_room_for_clouds()
+    from roadplane.ros import node
+
+    rows = []
+
+    class Timed(node.RoadplaneNode):
+        def on_cloud(self, message: Any, info: dict[str, int]) -> None:
+            began = time.thread_time()
+            super().on_cloud(message)
+            delay, work = (time.time_ns() - info["received_timestamp"]) / 1e6, time.thread_time() - began
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            rows.append(
+                (message.header.stamp.sec, delay, 1e3 * work, pages * os.sysconf("SC_PAGESIZE") / 1e6)
+            )
+
+    node.run(NodeSettings(odometry=odometry), ["--ros-args", "--log-level", "error"], Timed)
+    print(json.dumps(rows))
+
+
+def measure(folder: Path, name: str, count: int, rate: float) -> list[str]:
+    """A row of the table."""
+    best_effort, tracked = RUNS[name]
+    command = [sys.executable, __file__, "--serve", "odometry" if tracked else ""]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            answered = send(folder, count, rate, best_effort, tracked)
+        finally:
+            server.send_signal(signal.SIGINT)
+        rows = np.array(json.loads(server.communicate()[0].splitlines()[-1]))
+    _, delay, work, memory = rows[rows[:, 0] >= 0].T
+    early, *_, late = (fifth.max() for fifth in np.array_split(memory, 5))
+    times = (f"{value:.1f}" for value in (*np.percentile(delay, [50, 99]), np.median(work)))
+    return [name, f"{count:,}", str(count - answered), *times, f"{early:.0f}", f"{late:.0f}"]
+
+
+def send(folder: Path, count: int, rate: float, best_effort: bool, tracked: bool) -> int:
+    """How many clouds had an answer on every topic."""
+    start.make_room_for_clouds()
+    import rclpy
+    from nav_msgs.msg import OccupancyGrid, Odometry
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.qos import QoSProfile, qos_profile_sensor_data
+    from sensor_msgs.msg import PointCloud2, PointField
+    from visualization_msgs.msg import MarkerArray
+
+    fields = [
+        PointField(name=name, offset=4 * place, datatype=PointField.FLOAT32, count=1)
+        for place, name in enumerate(["x", "y", "z", "intensity"])
+    ]
+    clouds = []
+    for path in sorted(folder.glob(SCANS[tracked])):
+        data = array("B", path.read_bytes())
+        clouds.append(PointCloud2(height=1, width=len(data) // 16, fields=fields, point_step=16, data=data))
+        clouds[-1].row_step, clouds[-1].header.frame_id = len(data), "velodyne"
+    poses = (
+        np.loadtxt(next(folder.glob("streets/*/kitti_00run/poses.txt"))).reshape(-1, 3, 4) if tracked else []
+    )
+    order = [*range(len(clouds)), *range(len(clouds) - 2, 0, -1)]  # there and back, so that no pose jumps
+
+    rclpy.init()
+    node, executor = rclpy.create_node("benchmark"), SingleThreadedExecutor()
+    executor.add_node(node)
+    qos = qos_profile_sensor_data if best_effort else QoSProfile(depth=5)
+    driver, odometer = (
+        node.create_publisher(PointCloud2, "points", qos),
+        node.create_publisher(Odometry, "odometry", 5),
+    )
+    answers: dict[int, set[str]] = defaultdict(set)
+
+    def note(topic: str, data: bytes) -> None:
+        at = 8 if topic == "edges" else 4  # past CDR's own header, and the count of markers
+        answers[int.from_bytes(data[at : at + 4], "little", signed=True)].add(topic)
+
+    kinds = dict.fromkeys(["obstacles", "ground", "labelled"], PointCloud2)
+    for topic, kind in (kinds | {"grid": OccupancyGrid, "edges": MarkerArray}).items():
+        node.create_subscription(kind, f"roadplane/{topic}", partial(note, topic), qos, raw=True)
+
+    def spin_until(moment: float) -> None:
+        while (left := moment - time.monotonic()) > 0:
+            executor.spin_once(timeout_sec=left)
+
+    def publish(number: int) -> None:
+        which = order[number % len(order)]
+        clouds[which].header.stamp.sec = number
+        if tracked:
+            message = Odometry(child_frame_id="velodyne")
+            message.header.stamp.sec, message.header.frame_id = number, "odom"
+            place, turn = message.pose.pose.position, message.pose.pose.orientation
+            numbers = rotations.pose_of(poses[which][:, :3], poses[which][:, 3])
+            place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w = numbers
+            odometer.publish(message)
+            spin_until(time.monotonic() + 0.002)
+        driver.publish(clouds[which])
+
+    for number in range(-600, 0):
+        if sum(len(topics) == 5 for topics in answers.values()) == WARM_UP:
+            break
+        publish(number)
+        spin_until(time.monotonic() + 0.1)
+    began = time.monotonic()
+    for number in range(count):
+        publish(number)
+        spin_until(began + (number + 1) / rate)
+    spin_until(time.monotonic() + 1)
+    node.destroy_node()
+    rclpy.shutdown()
+    return sum(len(answers[number]) == 5 for number in range(count))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, default=os.environ.get("ROADPLANE_DATA", "data"))
+    parser.add_argument("--clouds", type=int, default=1000, help="of the first run; the others take a fifth")
+    parser.add_argument("--rate", type=float, default=20)
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if not os.environ.get("ROADPLANE_ON_LOOPBACK"):
+        python = Path(__file__).with_name("ros-python")
+        os.execv(python, [python, *sys.argv])
+    if given.serve is not None:
+        serve(given.serve)
+        return
+    for name in given.runs:
+        if not any(given.data.glob(pattern := SCANS[RUNS[name][1]])):
+            parser.error(f"no {pattern} in {given.data}: see data/README.md")
+    counts = [given.clouds, *[given.clouds // 5] * len(given.runs[1:])]
+    rows = [measure(given.data, *run, given.rate) for run in zip(given.runs, counts, strict=True)]
+    print(METHOD.format(rate=given.rate))
+    print(Table("From a cloud's arrival to its last answer", HEADER, rows).markdown())
+
+
+if __name__ == "__main__":
+    main()

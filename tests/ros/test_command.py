@@ -1,0 +1,41 @@
+import os
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from roadplane.cli import main
+from roadplane.ros import start
+
+VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+
+
+@pytest.fixture(autouse=True)
+def without_ros(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+    monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if k not in VARIABLES})
+    monkeypatch.chdir(tmp_path)
+
+
+def test_without_rclpy_it_says_what_to_do():
+    result = CliRunner().invoke(main, ["ros", "--topic", "/points", "--ros-args", "-r", "__ns:=/front"])
+    assert result.exit_code == 1
+    assert result.stderr.count("\n") == 1
+    assert "source /opt/ros" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [["--topik", "a"], ["--cell", "-1"], ["--mounting", "1,2"]])
+def test_a_bad_flag_is_refused_before_ros_is_loaded(flags):
+    result = CliRunner().invoke(main, ["ros", *flags, "--ros-args"])
+    assert result.exit_code == 2
+    assert flags[0][2:] in result.stderr
+
+
+@pytest.mark.parametrize("theirs", [*VARIABLES, "DEFAULT_FASTRTPS_PROFILES.xml", None])
+def test_the_users_own_dds_settings_stay(tmp_path, theirs):
+    if theirs in VARIABLES:
+        os.environ[theirs] = "theirs"
+    elif theirs:
+        (tmp_path / theirs).touch()
+    start.make_room_for_clouds()
+    assert (str(start.PROFILE) in os.environ.values()) == (theirs is None)

@@ -1,0 +1,280 @@
+"""The node's work on one cloud, without ROS. rosbags builds what goes in and reads what comes out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.lib.recfunctions import structured_to_unstructured
+from numpy.testing import assert_allclose, assert_array_equal
+from rosbags.typesys import Stores, get_typestore
+from scipy.spatial.transform import Rotation
+
+import roadplane
+from roadplane.errors import SettingsError
+from roadplane.ros import labeller, messages
+from roadplane.ros.labeller import Labeller
+from roadplane.ros.poses import Poses
+from roadplane.ros.settings import NodeSettings
+
+STORE = get_typestore(Stores.ROS2_JAZZY)
+STAMP = 1_700_000_000, 123_456_789
+
+
+def make(kind, *values, **named):
+    return STORE.types[kind.replace("/", "/msg/")](*values, **named)
+
+
+@pytest.fixture(scope="module")
+def message(layout_of):
+    def build(records, frame="velodyne", **changes):
+        layout = layout_of(records)
+        layout["fields"] = [make("sensor_msgs/PointField", **field) for field in layout["fields"]]
+        header = make("std_msgs/Header", make("builtin_interfaces/Time", *STAMP), frame)
+        data = np.frombuffer(records.tobytes(), np.uint8)
+        return replace(make("sensor_msgs/PointCloud2", header=header, data=data, **layout), **changes)
+
+    return build
+
+
+def label(cloud, topics=messages.TOPICS, **options):
+    sent = {}
+
+    def publish(topic, data):
+        sent[topic] = STORE.deserialize_cdr(data, messages.TOPICS[topic])
+        assert bytes(STORE.serialize_cdr(sent[topic], messages.TOPICS[topic])) == data
+
+    report = Labeller(NodeSettings(**options), Poses()).label(cloud, topics, publish)
+    return sent, report
+
+
+def xyz(records):
+    return structured_to_unstructured(records[["x", "y", "z"]]).astype(np.float64)
+
+
+def valid(records):
+    return np.isfinite(xyz(records)).all(axis=1) & xyz(records).any(axis=1)
+
+
+def assert_same(actual, expected):
+    for name in expected.dtype.names:
+        assert_array_equal(actual[name], expected[name])
+
+
+def in_grid(grid, points):
+    """As a subscriber would place them: in cells, and metres over the grid."""
+    place, turn = grid.info.origin.position, grid.info.origin.orientation
+    local = (
+        Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).inv().apply(points - (place.x, place.y, place.z))
+    )
+    return local / (grid.info.resolution, grid.info.resolution, 1)
+
+
+def costs_at(grid, points):
+    columns, rows, _ = np.floor(in_grid(grid, points)).astype(int).T
+    return grid.data.reshape(grid.info.height, grid.info.width)[rows, columns]
+
+
+def moved(records, matrix):
+    records = records.copy()
+    records["x"], records["y"], records["z"] = matrix @ xyz(records).T
+    return records
+
+
+LAYOUTS = {
+    "velodyne": None,
+    "big-endian": [("x", ">f4"), ("y", ">f4"), ("z", ">f4"), ("intensity", ">f4"), ("ring", ">u2")],
+    "doubles": [("ring", "u1"), ("z", "<f8"), ("y", "<f8"), ("x", "<f8"), ("intensity", "<f4")],
+    "bare": [("x", "<f4"), ("y", "<f4"), ("z", "<f4")],
+    "vector": [("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("normal", "<f4", (3,)), ("intensity", "<f4")],
+}
+
+
+@pytest.mark.parametrize("rows", [1, 32])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_clouds_keep_the_inputs_header_and_fields(street, message, points_of, layout, rows):
+    records = np.ones(len(street), LAYOUTS[layout] or street.dtype)
+    for name in {*records.dtype.names} & {*street.dtype.names}:
+        records[name] = street[name]
+    cloud = message(records.reshape(rows, -1))
+    sent, report = label(cloud)
+    expected = roadplane.detect(records)
+
+    assert report.level == messages.OK
+    assert int(report.figures["road"]) == expected.road.sum() > 1000
+    labelled = points_of(sent["labelled"])
+    assert (sent["labelled"].height, sent["labelled"].width) == (cloud.height, cloud.width)
+    assert_same(labelled, records)
+    assert_array_equal(labelled["label"], expected.labels)
+    assert_array_equal(labelled["height"], expected.height)
+    assert_array_equal(labelled["road_score"], expected.road_score)
+    for topic, which in ("ground", expected.ground), ("obstacles", expected.labels == 0):
+        assert (sent[topic].fields, sent[topic].point_step) == (cloud.fields, cloud.point_step)
+        assert_same(points_of(sent[topic]), records[which])
+    assert all(sent[topic].header == cloud.header for topic in sent if topic != "edges")
+
+
+def test_padded_rows(street, message, points_of):
+    rows = np.frombuffer(street.tobytes(), np.uint8).reshape(32, -1)
+    padded = np.pad(rows, [(0, 0), (0, 10)], constant_values=7)
+    sent, _ = label(message(street.reshape(32, -1), data=padded.ravel(), row_step=padded.shape[1]))
+    assert_same(points_of(sent["labelled"]), street)
+    assert_same(points_of(sent["ground"]), street[roadplane.detect(street).ground])
+
+
+@pytest.mark.parametrize("frame", ["", "a", "ab", "abc", "abcd", "abcdefg", "größe/雷达"])
+def test_any_frames_name_leaves_the_numbers_aligned(street, message, frame):
+    sent, _ = label(message(street, frame))
+    assert sent["grid"].header.frame_id == sent["edges"].markers[-1].header.frame_id == frame
+    assert sent["grid"].info.origin.orientation.w == 1
+
+
+def test_the_inputs_own_label_is_kept(street, message, points_of):
+    first = label(message(street))[0]["labelled"]
+    second = points_of(label(first, road=False)[0]["labelled"])
+    assert_array_equal(second["input_label"], points_of(first)["label"])
+    assert_array_equal(second["label"], roadplane.detect(street, road=False).labels)
+
+
+@pytest.mark.parametrize(
+    ("angles", "unit"), [((0, 0, 0), "m"), ((0, 35, 0), "m"), ((180, 0, 70), "m"), ((-90, 0, -90), "mm")]
+)
+def test_the_grid_lies_on_the_ground_under_the_points(street, message, points_of, angles, unit):
+    turn = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
+    sent, _ = label(message(moved(street, turn * (1000 if unit == "mm" else 1))), unit=unit)
+    grid, cloud = sent["grid"], points_of(sent["labelled"])
+    near = cloud[valid(cloud) & (np.linalg.norm(xyz(cloud), axis=1) < 25)]
+    road, other = (xyz(near[near["label"] == kind]) for kind in (1, 2))
+    standing = xyz(near[(near["label"] == 0) & (near["height"] > 0.3) & (near["height"] < 2)])
+
+    assert set(grid.data.tolist()) == {-1, 0, 50, 100}
+    assert (costs_at(grid, standing) == 100).mean() > 0.99
+    assert (costs_at(grid, road) == 0).mean() > 0.9
+    assert (costs_at(grid, other) == 50).mean() > 0.6
+    assert abs(np.median(in_grid(grid, road)[:, 2])) < 0.15
+
+
+def test_edges_replace_the_earlier_ones(street, message):
+    first, *lines = label(message(street))[0]["edges"].markers
+    edges = roadplane.detect(street).edges
+    assert first.action == first.DELETEALL
+    assert len({line.id for line in lines}) == len(edges) > 0
+    for line, edge in zip(lines, edges, strict=True):
+        assert (line.type, line.action, line.pose.orientation.w) == (line.LINE_STRIP, line.ADD, 1)
+        assert_allclose([(p.x, p.y, p.z) for p in line.points], edge)
+
+
+def test_only_the_topics_asked_for_are_built(street, message):
+    assert list(label(message(street), ["edges", "obstacles"])[0]) == ["obstacles", "edges"]
+
+
+def assert_blocked(sent, report, records, points_of):
+    assert report.level == messages.ERROR
+    assert_array_equal(xyz(points_of(sent["obstacles"])), xyz(records[valid(records)]))
+    assert sent["ground"].width == 0
+    assert_array_equal(points_of(sent["labelled"])["label"], np.where(valid(records), 0, 255))
+    assert set(sent["grid"].data.tolist()) == {-1, 100}
+    near = xyz(records[valid(records)])
+    assert (costs_at(sent["grid"], near[np.abs(near).max(axis=1) < 49]) == 100).mean() > 0.999
+    assert [marker.action for marker in sent["edges"].markers] == [3]
+
+
+@pytest.mark.parametrize("road", [True, False])
+def test_without_ground_every_valid_point_is_an_obstacle(street, bush, message, points_of, road):
+    sent, report = label(message(bush), road=road)
+    assert "no ground" in report.text
+    assert_blocked(sent, report, bush, points_of)
+    assert sent["labelled"].fields == label(message(street), road=road)[0]["labelled"].fields
+
+
+def test_too_few_points_are_obstacles(street, message, points_of):
+    assert_blocked(*label(message(street[:9])), street[:9], points_of)
+
+
+@pytest.mark.parametrize("rows", [1, 32])
+def test_a_cloud_cut_short_gives_its_whole_points(street, message, points_of, rows):
+    cloud = message(street.reshape(rows, -1))
+    sent, report = label(replace(cloud, data=cloud.data[: 5000 * street.itemsize + 7]))
+    assert "cut short" in report.text
+    assert_blocked(sent, report, street[:5000], points_of)
+
+
+@pytest.mark.parametrize("change", [{"datatype": 77}, {"offset": 21}, {"count": 2**32 - 1}])
+def test_one_bad_field_costs_no_point(street, message, points_of, change):
+    cloud = message(street)
+    sent, report = label(replace(cloud, fields=[*cloud.fields[:-1], replace(cloud.fields[-1], **change)]))
+    assert "'ring'" in report.text
+    assert_blocked(sent, report, street, points_of)
+
+
+@pytest.mark.parametrize("where", ["detect", "grid"])
+def test_a_fault_in_roadplane_still_gives_obstacles(street, message, points_of, monkeypatch, where):
+    monkeypatch.setattr(labeller if where == "detect" else roadplane.Result, where, lambda *_, **__: 1 / 0)
+    sent, report = label(message(street))
+    assert "ZeroDivisionError" in report.text
+    assert_blocked(sent, report, street, points_of)
+
+
+@pytest.mark.parametrize("case", ["empty", "no returns", "no fields", "no step", "no data"])
+def test_no_valid_point_is_not_reported_as_a_clear_way(street, message, case):
+    cloud = {
+        "empty": message(street[:0]),
+        "no returns": message(np.zeros_like(street)),
+        "no fields": message(street, fields=[]),
+        "no step": message(street, point_step=0),
+        "no data": message(street, data=np.empty(0, np.uint8)),
+    }[case]
+    sent, report = label(cloud)
+    assert report.level == messages.ERROR
+    assert "unexpected" not in report.text
+    assert list(sent) == ["grid", "edges"]
+    assert (sent["grid"].data == -1).all()
+
+
+SIZES = st.sampled_from([0, 1, 2, 3, 4, 8, 12, 21, 22, 23, 100, 2200, 2**31 - 1, 2**31, 2**32 - 1])
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.dictionaries(st.sampled_from(["height", "width", "point_step", "row_step"]), SIZES),
+    st.integers(0, 4),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "name": st.sampled_from(["", "x", "X", "_", "label", "intensity"]),
+            "offset": SIZES,
+            "datatype": st.integers(0, 12),
+            "count": SIZES,
+        },
+    ),
+    st.booleans(),
+)
+@pytest.mark.filterwarnings("error")
+def test_no_header_stops_the_node_or_frees_space(bush, message, sizes, which, change, big):
+    cloud = message(bush[:400].reshape(4, -1), is_bigendian=big, **sizes)
+    cloud.fields[which] = replace(cloud.fields[which], **change)
+    sent, report = label(cloud, reach=5)
+    assert "unexpected" not in report.text
+    if report.level == messages.ERROR:
+        assert set(sent["grid"].data.tolist()) <= {-1, 100}
+        assert "ground" not in sent or sent["ground"].width == 0
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"cell": 0},
+        {"cell": 0.001},
+        {"reach": "far"},
+        {"overhead": float("nan")},
+        {"mounting": "1,2,3"},
+        {"mounting": [0, 0, 0, 0, 0, float("inf")]},
+        {"topic": 3},
+        {"clearance": 9},
+    ],
+    ids=str,
+)
+def test_a_bad_setting_is_named(bad):
+    with pytest.raises(SettingsError, match=next(iter(bad))):
+        NodeSettings(**bad)
