@@ -81,7 +81,7 @@ class Cloud:
 
         def column(kind: Any, offset: int) -> NDArray[Any]:
             layout = {"names": ["v"], "formats": [kind], "offsets": [offset], "itemsize": points.itemsize}
-            return points.view(np.dtype(layout))["v"]  # type: ignore[call-overload,no-any-return]
+            return points.view(np.dtype(layout))["v"]  # type: ignore[call-overload]
 
         column(self.points.dtype, 0)[...] = self.points
         for number, (name, (code, values)) in enumerate(columns.items()):

@@ -4,7 +4,7 @@
 # mypy: allow-subclassing-any
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,7 +58,7 @@ class DPCP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OutlierMixin, Base
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> "DPCP":
         share = self.contamination
         if share != "auto" and not (isinstance(share, Real) and 0 < float(share) < 1):
             raise SettingsError(f'contamination must be "auto" or between 0 and 1, not {share!r}')
