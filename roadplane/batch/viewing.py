@@ -1,7 +1,6 @@
 """What `roadplane view` shows for an input: a saved result where there is one, or else a new one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -49,15 +48,21 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     if saved and stored:
         plane = Plane(np.array(stored["plane"][:3]), stored["plane"][3])
         above = plane.offset * config.METRES_PER_UNIT[unit]
-        result = Labelling(plane, scan.fields["label"], scan.fields["height"], above, stored["support"])
+        # 0.1.0 gave no place, since its sensor was at the origin wherever it had a height.
+        place = stored.get("sensor", None if stored.get("sensor_height") is None else (0, 0, 0))
+        support, sensor = stored["support"], None if place is None else np.array(place, np.float64)
     else:
         try:
             result = detect(scan, settings)
         except (DataError, NoGroundError) as error:
             raise type(error)(f"{frame}: {error}") from error
-    if saved:  # moved away from its JSON file, a cloud lacks only the plane
-        result = replace(result, labels=scan.fields["label"].astype(np.uint8), height=scan.fields["height"])
-    return viewer.Frame(str(frame), scan.points, result, unit)
+        if not saved:
+            return viewer.Frame(str(frame), scan.points, result, unit)
+        # Moved away from its JSON file, a cloud lacks only these.
+        plane, above, support, sensor = result.plane, result.sensor_height, result.support, result.sensor
+    labels, height = scan.fields["label"].astype(np.uint8), scan.fields["height"]
+    shown = Labelling(plane, labels, height, above, support, scan.fields.get("road_score"), sensor=sensor)
+    return viewer.Frame(str(frame), scan.points, shown, unit)
 
 
 def _run_sources(folder: Path, settings: RunSettings) -> list[Source]:

@@ -23,10 +23,10 @@ from roadplane.cli import options
 @click.option(
     "--colour",
     "--color",
-    type=click.Choice(("label", "height"), case_sensitive=False),
+    type=click.Choice(("label", "height", "score"), case_sensitive=False),
     default="label",
     metavar="BY",
-    help="Colour the points by label (default) or height, at first.",
+    help="Colour the points by label (default), height or road score, at first.",
 )
 @options.scans
 def command(
@@ -45,7 +45,7 @@ def command(
     afresh = file is not None or any(flags[field.name] is not None for field in fields(config.Settings))
     sources = viewing.find(inputs, settings)
     frames = [partial(viewing.load, source, settings, afresh) for source in sources]
-    failed = viewer.show(frames, screenshot, by_height=colour == "height")
+    failed = viewer.show(frames, screenshot, colour)
     if screenshot:
         click.echo(f"Wrote {click.format_filename(screenshot)}", err=True)
     sys.exit(1 if failed else 0)

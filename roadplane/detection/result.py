@@ -34,6 +34,8 @@ class Labelling:
     """The share of the scanned surfaces that lies on the plane, from 0 to 1."""
     road_score: NDArray[np.float32] | None = None
     """From 0 to 1, road above 0.5, and 0 off the ground. None where ground was not split."""
+    sensor: NDArray[np.float64] | None = field(default=None, kw_only=True)
+    """The sensor's place: the origin, or the viewpoint that the file states. None where it is at neither."""
 
     @property
     def ground(self) -> NDArray[np.bool_]:
@@ -52,8 +54,6 @@ class Result(Labelling):
     """"scan" or "map"."""
     up: NDArray[np.float64]
     """z or the direction that was given, or the plane's normal where the scan says otherwise."""
-    sensor: NDArray[np.float64] | None
-    """The sensor's place: the origin, or the viewpoint that the file states. None where it is at neither."""
     surface: Surface
     settings: Settings = field(repr=False)
     metres: float = field(repr=False)

@@ -17,6 +17,12 @@ LABEL_COLOURS: dict[int, Colour] = {
     INVALID: (0, 0, 0),
 }
 
+# In pictures and the viewer only: non-ground that stands on the road, or is a hole in it.
+ON_ROAD = 3
+KIND_NAMES = {ROAD: "road", OTHER_GROUND: "other ground", ON_ROAD: "on the road", NON_GROUND: "non-ground"}
+KIND_COLOURS = LABEL_COLOURS | {ON_ROAD: (200, 0, 40)}
+EDGE_COLOUR = (0, 0, 0)
+
 ERROR_COLOURS: dict[str, Colour] = {
     "correctly rejected": (190, 190, 190),
     "missed": (240, 200, 30),
@@ -35,15 +41,25 @@ HEIGHT_SCALE: dict[float, Colour] = {
     4.0: (253, 231, 37),
 }
 
+# The road score, and the colour there. Doubt is dark.
+SCORE_SCALE: dict[float, Colour] = {
+    0.0: LABEL_COLOURS[OTHER_GROUND],
+    0.25: (170, 90, 20),
+    0.5: (50, 10, 50),
+    0.75: (40, 50, 140),
+    1.0: (40, 150, 220),
+}
+UNSCORED = (205, 205, 205)
+
 # Metres above the ground, and how much darker or lighter non-ground is there.
 SHADES = {0.0: 0.45, 1.5: 0.85, 6.0: 1.25}
 
 _BY_LABEL = np.zeros((256, 3), np.uint8)
-_BY_LABEL[list(LABEL_COLOURS)] = list(LABEL_COLOURS.values())
+_BY_LABEL[list(KIND_COLOURS)] = list(KIND_COLOURS.values())
 
 
 def label_colours(labels: NDArray[Any]) -> NDArray[np.uint8]:
-    """(N, 3) red, green and blue for `Labelling.labels`."""
+    """(N, 3) red, green and blue for `Labelling.labels`, or `Drawing.kinds`."""
     return _BY_LABEL.take(labels, axis=0)
 
 
@@ -55,9 +71,18 @@ def shaded_label_colours(labels: NDArray[Any], height: NDArray[Any]) -> NDArray[
 
 def height_colours(height: NDArray[Any]) -> NDArray[np.uint8]:
     """(N, 3) colours for metres above the ground, on one scale for every scan. NaN is an invalid point."""
-    channels = zip(*HEIGHT_SCALE.values(), strict=True)
-    colours = np.stack([np.interp(height, list(HEIGHT_SCALE), channel) for channel in channels], axis=-1)
-    colours[np.isnan(height)] = LABEL_COLOURS[INVALID]
+    return _along(HEIGHT_SCALE, height, LABEL_COLOURS[INVALID])
+
+
+def score_colours(scores: NDArray[Any]) -> NDArray[np.uint8]:
+    """(N, 3) colours for road scores. NaN is a point that has none."""
+    return _along(SCORE_SCALE, scores, UNSCORED)
+
+
+def _along(scale: dict[float, Colour], values: NDArray[Any], missing: Colour) -> NDArray[np.uint8]:
+    channels = zip(*scale.values(), strict=True)
+    colours = np.stack([np.interp(values, list(scale), channel) for channel in channels], axis=-1)
+    colours[np.isnan(values)] = missing
     return np.asarray(colours.round(), dtype=np.uint8)
 
 

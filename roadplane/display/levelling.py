@@ -3,31 +3,41 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from roadplane.config import METRES_PER_UNIT
 from roadplane.detection.sample import valid_points
-from roadplane.detection.single_plane import FARTHEST_SENSOR
 from roadplane.geometry import Plane
 
 MAX_DRAWN = 2_000_000  # points; more than a picture or a window has pixels to show
 SAMPLE = 10_000  # points, enough to tell where a scan lies
 STRAY_SHARE = 0.02  # of the points, on each side, that the first view may leave out
+ALIGNED = 0.985  # the cosine of 10°
 
 
-def level(points: NDArray[Any], plane: Plane, unit: str = "m") -> NDArray[np.float32]:
-    """(N, 3) metres along the plane's two axes and above it; NaN for an invalid point.
+def level(
+    points: NDArray[Any], plane: Plane, metres: float = 1.0, origin: ArrayLike = (0, 0, 0)
+) -> NDArray[np.float64]:
+    """(N, 3) metres along the plane's two axes from `origin`, and above it; NaN for an invalid point."""
+    start = np.asarray(origin, np.float64)
+    turned = (np.where(valid_points(points)[:, None], points[:, :3], np.nan) - start) @ plane.axes().T
+    turned[:, 2] += plane.distance(start)
+    return np.asarray(turned * metres)
 
-    The first two count from the scan's origin, or from the scan's middle in map coordinates.
-    """
-    valid = valid_points(points)
-    turned = np.where(valid[:, None], points[:, :3], np.nan) @ plane.axes().T
-    turned[:, 2] += plane.offset
-    turned *= METRES_PER_UNIT[unit]
-    middle = bounds(turned).mean(axis=0)[:2]
-    if np.hypot(*middle) > FARTHEST_SENSOR:
-        turned[:, :2] -= middle
-    return np.asarray(turned, dtype=np.float32)
+
+def middle(points: NDArray[Any]) -> NDArray[np.float64]:
+    """A place with round coordinates in a cloud's midst."""
+    return np.asarray(bounds(points[:, :3]).mean(axis=0).round() + 0.0)
+
+
+def axis_names(plane: Plane, origin: NDArray[np.float64] | None) -> tuple[str, str]:
+    """`level`'s first two axes, each by the input's nearest. With no `origin` they start at the sensor."""
+    names = []
+    for axis in plane.axes()[:2]:
+        nearest = int(np.abs(axis).argmax())
+        name = "−" * bool(axis[nearest] < 0) + "xyz"[nearest]
+        start = "the sensor" if origin is None else f"{'xyz'[nearest]} = {origin[nearest]:,.0f}"
+        names.append(f"{name}{', levelled' * bool(abs(axis[nearest]) < ALIGNED)} (m from {start})")
+    return names[0], names[1]
 
 
 def bounds(levelled: NDArray[Any]) -> NDArray[np.float64]:

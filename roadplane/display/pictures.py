@@ -10,26 +10,36 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 from PIL import Image
 
-from roadplane.config import METRES_PER_UNIT
 from roadplane.detection import Labelling
-from roadplane.display.colours import LABEL_COLOURS, LABEL_NAMES, Colour, label_colours
-from roadplane.display.levelling import bounds, level, spread
+from roadplane.display.colours import EDGE_COLOUR, KIND_COLOURS, ON_ROAD, Colour, label_colours
+from roadplane.display.drawing import Drawing, prepare
+from roadplane.display.levelling import bounds
 from roadplane.errors import FileError
 from roadplane.files import atomic_write
-from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
+from roadplane.labels import NON_GROUND, OTHER_GROUND, ROAD
 
 DPI = 110
-TITLE_LENGTH = 60  # letters, which leave room for the legend
+TITLE_LENGTH = 80  # letters
+HEADING = 0.3  # inches more than a gap, for the title above the legend
 PANEL_WIDTH = 12.0  # inches, as are the four below
 PROFILE_HEIGHT = 1.6
-LEFT, RIGHT, GAP = 0.8, 0.3, 0.7
+LEFT, RIGHT, GAP = 0.8, 0.3, 0.8
 PANEL_SHAPES = (0.35, 0.8)  # the least and most height for the bird's-eye view's width
 PROFILE_HEADROOM = 3.0  # m shown above the highest ground: a car, a person and a little more
 # The ground goes on top, so that a tree or a roof does not hide it.
 DRAWING_ORDER = (NON_GROUND, OTHER_GROUND, ROAD)
+EDGE_STYLE: dict[str, Any] = {"color": np.divide(EDGE_COLOUR, 255), "linewidth": 1.3}
+SENSOR_STYLE: dict[str, Any] = {
+    "linestyle": "",
+    "marker": "X",
+    "markersize": 10,
+    "color": "black",
+    "markeredgecolor": "white",
+}
 
 
 def save(
@@ -39,7 +49,7 @@ def save(
     title: str = "",
     image: Path | None = None,
     projection: NDArray[Any] | None = None,
-    unit: str = "m",
+    unit: str | None = None,
 ) -> None:
     """Write `draw`'s picture as a PNG."""
     write(Path(path), draw(points, result, title, image, projection, unit))
@@ -56,17 +66,15 @@ def draw(
     title: str = "",
     image: Path | None = None,
     projection: NDArray[Any] | None = None,
-    unit: str = "m",
+    unit: str | None = None,
 ) -> Figure:
     """A bird's-eye view and a side profile of the labelled points, which are in `unit`.
 
     Given a camera's `image` and the 3×4 `projection` from the scan's frame, in metres, to its pixels, the
     labels are drawn over the image too.
     """
-    drawn = spread(len(points))
-    points, labels = points[drawn, :3], result.labels[drawn]
-    levelled = level(points, result.plane, unit)
-    low, high = bounds(levelled)
+    drawing = prepare(points, result, unit)
+    low, high = bounds(drawing.points)
     shape = float(np.clip((high[1] - low[1]) / (high[0] - low[0]), *PANEL_SHAPES))
     heights = [PANEL_WIDTH * shape, PROFILE_HEIGHT]
     if image is None or projection is None:
@@ -74,26 +82,34 @@ def draw(
     else:
         photo = _read_image(image)
         figure, (camera, above, side) = stack([PANEL_WIDTH * min(photo.height / photo.width, 1), *heights])
-        _overlay(camera, photo, projection, points * METRES_PER_UNIT[unit], labels)
-    birds_eye(above, levelled, label_colours(labels))
+        # From the drawing's axes back to the scan's frame, in metres.
+        back = np.eye(4)
+        back[:3] = np.column_stack([*result.plane.axes(), drawing.foot])
+        _overlay(camera, photo, projection @ back, drawing)
+    birds_eye(above, drawing.points, label_colours(drawing.kinds))
+    for line in drawing.edges:
+        above.plot(*line[:, :2].T, **EDGE_STYLE)
+    if drawing.sensor is not None:
+        above.plot(0, 0, **SENSOR_STYLE)
+    above.set(xlabel=drawing.axis_names[0], ylabel=drawing.axis_names[1])
     above.set_title("From above", loc="left", fontsize=10)
-    side_profile(side, levelled, labels, above.get_xlim())
-    heading(figure, title, result)
+    side_profile(side, drawing, above.get_xlim(), above.get_ylim())
+    heading(figure, title, drawing)
     return figure
 
 
 def stack(heights: list[float]) -> tuple[Figure, list[Axes]]:
     """A figure with panels of these heights in inches, from the top down, and room for a heading."""
-    width, height = LEFT + PANEL_WIDTH + RIGHT, sum(heights) + GAP * (len(heights) + 1)
+    width, height = LEFT + PANEL_WIDTH + RIGHT, sum(heights) + GAP * (len(heights) + 1) + HEADING
     figure = Figure(figsize=(width, height), dpi=DPI, facecolor="white")
-    bottoms = height - np.cumsum(np.add(heights, GAP)) - 0.15
+    bottoms = height - np.cumsum(np.add(heights, GAP)) - 0.15 - HEADING
     return figure, [
         figure.add_axes((LEFT / width, bottom / height, PANEL_WIDTH / width, panel / height))
         for bottom, panel in zip(bottoms, heights, strict=True)
     ]
 
 
-def heading(figure: Figure, title: str, result: Labelling) -> None:
+def heading(figure: Figure, title: str, drawing: Drawing) -> None:
     """The title, and a legend with each class's share of the valid points."""
     width, height = figure.get_size_inches()
     middle = 1 - 0.3 / height
@@ -102,20 +118,23 @@ def heading(figure: Figure, title: str, result: Labelling) -> None:
     glyphs = get_font(findfont(FontProperties())).get_charmap()
     title = "".join(letter if ord(letter) in glyphs else "?" for letter in title)
     figure.text(LEFT / width, middle, title, fontsize=13, va="center", parse_math=False, usetex=False)
-    names = {label: LABEL_NAMES[label] for label in reversed(DRAWING_ORDER)}
-    if result.road_score is None and not np.any(result.labels == OTHER_GROUND):
-        names = {ROAD: "ground", NON_GROUND: LABEL_NAMES[NON_GROUND]}
-    valid = result.labels[result.labels != INVALID]
-    entries = {f"{name} {np.mean(valid == label):.0%}": LABEL_COLOURS[label] for label, name in names.items()}
+    shares = np.bincount(drawing.kinds, minlength=ON_ROAD + 1) / max(len(drawing.kinds), 1)
+    handles = legend_handles(
+        {f"{name} {shares[kind]:.1%}": KIND_COLOURS[kind] for kind, name in drawing.names.items()}
+    )
+    handles += [Line2D([], [], label="road's edge", **EDGE_STYLE)] if drawing.edges else []
+    handles += [Line2D([], [], label="sensor", **SENSOR_STYLE)] if drawing.sensor is not None else []
     figure.legend(
-        handles=legend_handles(entries),
-        loc="center right",
-        bbox_to_anchor=(1 - RIGHT / width, middle),
-        ncols=len(entries),
+        handles=handles,
+        loc="center left",
+        bbox_to_anchor=(LEFT / width, middle - (HEADING + 0.05) / height),
+        ncols=len(handles),
         frameon=False,
         borderaxespad=0,
-        handletextpad=0.1,
-        columnspacing=1,
+        borderpad=0,
+        handlelength=1.2,
+        handletextpad=0.4,
+        columnspacing=1.6,
     )
 
 
@@ -131,7 +150,7 @@ def birds_eye(axes: Axes, levelled: NDArray[Any], colours: NDArray[np.uint8]) ->
     """Draw points from `levelling.level` from above, to scale, filling the axes.
 
     `colours` is (N, 3) from a small palette. The colours that lie lowest go on top, so that a tree or a
-    roof does not hide the ground.
+    roof does not hide the ground; what stands on the road goes over all.
     """
     (left, bottom, _), (right, top, _) = bounds(levelled)
     shape = axes.bbox.height / axes.bbox.width
@@ -145,34 +164,44 @@ def birds_eye(axes: Axes, levelled: NDArray[Any], colours: NDArray[np.uint8]) ->
         colours @ np.array([1 << 16, 1 << 8, 1]), return_index=True, return_inverse=True
     )
     mean_heights = np.bincount(group, levelled[:, 2]) / np.bincount(group)
+    mean_heights[(colours[firsts] == KIND_COLOURS[ON_ROAD]).all(axis=1)] = -np.inf
     for index in np.argsort(-mean_heights):
         _dots(axes, levelled[group == index, :2], colours[firsts[index]], _dot_size(axes, len(levelled)))
 
 
 def side_profile(
-    axes: Axes, levelled: NDArray[Any], labels: NDArray[np.uint8], span: tuple[float, float]
+    axes: Axes, drawing: Drawing, span: tuple[float, float], across: tuple[float, float]
 ) -> None:
-    """Draw heights above the plane along its first axis, over `span`."""
-    within = (levelled[:, 0] > span[0]) & (levelled[:, 0] < span[1])
-    for label in DRAWING_ORDER:
-        colour = np.array(LABEL_COLOURS[label])
-        faded = (colour + 255) / 2 if label == NON_GROUND else colour
-        _dots(axes, levelled[within & (labels == label), ::2], faded, _dot_size(axes, len(levelled)))
+    """Draw heights above the plane along its first axis, of the points within `span` and `across`."""
+    x, y, _ = drawing.points.T
+    within = (x > span[0]) & (x < span[1]) & (y > across[0]) & (y < across[1])
+    for kind in (*DRAWING_ORDER, ON_ROAD):
+        colour = np.array(KIND_COLOURS[kind])
+        faded = (colour + 255) / 2 if kind == NON_GROUND else colour
+        _dots(axes, drawing.points[within & (drawing.kinds == kind), ::2], faded, _dot_size(axes, len(x)))
     axes.axhline(0, color="black", linewidth=0.7, linestyle="--")
-    low, high = bounds(levelled[within & ((labels == ROAD) | (labels == OTHER_GROUND))])[:, 2]
-    axes.set(xlim=span, ylim=(min(low, 0) - 0.3, max(high, 0) + PROFILE_HEADROOM), xlabel="m", ylabel="m")
+    low, high = bounds(drawing.points[within & drawing.ground])[:, 2]
+    top = max(high, 0) + PROFILE_HEADROOM
+    if drawing.sensor is not None:
+        axes.plot(*drawing.sensor[::2], **SENSOR_STYLE)
+        top = max(top, 1.15 * drawing.sensor[2])
+    axes.set(xlim=span, ylim=(min(low, 0) - 0.3, top))
+    axes.set(xlabel=drawing.axis_names[0], ylabel="over the plane (m)")
     axes.set_title("From the side; the dashed line is the plane", loc="left", fontsize=10)
 
 
-def _overlay(
-    axes: Axes, photo: Image.Image, projection: NDArray[Any], points: NDArray[Any], labels: NDArray[np.uint8]
-) -> None:
+def _overlay(axes: Axes, photo: Image.Image, projection: NDArray[Any], drawing: Drawing) -> None:
+    def pixels(points: NDArray[Any]) -> NDArray[Any]:
+        rays = points @ projection[:, :3].T + projection[:, 3]
+        return np.asarray(rays[:, :2] / np.where(rays[:, 2:] > 0, rays[:, 2:], np.nan))
+
     axes.imshow(photo)
     axes.autoscale(False)
-    for label in DRAWING_ORDER:
-        rays = points[labels == label] @ projection[:, :3].T + projection[:, 3]
-        rays = rays[rays[:, 2] > 0]
-        _dots(axes, rays[:, :2] / rays[:, 2:], LABEL_COLOURS[label], 1.2 if label == NON_GROUND else 2.0)
+    for kind in (*DRAWING_ORDER, ON_ROAD):
+        places = pixels(drawing.points[drawing.kinds == kind])
+        _dots(axes, places, KIND_COLOURS[kind], 1.2 if kind == NON_GROUND else 2.0)
+    for line in drawing.edges:
+        axes.plot(*pixels(line).T, **EDGE_STYLE, path_effects=[withStroke(linewidth=3, foreground="white")])
     axes.set_axis_off()
     axes.set_title("From the camera", loc="left", fontsize=10)
 

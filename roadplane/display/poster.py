@@ -13,7 +13,7 @@ from PIL import Image
 from roadplane.detection import Labelling
 from roadplane.display import pictures
 from roadplane.display.colours import shaded_label_colours
-from roadplane.display.levelling import level
+from roadplane.display.drawing import prepare
 from roadplane.files import atomic_write
 
 PALETTE_SIZE = 256  # colours, which look the same as all of them in a far smaller file
@@ -36,19 +36,26 @@ def save(path: Path, points: NDArray[Any], result: Labelling, title: str) -> Non
 
 
 def _draw(points: NDArray[Any], result: Labelling, title: str) -> Figure:
-    levelled = level(points, result.plane)
+    drawing = prepare(points, result)
     figure, (view, side) = pictures.stack([VIEW_HEIGHT, pictures.PROFILE_HEIGHT])
-    _perspective(view, levelled, shaded_label_colours(result.labels, result.height) / 255)
-    near = np.abs(levelled[:, 1]) < PROFILE_WIDTH
-    pictures.side_profile(side, levelled[near], result.labels[near], PROFILE_SPAN)
-    pictures.heading(figure, title, result)
+    _perspective(view, drawing.points, shaded_label_colours(drawing.kinds, drawing.height) / 255)
+    for line in drawing.edges:
+        x, y, depth = _from_the_eye(line)
+        view.plot(*np.array([x, y]) / np.where(depth > NEAREST, depth, np.nan), **pictures.EDGE_STYLE)
+    pictures.side_profile(side, drawing, PROFILE_SPAN, (-PROFILE_WIDTH, PROFILE_WIDTH))
+    pictures.heading(figure, title, drawing)
     return figure
 
 
-def _perspective(axes: Axes, levelled: NDArray[Any], colours: NDArray[Any]) -> None:
+def _from_the_eye(levelled: NDArray[Any]) -> NDArray[np.float64]:
+    """(3, N) metres to the right, up and ahead."""
     forward = (TARGET - EYE) / np.linalg.norm(TARGET - EYE)
     right = np.cross(forward, (0, 0, 1)) / np.hypot(*forward[:2])
-    x, y, depth = np.array([right, np.cross(right, forward), forward]) @ (levelled - EYE).T
+    return np.asarray(np.array([right, np.cross(right, forward), forward]) @ (levelled - EYE).T)
+
+
+def _perspective(axes: Axes, levelled: NDArray[Any], colours: NDArray[Any]) -> None:
+    x, y, depth = _from_the_eye(levelled)
     order = np.argsort(-depth)
     order = order[depth[order] > NEAREST]
     x, y, depth = x[order], y[order], depth[order]

@@ -1,4 +1,4 @@
-"""What the viewer's window holds: a scan's points in the plane's axes, and the plane as a grid."""
+"""What the viewer's window holds: a scan's points and edges in the plane's axes, and the plane as a grid."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from roadplane.detection import Labelling
+from roadplane.display import colours
 from roadplane.display.chart import round_step
-from roadplane.display.colours import height_colours, shaded_label_colours
-from roadplane.display.levelling import bounds, level, spread
+from roadplane.display.colours import Colour
+from roadplane.display.drawing import Drawing, prepare
+from roadplane.display.legend import Legend
+from roadplane.display.levelling import bounds
 from roadplane.files import atomic_write
 
 BACKGROUND = (1.0, 1.0, 1.0)
@@ -21,55 +24,76 @@ POINT_SIZE = 2.0  # pixels
 TOWARDS_CAMERA = (-0.78, -0.22, 0.58)  # behind the sensor, a little to its right, and 35° up
 FRAMED_SHARE = 0.9  # of the ground's points, which the first camera takes in
 FRAMING = 1.2  # half the first view's height, in radii of those points
+NEAREST = 0.005  # of the grid's side: nothing nearer to the camera is drawn
+EDGE_WIDTH = 0.009  # of the radius that is framed
+COLOURINGS = ("label", "height", "score")
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One scan to show. `points` are in `unit`."""
+    """One scan to show. `points` are in `unit`: by default, the one that the detector used."""
 
     name: str
     points: NDArray[Any]
     result: Labelling
-    unit: str = "m"
+    unit: str | None = None
 
 
 class Stage:
-    def __init__(self, open3d: Any, opened: Any, by_height: bool) -> None:
+    def __init__(self, open3d: Any, opened: Any, colouring: str) -> None:
         self.window = opened
-        self._open3d, self._by_height = open3d, by_height
+        self._open3d, self._colouring = open3d, colouring
         self._cloud, self._grid = open3d.geometry.PointCloud(), open3d.geometry.LineSet()
-        self._labels, self._height = np.empty(0, np.uint8), np.empty(0, np.float32)
-        self._grid_shown = False
-        self._focus, self._zoom = np.zeros(3), 1.0
+        self._edges, self._legend = open3d.geometry.TriangleMesh(), Legend(open3d, opened)
+        self._drawing: Drawing | None = None
+        self._title = ""
+        self._grid_shown, self._edges_shown = False, True
+        self._focus, self._zoom, self._radius, self._side = np.zeros(3), 1.0, 1.0, 0.0
         options = opened.get_render_option()
         options.background_color, options.point_size, options.light_on = BACKGROUND, POINT_SIZE, False
+        options.mesh_show_back_face = True
 
-    def put(self, frame: Frame) -> None:
+    def put(self, frame: Frame, title: str) -> None:
         """Replace the points. The first frame places the plane's grid and the camera, which then stay."""
-        drawn = spread(len(frame.points))
-        points = level(frame.points[drawn], frame.result.plane, frame.unit).astype(np.float64)
-        valid = np.isfinite(points).all(axis=1)
-        self._labels, self._height = frame.result.labels[drawn][valid], frame.result.height[drawn][valid]
-        points = points[valid]
-        self._cloud.points = self._open3d.utility.Vector3dVector(points)
+        drawing = prepare(frame.points, frame.result, frame.unit)
+        self.clear(title)
+        self._drawing = drawing
+        self._cloud.points = self._open3d.utility.Vector3dVector(drawing.points)
         if self._grid.is_empty():
-            self._lay_grid(bounds(points))
-            ground = frame.result.ground[drawn][valid]
-            self._aim_camera(points[ground] if ground.any() else points)
-        self.window.remove_geometry(self._cloud, reset_bounding_box=False)
+            self._lay_grid(bounds(drawing.points))
+            self._aim_camera(drawing.points[drawing.ground] if drawing.ground.any() else drawing.points)
+        vertices, triangles = ribbons(drawing.edges, EDGE_WIDTH * self._radius)
+        self._edges.vertices = self._open3d.utility.Vector3dVector(vertices)
+        self._edges.triangles = self._open3d.utility.Vector3iVector(triangles)
+        self._edges.paint_uniform_color(np.divide(colours.EDGE_COLOUR, 255))
         self.window.add_geometry(self._cloud, reset_bounding_box=False)
-        self.colour(self._by_height)
+        self._show_edges()
+        self.colour(self._colouring)
 
-    def clear(self) -> None:
-        self.window.remove_geometry(self._cloud, reset_bounding_box=False)
+    def clear(self, title: str) -> None:
+        self._drawing, self._title = None, title
+        self._legend.write(title, {})
+        for geometry in (self._cloud, self._edges):
+            self.window.remove_geometry(geometry, reset_bounding_box=False)
 
-    def colour(self, by_height: bool) -> None:
-        self._by_height = by_height
-        colours = (
-            height_colours(self._height) if by_height else shaded_label_colours(self._labels, self._height)
-        )
-        self._cloud.colors = self._open3d.utility.Vector3dVector(colours / 255)
-        self.window.update_geometry(self._cloud)
+    def colour(self, colouring: str) -> None:
+        self._colouring = colouring
+        if self._drawing:
+            painted, entries = paint(self._drawing, colouring)
+            self._cloud.colors = self._open3d.utility.Vector3dVector(painted / 255)
+            self.window.update_geometry(self._cloud)
+            edge = {"road's edge": colours.EDGE_COLOUR} if self._edges_shown and self._drawing.edges else {}
+            self._legend.write(self._title, {**entries, **edge})
+
+    def refresh(self) -> None:
+        """Bring the legend before the camera, wherever that now is."""
+        if self._side:
+            self._legend.follow_camera(NEAREST * self._side)
+
+    def toggle_edges(self) -> None:
+        self._edges_shown = not self._edges_shown
+        self._show_edges()
+        self.colour(self._colouring)
 
     def toggle_grid(self) -> None:
         self._grid_shown = not self._grid_shown
@@ -80,19 +104,27 @@ class Stage:
         camera = self.window.get_view_control()
         camera.set_lookat(self._focus)
         camera.set_front(TOWARDS_CAMERA)
-        camera.set_up((0.0, 0.0, 1.0))
+        # Open3D reports a wrong camera, which would misplace the legend, unless up is square to the front.
+        camera.set_up(np.cross(TOWARDS_CAMERA, np.cross((0, 0, 1), TOWARDS_CAMERA)))
         camera.set_zoom(self._zoom)
         self.window.update_renderer()
 
     def capture(self, path: Path) -> None:
+        self.refresh()
         pixels = np.asarray(self.window.capture_screen_float_buffer(do_render=True))
         with atomic_write(path) as file:
             Image.fromarray((pixels * 255).round().astype(np.uint8)).save(file, format="png")
 
+    def _show_edges(self) -> None:
+        self.window.remove_geometry(self._edges, reset_bounding_box=False)
+        if self._edges_shown and self._drawing and self._drawing.edges:
+            self.window.add_geometry(self._edges, reset_bounding_box=False)
+
     def _aim_camera(self, points: NDArray[np.float64]) -> None:
         self._focus = np.median(points, axis=0)
-        radius = np.quantile(np.linalg.norm(points - self._focus, axis=1), FRAMED_SHARE)
-        self._zoom = FRAMING * radius / self._grid.get_axis_aligned_bounding_box().get_max_extent()
+        self._radius = float(np.quantile(np.linalg.norm(points - self._focus, axis=1), FRAMED_SHARE))
+        self._side = self._grid.get_axis_aligned_bounding_box().get_max_extent()
+        self._zoom = FRAMING * self._radius / self._side
         self.reset_camera()
 
     def _lay_grid(self, box: NDArray[np.float64]) -> None:
@@ -103,6 +135,32 @@ class Stage:
         self._grid.paint_uniform_color(GRID_COLOUR)
         self.window.add_geometry(self._grid, reset_bounding_box=True)
         self._grid_shown = True
+
+
+def paint(drawing: Drawing, colouring: str) -> tuple[NDArray[np.uint8], dict[str, Colour | None]]:
+    """Each point's colour, and the legend's entries."""
+    if colouring == "height":
+        steps = {f"{height:g} m": colour for height, colour in colours.HEIGHT_SCALE.items()}
+        return colours.height_colours(drawing.height), {"Above the ground:": None, **steps}
+    if colouring == "score" and drawing.road_score is not None:
+        steps = {f"{score:g}": colour for score, colour in colours.SCORE_SCALE.items()}
+        painted = colours.score_colours(np.where(drawing.ground, drawing.road_score, np.nan))
+        return painted, {"Road score:": None, **steps, "non-ground": colours.UNSCORED}
+    kinds = {name: colours.KIND_COLOURS[kind] for kind, name in drawing.names.items()}
+    note = {"This result has no road score.": None} if colouring == "score" else {}
+    return colours.shaded_label_colours(drawing.kinds, drawing.height), {**note, **kinds}
+
+
+def ribbons(lines: list[NDArray[np.float64]], width: float) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The vertices and triangles of level strips over lines. OpenGL's own lines are a pixel wide."""
+    vertices, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
+    for line in lines:
+        across = np.cross(np.gradient(line, axis=0), (0, 0, 1))
+        across *= width / 2 / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-9)
+        vertices.append(np.hstack([line - across, line + across]).reshape(-1, 3) + np.array([0, 0, width]))
+        triangles.append(count + np.arange(2 * len(line) - 2)[:, None] + np.arange(3))
+        count += 2 * len(line)
+    return np.concatenate(vertices), np.concatenate(triangles)
 
 
 def grid_lines(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:

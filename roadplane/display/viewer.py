@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from roadplane.config import require_choice
 from roadplane.display import window
-from roadplane.display.stage import Frame, Stage
+from roadplane.display.stage import COLOURINGS, Frame, Stage
 from roadplane.display.window import require
 from roadplane.errors import DataError, RoadplaneError
 
@@ -19,19 +20,20 @@ FRAME_PERIOD = 0.1  # s; most scanners turn ten times a second
 IDLE = 0.01  # s between looks at the keyboard and mouse
 RIGHT, LEFT, HOME, END = 262, 263, 268, 269  # GLFW's key codes
 
-SCAN_KEYS = "L labels, H heights, G plane, R first camera, +/- point size, Q quit"
+SCAN_KEYS = "L labels, H heights, S road score, E edges, G plane, R first camera, +/- point size, Q quit"
 DRIVE_KEYS = "Right/Left step, Space play or pause, Home/End first and last"
 
 
 Source = Frame | Callable[[], Frame]
 
 
-def show(frames: Frame | Sequence[Source], screenshot: Path | None = None, by_height: bool = False) -> int:
+def show(frames: Frame | Sequence[Source], screenshot: Path | None = None, colouring: str = "label") -> int:
     """Show frames until the window is closed, or write the first to the PNG `screenshot` and return.
 
     A frame given as a function is loaded each time that it is shown, so a drive of any length fits in
     memory. One that fails is reported on stderr, and the others can still be shown. Returns how many failed.
     """
+    require_choice("colouring", colouring, COLOURINGS)
     sources = [frames] if isinstance(frames, Frame) else frames
     if not sources:
         raise DataError("there is no scan to show")
@@ -39,9 +41,10 @@ def show(frames: Frame | Sequence[Source], screenshot: Path | None = None, by_he
         sources = [_load(sources[0])]  # with nothing else to show, a bad scan is an error
     open3d = require()
     with window.opened("roadplane", visible=screenshot is None) as opened:
-        stage = Stage(open3d, opened, by_height)
+        stage = Stage(open3d, opened, colouring)
         if screenshot:
-            stage.put(_load(sources[0]))
+            frame = _load(sources[0])
+            stage.put(frame, frame.name)
             stage.capture(Path(screenshot))
             return 0
         return Player(stage, sources).run()
@@ -59,8 +62,10 @@ class Player:
         # A key only queues its action, so that nothing is raised through Open3D's event loop.
         self._pressed: deque[Callable[[], None]] = deque()
         actions: dict[int, Callable[[], None]] = {
-            ord("L"): partial(stage.colour, by_height=False),
-            ord("H"): partial(stage.colour, by_height=True),
+            ord("L"): partial(stage.colour, "label"),
+            ord("H"): partial(stage.colour, "height"),
+            ord("S"): partial(stage.colour, "score"),
+            ord("E"): stage.toggle_edges,
             ord("G"): stage.toggle_grid,
             ord("R"): stage.reset_camera,
             ord(" "): self._play_or_pause,
@@ -86,6 +91,7 @@ class Player:
                 time.sleep(IDLE)
             else:
                 self._show_wanted()
+            self._stage.refresh()
         return len(self._failed)
 
     def _queue(self, action: Callable[[], None], _window: Any) -> bool:
@@ -108,11 +114,10 @@ class Player:
             frame = _load(self._sources[self._shown])
         except RoadplaneError as error:
             self._failed.add(self._shown)
-            self._stage.clear()
-            _say(f"{place} Error: {error}")
+            self._stage.clear(line := f"{place} Error: {error}")
         else:
-            self._stage.put(frame)
-            _say(f"{place} {frame.name}")
+            self._stage.put(frame, line := f"{place} {frame.name}")
+        _say(line)
 
 
 def _load(source: Source) -> Frame:

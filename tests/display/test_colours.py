@@ -15,7 +15,7 @@ VISION = {
 
 
 @pytest.mark.parametrize("vision", VISION)
-@pytest.mark.parametrize("palette", [colours.LABEL_COLOURS, colours.ERROR_COLOURS])
+@pytest.mark.parametrize("palette", [colours.KIND_COLOURS, colours.ERROR_COLOURS])
 def test_colour_blind_readers_tell_the_colours_apart(palette, vision):
     linear = (np.array(list(palette.values())) / 255) ** 2.2
     seen = 255 * np.clip(linear @ np.transpose(VISION[vision]), 0, 1) ** (1 / 2.2)

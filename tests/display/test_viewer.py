@@ -18,12 +18,20 @@ from PIL import Image, ImageGrab
 from roadplane import formats
 from roadplane.batch import outputs
 from roadplane.cli import main
-from roadplane.display import stage, window
-from roadplane.display.colours import HEIGHT_SCALE, LABEL_COLOURS
+from roadplane.display import legend, stage, window
+from roadplane.display.colours import (
+    EDGE_COLOUR,
+    HEIGHT_SCALE,
+    KIND_COLOURS,
+    LABEL_COLOURS,
+    ON_ROAD,
+    SCORE_SCALE,
+)
 
 PATIENCE = 60  # s; only a failing test waits this long
 VIEW = [sys.executable, "-m", "roadplane", "view"]
 ROAD, PAVEMENT, LEVEL = LABEL_COLOURS[1], LABEL_COLOURS[2], HEIGHT_SCALE[0.0]
+KINDS = {"road": ROAD, "other ground": PAVEMENT, "on the road": KIND_COLOURS[ON_ROAD]}
 GRID = np.multiply(stage.GRID_COLOUR, 255)
 
 
@@ -40,7 +48,24 @@ def cloud(street, truth, tmp_path):
 
 
 def having(picture, colour):
-    return np.abs(np.asarray(picture.convert("RGB")).astype(int) - colour).max(axis=2) < 8
+    """Below the legend."""
+    found = np.abs(np.asarray(picture.convert("RGB")).astype(int) - colour).max(axis=2) < 8
+    found[: legend_of(picture)[0] + legend.HEIGHT] = False
+    return found
+
+
+def legend_of(picture):
+    """Its first row on the screen, and its pixels."""
+    pixels = np.asarray(picture.convert("RGB"))
+    top, left = divmod(int((pixels == legend.PAPER).all(axis=2).argmax()), pixels.shape[1])
+    return top, pixels[top : top + legend.HEIGHT, left : left + window.SIZE[0]]
+
+
+def reads(picture, title, entries):
+    """Whether the legend starts with this. Drawing may shift a pixel's value a little."""
+    expected = np.asarray(legend.picture(title, entries, window.SIZE[0])).astype(int)
+    found, inked = legend_of(picture)[1], (expected != legend.PAPER).any(axis=2)
+    return found.shape == expected.shape and np.abs(found - expected)[inked].mean() < 12
 
 
 def run(arguments, display, **environment):
@@ -94,7 +119,13 @@ def test_keys_change_the_colours_the_plane_and_the_camera(screen, cloud):
     with viewing(screen, cloud) as user:
         assert user.read().startswith("Keys: L labels")
         first = user.sees(lambda p: min(having(p, c).sum() for c in (ROAD, PAVEMENT, GRID)) > 1000)
+        user.sees(lambda p: reads(p, f"[1/1] {cloud}", KINDS))
+        assert min(having(first, colour).sum() for colour in (KIND_COLOURS[ON_ROAD], EDGE_COLOUR)) > 200
+        user.press("e")
+        user.sees(lambda p: having(p, EDGE_COLOUR).sum() < having(first, EDGE_COLOUR).sum() - 200)
+        user.press("e")
         user.press("h")
+        user.sees(lambda p: reads(p, f"[1/1] {cloud}", {"Above the ground:": None}))
         user.sees(lambda p: having(p, LEVEL).sum() > 1000 and having(p, PAVEMENT).sum() == 0)
         user.press("l")
         user.sees(lambda p: p == first)
@@ -104,6 +135,8 @@ def test_keys_change_the_colours_the_plane_and_the_camera(screen, cloud):
         user.sees(lambda p: having(p, GRID).sum() > 1000)
         user.xdotool("click", "--repeat", 3, "--delay", 10, 5)
         user.sees(lambda p: np.sum(having(p, ROAD) != having(first, ROAD)) > 5000)
+        user.xdotool("mousedown", 1, "mousemove", 700, 450, "mousemove", 800, 480, "mouseup", 1)
+        user.sees(lambda p: reads(p, f"[1/1] {cloud}", KINDS))
         user.press("r")
         user.sees(lambda p: np.sum(having(p, ROAD) != having(first, ROAD)) < 200)
         user.press("q")
@@ -124,6 +157,7 @@ def test_a_drive_steps_and_plays_past_a_bad_scan(screen, cloud):
         user.press("Right")
         assert user.read().startswith("[3/3]")
         user.sees(lambda p: having(p, ROAD).sum() > 1000 and having(p, PAVEMENT).sum() == 0)
+        user.sees(lambda p: reads(p, f"[3/3] {drive / '2.ply'}", {}))
         for key, places in [("Left", "2"), ("Home", "1"), ("space", "23"), ("space", "123"), ("Home", "1")]:
             user.press(key)
             assert "".join(user.read()[1] for _ in places) == places
@@ -164,11 +198,12 @@ show(Frame("", points, Labelling(Plane(-up, 116730), labels, height, 0, 0), "mm"
     assert np.argwhere(plain).mean(axis=0) / plain.shape == pytest.approx((0.5, 0.5), abs=0.1)
 
 
-def test_a_screenshot_of_a_real_scan_shows_its_ground(screen, data, tmp_path):
+@pytest.mark.parametrize(("by", "colour"), [("height", LEVEL), ("score", SCORE_SCALE[0.0])])
+def test_a_screenshot_of_a_real_scan_shows_its_ground(screen, data, tmp_path, by, colour):
     scan, shot = data / "semantickitti/sequences/00/velodyne/000000.bin", tmp_path / "new/shot.PNG"
-    done = run([*VIEW, scan, "--screenshot", shot, "--colour", "height"], screen)
+    done = run([*VIEW, scan, "--screenshot", shot, "--colour", by], screen)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", f"Wrote {shot}\n")
-    assert having(Image.open(shot), LEVEL).sum() > 10_000
+    assert having(Image.open(shot), colour).sum() > 1000
 
 
 def assert_one_line(done, *phrases):

@@ -104,6 +104,16 @@ def test_another_tools_labels_are_not_taken_for_a_result(scans, tmp_path):
     assert_shows(shown(tmp_path / "theirs.ply"), scans[:1])
 
 
+@pytest.mark.parametrize("kind", ["ply", "laz"])
+def test_a_saved_cloud_keeps_its_scores_and_its_sensor_with_or_without_its_record(scans, tmp_path, kind):
+    save("drive/scan1.bin", "--save", kind, narrow=False)
+    for _ in range(2):
+        (frame,) = shown(tmp_path / f"out/scan1.{kind}")
+        assert np.allclose(frame.result.road_score, roadplane.detect(scans[0]).road_score)
+        assert np.array_equal(frame.result.sensor, (0, 0, 0))
+        (tmp_path / "out/scan1.json").unlink(missing_ok=True)
+
+
 def test_a_result_keeps_its_unit(scans, tmp_path):
     (scans[0] * np.float32([1000, 1000, 1000, 1])).tofile("millimetres.bin")
     save("millimetres.bin", "--unit", "mm")
