@@ -44,5 +44,7 @@ def plane_of(rows: NDArray[np.float32]) -> Vector:
         fit = core.score_plane(weighted, fitted, options.roughness, options.roughness_slope, options.step)[0]
         return fit / (1 + math.acos(min(1, fitted[2])))
 
-    fits = [plane.fit(rows, plane.OPTIONS, 1), plane.fit(rows, levels.HELD_LEVEL, 1)]
-    return max(filter(None, fits), key=merit, default=(0, 0, 1, -float(np.median(rows[2]))))
+    middle = float(np.median(rows[2]))
+    layers = [rows, *(rows.compress(half, axis=1) for half in (rows[2] < middle, rows[2] > middle))]
+    fits = [plane.fit(rows, plane.OPTIONS, 1), *(plane.fit(layer, levels.HELD_LEVEL, 1) for layer in layers)]
+    return max(filter(None, fits), key=merit, default=(0, 0, 1, -middle))

@@ -167,7 +167,10 @@ def test_real_maps(data):
     roof = roadplane.read(data / "cases/scenes/airborne_factory_roof.pcd")
     assert agreement(roof.points, roof.fields["truth"] > 0) > 0.995
     stairs = roadplane.read(data / "cases/scenes/stairs_height_map.pcd")
-    assert find_terrain(stairs.points).labels.mean() > 0.9
+    found = roadplane.detect(stairs)
+    assert found.ground.mean() > 0.9
+    assert found.plane.normal[2] > np.cos(np.radians(3))
+    assert min(abs(found.plane.distance(np.array([[2, 0.7, 0.59], [4.3, 0.7, 1.27]])))) < 0.05
     street = roadplane.read(data / "formats/amsterdam_ahn_airborne.laz")
     assert agreement(street.points, street.fields["classification"] == 2) > 0.99
 
@@ -181,3 +184,16 @@ def test_ground_under_thick_scrub_is_not_noise(density, share, top):
     ground = random.random(len(points)) < share
     points[ground, 2] = random.normal(0, 0.05, ground.sum())
     assert find_terrain(points).labels[ground].mean() > 0.9
+
+
+@pytest.mark.parametrize("rise", [0.7, 2])
+@pytest.mark.parametrize("width", [4, 12, 60])
+@pytest.mark.parametrize("slope", [0, 0.25])
+def test_the_plane_is_a_landing_and_does_not_slant_down_the_stairs(width, rise, slope):
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-width / 2, width / 2, (2, 30_000))
+    z = slope * x if slope else rise * np.clip(np.round(x / width * 16) / 4 + 0.5, 0, 1)
+    points = np.column_stack([x, y, z + random.normal(0, 0.01, len(x))]) + GRID
+    found = roadplane.detect(points).plane
+    assert np.degrees(abs(np.arccos(found.normal[2]) - np.arctan(slope))) < 3
+    assert (abs(found.distance(points)) < 0.1).mean() > 0.35
