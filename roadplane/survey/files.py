@@ -69,6 +69,8 @@ class Layout:
         self.files, systems = files, list({file.system for file in files})
         self.boxes = np.array([file.box for file in files]).reshape(-1, 2, 2)
         self.systems = np.array([systems.index(file.system) for file in files])
+        # Maps that each surround the origin are each in a frame of their own, as SLAM leaves them.
+        self.holds_origin = (self.boxes * [[-1], [1]] > 1).all(axis=(1, 2))
         self.is_empty = np.array([not file.count for file in files], bool)
 
     def about(self, k: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -79,10 +81,9 @@ class Layout:
         twice = (shared >= 0).all(axis=1) & (
             shared.prod(axis=1) >= MOST_OVERLAP * np.minimum(areas, areas[k])
         )
-        apart = twice | (self.systems != self.systems[k])
-        return (shared > -Tiling.margin).all(axis=1) & ~apart & ~self.is_empty, apart & (
-            np.arange(len(boxes)) != k
-        )
+        apart = twice | (self.systems != self.systems[k]) | (self.holds_origin & self.holds_origin[k])
+        near = (shared > -Tiling.margin).all(axis=1) & ~apart & ~self.is_empty
+        return near, apart & (np.arange(len(boxes)) != k)
 
     def margin_givers(self, k: int) -> list[int]:
         """Of neighbours that cover one place, only the first."""

@@ -92,6 +92,16 @@ def test_one_place_twice_or_another_system_is_no_neighbour(town, tmp_path):
     assert (found[0] == town.ground[west]).mean() > 0.995
 
 
+def test_maps_in_frames_of_their_own_are_no_neighbours(town, tmp_path):
+    starts = {"a.las": [10, 10, 110], "b.las": [290, 190, 115]}
+    paths = [
+        town.write(tmp_path / name, system=None, points=town.points - [*town.corner, 0] - start)
+        for name, start in starts.items()
+    ]
+    assert survey.select(paths, Settings()) == {}
+    assert all((found == town.ground).mean() > 0.995 for found in labels_of(paths))
+
+
 def test_a_drive_of_scans_is_not_streamed(town, tmp_path):
     scan = simulate(sensor=Sensor(columns=300)).scan.points
     paths = [town.write(tmp_path / f"{k}.las", points=scan + np.array([90 * k, 0, 0])) for k in range(3)]
