@@ -104,8 +104,7 @@ class Contest:
         number, count = (
             self.scan.fields.get(name, labels) for name in ("return_number", "number_of_returns")
         )
-        tile = surveys.Tile(points, np.zeros(len(points), bool), (number >= count)[self.valid])
-        labels[self.valid], seconds = surveys.find_ground(method, tile)
+        labels[self.valid], seconds = surveys.find_ground(method, points, (number >= count)[self.valid])
         return Answer(labels, seconds)
 
     def budget(self, multiple: float) -> subspace.Budget:

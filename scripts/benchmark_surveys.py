@@ -1,0 +1,186 @@
+"""Print the section of docs/benchmarks.md on maps and surveys.
+
+\b
+    python scripts/benchmark_surveys.py                    needs PDAL on the PATH, and ROADPLANE_DATA
+    python scripts/benchmark_surveys.py -m 20 -m 200       time and memory for millions of generated points
+
+The second needs 80 bytes of disk for each point in the temporary folder.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import laspy
+import numpy as np
+import psutil
+import rasterio
+from numpy.typing import NDArray
+
+import roadplane
+from roadplane import survey
+from roadplane.datasets.labelled import data_folder
+from roadplane.datasets.street import Drive, Sensor, random_route
+from roadplane.detection.terrain import Tiling
+from roadplane.evaluation import own, scores
+from roadplane.evaluation.plan import Plan
+from roadplane.evaluation.settings import EvalSettings
+from roadplane.evaluation.summary import Totals
+from roadplane.evaluation.table import Table
+
+WIDE_TILE = "ign_0292_6833.laz"
+SET_ASIDE = ("samp12", "samp23", "samp42", "samp52", "samp61", "ign_77060_627755", "4_6_crop")
+ROUTES = (11, 12, 13)  # seeds that took no part in the design
+STRIP = 250.0  # metres: the width of a generated flight line
+METHOD = """\
+## Maps and surveys
+
+Each file is scored alone against its own classes: those of the ISPRS filter test (Sithole and Vosselman), and
+those of each other tile's publisher. PDAL's SMRF has its default settings, and the points in metres. Files
+marked * were set aside before the filter's options were chosen."""
+
+
+def accuracy(surveys: Path) -> list[Table]:
+    settings = EvalSettings(str(surveys), methods="dpcp,smrf", jobs=1)
+    summary = Plan.of(settings).summarise()
+    if summary.failures:
+        sys.exit(str(summary.failures[0]))
+    files = {Path(name): (by["dpcp"], by["smrf"]) for name, by in sorted(summary.sequences.items())}
+
+    def row(name: str, pairs: list[tuple[Totals, Totals]]) -> list[str]:
+        wanted = [(side, score) for score in ("kappa", "type_1", "type_2") for side in (0, 1)]
+        return [name, *(f"{100 * np.mean([pair[k].mean(s) for pair in pairs]):.1f}" for k, s in wanted)]
+
+    isprs = {path.stem: pair for path, pair in files.items() if path.parent.name == "isprs"}
+    aside = [pair for name, pair in isprs.items() if name in SET_ASIDE]
+    rows = [
+        row(f"ISPRS, mean of {len(isprs)}", [*isprs.values()]),
+        row(f"ISPRS, mean of {len(aside)} *", aside),
+    ]
+    rows += [row(path.stem + " *" * (path.stem in SET_ASIDE), [pair]) for path, pair in files.items()]
+    header = ["File", "Kappa", "SMRF's", "Type I", "SMRF's", "Type II", "SMRF's"]
+    ours, theirs = (totals.mean("seconds") for totals in files[Path(WIDE_TILE)])
+    figures = [
+        ["Seconds on one core, without reading or writing", f"{ours:.2f}"],
+        ["SMRF's seconds, in the same run", f"{theirs:.2f}"],
+        ["Speed over SMRF's", f"{theirs / ours:.1f}×"],
+        ["Reference ground within 0.2 m of the terrain model", f"{on_the_model(surveys / WIDE_TILE):.1%}"],
+        ["Labels that change when the tiles' borders move", f"{moved_labels(surveys / WIDE_TILE):.3%}"],
+    ]
+    return [Table("Ground, %", header, rows), Table(f"The 1 km tile, {WIDE_TILE}", ["", "Figure"], figures)]
+
+
+def on_the_model(path: Path) -> float:
+    """By the value of the cell that holds each point."""
+    scan = roadplane.read(path)
+    ground = scan.points[own.classed_as_ground(scan)]
+    with tempfile.TemporaryDirectory() as folder:
+        survey.save_dtm(Path(folder, "dtm.tif"), scan, roadplane.detect(scan))
+        with rasterio.open(Path(folder, "dtm.tif")) as image:
+            rows, columns = rasterio.transform.rowcol(image.transform, ground[:, 0], ground[:, 1])
+            z = image.read(1)[np.clip(rows, 0, image.height - 1), np.clip(columns, 0, image.width - 1)]
+    return float(np.mean(np.abs(z - ground[:, 2]) <= 0.2))
+
+
+def moved_labels(path: Path) -> float:
+    """The most, between one tile in memory and two layouts of streamed tiles."""
+    whole = roadplane.detect(roadplane.read(path)).labels
+    return max(
+        float(np.mean(done.whole()[1].labels != whole))
+        for corner in ((0, 0), (201, 333))
+        for _, done in survey.classify([path], tiling=Tiling(corner, 512))
+        if isinstance(done, survey.Classified)
+    )
+
+
+def road() -> Table:
+    rows = []
+    for seed in ROUTES:
+        scans = list(Drive(random_route(seed), Sensor.named("32", columns=450), seed, frames=201, step=5))
+        points = np.vstack([one.scan.points @ one.pose[:3, :3].T + one.pose[:3, 3] for one in scans])
+        intensity = np.concatenate([one.scan.fields["intensity"] for one in scans])
+        scan, classes = (
+            roadplane.Scan(points, {"intensity": intensity}),
+            np.hstack([s.classes for s in scans]),
+        )
+        found = survey.with_road(scan, roadplane.detect(scan), np.array([one.pose for one in scans]))
+        f1s = scores.ground_f1(classes, found.ground), scores.road_f1(classes, found.road)
+        rows.append([f"Route {seed}", f"{len(points):,}", *(f"{100 * f1:.1f}" for f1 in f1s)])
+    note = (
+        "Each is a simulated drive of 1 km with bends, hills and junctions: 32 beams, and a scan every 5 m."
+    )
+    return Table("Road in a vehicle's map, %", ["Map", "Points", "Ground F1", "Road F1"], rows, note)
+
+
+def generate(path: Path, count: int, density: float) -> None:
+    """A square of hills, houses and trees, in flight lines. `user_data` is 1 on the ground."""
+    side, random = np.sqrt(count / density), np.random.default_rng(0)
+    lines = int(np.ceil(side / STRIP))
+    header = laspy.LasHeader(point_format=0)
+    header.offsets, header.scales = np.array([456e3, 543e4, 0]), np.full(3, 0.01)
+    with laspy.open(path, "w", header=header) as writer:
+        for start in range(0, count, 10**6):
+            line, along = np.divmod(np.arange(start, min(start + 10**6, count)) * (lines / count), 1)
+            x, y = along * side, (line + random.random(len(line))) * (side / lines)
+            crowns = (random.random(len(x)) < 0.2) * random.uniform(1, 15, len(x))
+            above = np.where((x % 40 < 15) & (y % 50 < 20), 8, crowns)
+            z = 200 + 40 * np.sin(x / 300) * np.cos(y / 410) + 3 * np.sin(x / 40) * np.cos(y / 55) + above
+            records = laspy.ScaleAwarePointRecord.zeros(len(x), header=header)
+            records.x, records.y, records.z = x + 456e3, y + 543e4, z + random.normal(0, 0.02, len(x))
+            records.user_data = (above == 0).astype(np.uint8)
+            writer.write_points(records)
+
+
+def watched(command: list[str]) -> tuple[float, float, float]:
+    """A command's seconds, its processor seconds, and the most bytes that its processes held together."""
+    started, most = time.perf_counter(), 0
+    spent: dict[int, float] = {}
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                most = max(most, sum(member.memory_info().rss for member in family))
+                spent |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
+            time.sleep(0.05)
+    if process.returncode:
+        sys.exit(process.returncode)
+    return time.perf_counter() - started, sum(spent.values()), most
+
+
+def sizes(millions: tuple[int, ...], density: float) -> Table:
+    rows = []
+    for count in (10**6 * number for number in millions):
+        with tempfile.TemporaryDirectory() as folder:
+            source, output = Path(folder, "land.las"), Path(folder, "out")
+            generate(source, count, density)
+            flags = ["--save", "las,dtm", "--jobs", "2", "-o", str(output)]
+            seconds, spent, most = watched([sys.executable, "-m", "roadplane", "detect", str(source), *flags])
+            with laspy.open(output / source.name) as reader:
+                right = sum(int(is_right(records).sum()) for records in reader.chunk_iterator(10**6))
+        times = f"{seconds:.0f}", f"{1e6 * spent / count:.2f}"
+        rows.append([f"{count:,}", *times, f"{most / 1e9:.2f}", f"{right / count:.2%}"])
+    header = ["Points", "Seconds", "Processor µs a point", "GB, all processes", "Labels right"]
+    return Table(f"Saving las and dtm with two workers, {density:g} points a square metre", header, rows)
+
+
+def is_right(records: laspy.ScaleAwarePointRecord) -> NDArray[np.bool_]:
+    return np.asarray((np.asarray(records.classification) == 2) == (records.user_data == 1))
+
+
+@click.command(help=__doc__)
+@click.option("-m", "--millions", type=int, multiple=True, help="The size of a generated survey.")
+@click.option("--density", default=10.0, show_default=True, help="Its points a square metre.")
+def main(millions: tuple[int, ...], density: float) -> None:
+    if millions:
+        print(sizes(millions, density).markdown())
+        return
+    tables = [*accuracy(data_folder() / "surveys"), road()]
+    print(METHOD, *(table.markdown() for table in tables), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
