@@ -1,175 +1,177 @@
-"""Measure whole `roadplane detect` processes, on one scan and on a drive, and print Markdown.
+"""Score the road's edges, and `Tracker` against detecting scan by scan, and print Markdown.
 
-    python scripts/benchmark_drive.py [--data DIR]
+    python scripts/benchmark_drive.py [--data DIR] [--drives N]
 
-It needs Linux, two idle cores, the `peers` extra, SemanticKITTI scans, and 3 GB in the temporary folder.
+It needs the `odometry` extra, and the `semantickitti` and `streets` scans of data/README.md.
 """
 
 import argparse
-import importlib.util
-import os
-import shutil
-import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import cycle
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, NamedTuple
 
-# Nothing large is imported here: a child's peak memory counts from its parent's size.
-
-DETECT = [sys.executable, "-m", "roadplane", "detect"]
-SINGLE_ROUNDS = 21
-SAMPLE_SECONDS = 0.01
-
-# One instance for the whole drive and the plainest reading and writing, as its users would have it.
-PATCHWORK_LOOP = """
-import sys
-from pathlib import Path
 import numpy as np
-import pypatchworkpp
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
-scans, output = map(Path, sys.argv[1:])
-output.mkdir()
-detector = pypatchworkpp.patchworkpp(pypatchworkpp.Parameters())
-for path in sorted(scans.iterdir()):
-    points = np.fromfile(path, np.float32).reshape(-1, 4)
-    detector.estimateGround(points)
-    labels = np.full(len(points), 99, np.uint32)
-    labels[detector.getGroundIndices()] = 40
-    labels.tofile(output / f"{path.stem}.label")
-"""
+from roadplane import Result, RoadplaneError, Tracker, detect
+from roadplane.datasets import classes, poses, semantickitti, streets
+from roadplane.datasets.labelled import LabelledScan, data_folder
+from roadplane.datasets.street import Drive, Sensor, random_route
+from roadplane.detection.odometry import Odometry
+from roadplane.evaluation import drive_scores, scores, speed
+from roadplane.evaluation.table import Table
+
+REAL_DRIVE = "kitti_00run"
+# The tracker's options were chosen on routes 0 to 5.
+FIRST_ROUTE, SENSORS, FRAMES = 900_000, ("64", "32", "128"), 20
+TIMED_ROUNDS = 10
+# Each scan's error, in degrees and metres, about and along each axis: a poor odometry's.
+POSE_NOISE = 0.2, 0.05
 
 
-@dataclass(frozen=True)
-class Case:
-    command: list[str | Path]
-    cores: int
+class Figures(NamedTuple):
+    f1_alone: float
+    f1: float
+    flicker_alone: float
+    flicker: float
+    resets: int
 
 
-def start(case: Case, output: Path) -> Callable[[], subprocess.Popen[bytes]]:
-    """Clear the output, and return what starts the case on its cores."""
-    shutil.rmtree(output, ignore_errors=True)
-    os.sync()
-    cores = sorted(os.sched_getaffinity(0))[-case.cores :]
-    return lambda: subprocess.Popen(
-        case.command,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+def follow(scans: Sequence[LabelledScan], alone: Sequence[Result], true: Any, given: Any) -> Figures:
+    """Flicker pairs points by the `true` poses, whatever the tracker is `given`."""
+    tracker, fused, resets = Tracker(), [], -1
+    for result, pose in zip(alone, given, strict=True):
+        fused.append(tracker.fuse(result, pose))
+        resets += tracker.scans == 1
+
+    def measure(results: Sequence[Result]) -> tuple[float, float]:
+        sweeps = [
+            drive_scores.Sweep(one.scan.points, pose, one.classes, result.road)
+            for one, pose, result in zip(scans, true, results, strict=True)
+        ]
+        f1 = np.mean([scores.road_f1(sweep.classes, sweep.road) for sweep in sweeps])
+        return float(f1), float(np.mean([drive_scores.flicker(*pair) for pair in pairwise(sweeps)]))
+
+    (f1_alone, flicker_alone), (f1, flicker) = measure(alone), measure(fused)
+    return Figures(f1_alone, f1, flicker_alone, flicker, resets)
+
+
+def row(name: str, drives: list[Figures]) -> list[str]:
+    f1_alone, f1, *flickers, _ = 100 * np.mean(drives, axis=0)
+    resets = sum(drive.resets for drive in drives)
+    return [name, f"{f1_alone:.1f}", f"{f1:.1f}", *(f"{share:.2f}%" for share in flickers), str(resets)]
+
+
+def shaken(matrices: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
+
+    turns, shifts = np.random.default_rng(seed).normal(size=(2, len(matrices), 3))
+    errors = np.tile(np.eye(4), (len(matrices), 1, 1))
+    errors[:, :3, :3] = Rotation.from_rotvec(POSE_NOISE[0] * turns, degrees=True).as_matrix()
+    errors[:, :3, 3] = POSE_NOISE[1] * shifts
+    return matrices @ errors
+
+
+def simulated(count: int) -> Iterator[list[str]]:
+    exact, noisy = [], []
+    for seed in range(FIRST_ROUTE, FIRST_ROUTE + count):
+        sensor = Sensor.named(SENSORS[seed % len(SENSORS)], columns=900)
+        scans = list(Drive(random_route(seed, 200), sensor, seed, FRAMES))
+        alone, true = [detect(one.scan) for one in scans], np.array([one.pose for one in scans])
+        exact.append(follow(scans, alone, true, true))
+        noisy.append(follow(scans, alone, true, shaken(true, seed)))
+    yield row(f"{count} simulated, {FRAMES} scans each", exact)
+    yield row("The same, each pose out by {}° and {} m".format(*POSE_NOISE), noisy)
+
+
+def added_milliseconds(scans: Sequence[LabelledScan], true: Any) -> list[float]:
+    """Medians of the tracker's work and of the edges', each straight after `detect` on one core."""
+    seconds = []
+    with speed.one_core():
+        for _ in range(TIMED_ROUNDS):
+            tracker = Tracker()
+            for one, pose in zip(scans, true, strict=True):
+                result = detect(one.scan)
+                began = time.process_time()
+                result = tracker.fuse(result, pose)
+                fused = time.process_time()
+                _ = result.edges
+                seconds.append((fused - began, time.process_time() - fused))
+    return list(1000 * np.median(seconds, axis=0))
+
+
+def tracking(data: Path, count: int) -> Table:
+    found = streets.load(data)
+    names = [name for name in found.readers if name.startswith(f"{REAL_DRIVE}/")]
+    scans = [found[name] for name in names]
+    file = found.files(names[0])[0].parents[1] / "poses.txt"
+    true = poses.read(file).of_scans([name.split("/")[1] for name in names])
+    alone, odometry = [detect(one.scan) for one in scans], Odometry()
+    odometry.locate(scans[0].scan)  # which imports KISS-ICP
+    began = time.process_time()
+    estimated = [np.eye(4), *(odometry.locate(one.scan) for one in scans[1:])]
+    locating = 1000 * (time.process_time() - began) / len(scans[1:])
+    rows = [
+        row(f"{REAL_DRIVE}, {len(scans)} scans", [follow(scans, alone, true, true)]),
+        row("The same, poses from KISS-ICP", [follow(scans, alone, true, estimated)]),
+        *simulated(count),
+    ]
+    fusing, tracing = added_milliseconds(scans, true)
+    note = (
+        f"On a KITTI scan and one core, the tracker adds {fusing:.2f} ms, the edges {tracing:.2f} ms "
+        f"and KISS-ICP {locating:.0f} ms."
     )
+    header = ["Drive", "Road F1, scan by scan", "Tracked", "Flicker, scan by scan", "Tracked", "Resets"]
+    return Table("Tracking", header, rows, note)
 
 
-def require_success(case: Case, status: int) -> None:
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, case.command))}")
+def edge_scores(one: LabelledScan) -> list[float]:
+    """Of the detector's edges, and of those traced about the true road, which the labels' gaps limit."""
+    result = detect(one.scan)
+    road = result.ground & scores.among(one.classes, classes.ROAD)
+    labels = np.where(result.ground, 2 - road, result.labels).astype(np.uint8)
+    ideal = replace(result, labels=labels, road_score=road.astype(np.float32))
+    return [*(x for r in (result, ideal) for x in drive_scores.edges(one.scan.points, one.classes, r.edges))]
 
 
-def measure(cases: dict[str, Case], output: Path, rounds: int) -> dict[str, tuple[float, float]]:
-    """Each case's median seconds and its largest process's peak megabytes, after a round to warm up."""
-    results: dict[str, list[tuple[float, float]]] = {name: [] for name in cases}
-    for _ in range(rounds + 1):
-        for name, case in cases.items():
-            launch = start(case, output)
-            started = time.perf_counter()
-            process = launch()
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            results[name].append((time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6))
-            require_success(case, process.returncode)
-    return {
-        name: (statistics.median(seconds for seconds, _ in runs[1:]), max(peak for _, peak in runs[1:]))
-        for name, runs in results.items()
-    }
-
-
-def peak_of_all_processes(case: Case, output: Path) -> float:
-    """Megabytes resident in the command and its workers together, a shared page counted in each."""
-    process, peak = start(case, output)(), 0
-    while process.poll() is None:
-        try:
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            pages = (
-                int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in [process.pid, *children]
-            )
-            peak = max(peak, sum(pages))
-        except (FileNotFoundError, ProcessLookupError):  # one of them has just ended
-            pass
-        time.sleep(SAMPLE_SECONDS)
-    require_success(case, process.returncode)
-    return peak * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-def one_scan(scan: Path, output: Path) -> None:
-    cases = {
-        '`python -c "import numpy"`': Case([sys.executable, "-c", "import numpy"], 1),
-        "`roadplane detect scan.bin`": Case([*DETECT, scan, "-o", output], 1),
-    }
-    results = measure(cases, output, SINGLE_ROUNDS)
-    floor = next(iter(results.values()))[0]
-    print(f"One scan to JSON and PLY: the whole process on one core, median of {SINGLE_ROUNDS} runs.\n")
-    print("| Command | Time | Against importing NumPy | Peak memory |\n|---|---|---|---|")
-    for name, (seconds, peak) in results.items():
-        print(f"| {name} | {seconds * 1000:.0f} ms | {seconds / floor:.2f}× | {peak:.0f} MB |")
-
-
-def drive(scans: list[Path], count: int, rounds: int, scratch: Path) -> None:
-    whole, tenth, output = scratch / "whole", scratch / "tenth", scratch / "out"
-    for folder, size in ((whole, count), (tenth, count // 10)):
-        folder.mkdir()
-        # Copies, not links: twenty files read again and again would stay in the processor's cache.
-        for number, scan in zip(range(size), cycle(scans)):
-            shutil.copyfile(scan, folder / f"{number:06d}.bin")
-
-    def ours(folder: Path, jobs: int) -> Case:
-        return Case([*DETECT, folder, "--save", "label", "--jobs", str(jobs), "-o", output], jobs)
-
-    cases = {
-        "Patchwork++ in a Python loop": Case([sys.executable, "-c", PATCHWORK_LOOP, whole, output], 1),
-        "`--save label --jobs 1`": ours(whole, 1),
-        "`--save label --jobs 2`": ours(whole, 2),
-    }
-    times = {name: seconds for name, (seconds, _) in measure(cases, output, rounds).items()}
-    peer, one, two = times.values()
-    print(
-        f"\nA drive of {count:,} KITTI scans (copies of {min(len(scans), count)}), from cached files "
-        f"to `.label` files: the whole process, median of {rounds} interleaved runs.\n"
-    )
-    print("| Run | Cores | Time | Scans a second | Against Patchwork++ |\n|---|---|---|---|---|")
-    for name, seconds in times.items():
-        rate, lead = count / seconds, peer / seconds
-        print(f"| {name} | {cases[name].cores} | {seconds:.2f} s | {rate:.0f} | {lead:.1f}× |")
-    print(f"\nTwo cores are {one / two:.2f}× as fast as one.")
-
-    print("\nPeak resident memory, summed over the command and its workers:\n")
-    print(f"| Jobs | {count // 10:,} scans | {count:,} scans |\n|---|---|---|")
-    for jobs in (1, 2):
-        short, long = (peak_of_all_processes(ours(folder, jobs), output) for folder in (tenth, whole))
-        print(f"| {jobs} | {short:.0f} MB | {long:.0f} MB |")
+def edges(data: Path) -> Table:
+    places = defaultdict(list)
+    for one in semantickitti.load(data):
+        places["SemanticKITTI"].append(edge_scores(one))
+    for one in streets.load(data):
+        place = one.name.split("/")[0]
+        if place not in streets.ROAD_ONLY:
+            places[f"Streets: {place.split('_')[0]}"].append(edge_scores(one))
+    rows = []
+    for name, found in places.items():
+        judged = np.array(found)[~np.isnan(found).any(axis=1)]
+        if len(judged):
+            rows.append([name, str(len(judged)), *(f"{share:.1%}" for share in judged.mean(axis=0))])
+    return Table("Edges", ["Scans", "Count", "Found", "Right", "Found, given the true road", "Right"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("ROADPLANE_DATA", "data"))
-    parser.add_argument("--scans", type=int, default=1000, help="the drive's length")
-    parser.add_argument("--rounds", type=int, default=7, help="timed runs of each drive")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--drives", type=int, default=6, help="how many to simulate")
     arguments = parser.parse_args()
-    scans = sorted(arguments.data.glob("semantickitti/**/velodyne/*.bin"))
-    if not scans:
-        parser.error(f"no scans in {arguments.data / 'semantickitti'}; see data/README.md")
-    if not all(map(importlib.util.find_spec, ("roadplane", "pypatchworkpp"))):
-        parser.error("install roadplane with its peers extra")
-    if len(os.sched_getaffinity(0)) < 2 or arguments.scans < 10 or arguments.rounds < 1:
-        parser.error("needs two cores, ten scans and one round at least")
-    with tempfile.TemporaryDirectory() as scratch:
-        # The first round compiles every module, as pip does and uv does not. Without that, importing NumPy
-        # takes several times as long, which would flatter the ratio.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
-        one_scan(scans[0], Path(scratch, "out"))
-        drive(scans, arguments.scans, arguments.rounds, Path(scratch))
+    if arguments.drives < 1:
+        parser.error("needs one drive at least")
+    data = data_folder(arguments.data)
+    try:
+        tables = edges(data), tracking(data, arguments.drives)
+    except RoadplaneError as error:
+        parser.error(str(error))
+    print("## Edges and tracking\n")
+    print(
+        "[Drives](drives.md#scores) defines the scores. Each is a mean over scans, a drive's first included. "
+        "The simulated drives were not used in choosing the tracker's options; the real scans were.\n"
+    )
+    print("\n\n".join(table.markdown() for table in tables))
 
 
 if __name__ == "__main__":
