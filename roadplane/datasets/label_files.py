@@ -40,7 +40,10 @@ def read_classes(path: Path) -> NDArray[np.uint16]:
 def require_known(found: NDArray[np.uint16], source: object) -> None:
     known = IS_KNOWN.take(found)
     if not known.all():
-        raise FileError(f"{source}: {found[~known][0]} is no SemanticKITTI class (road is 40, pavement 48)")
+        raise FileError(
+            f"{source}: {found[~known][0]} is no SemanticKITTI class (road is 40, pavement 48); "
+            "map a network's training numbers back with learning_map_inv"
+        )
 
 
 def read_numbers(path: Path) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tomllib
+import tomli
 from click.testing import CliRunner
 from PIL import Image
 from sklearn import metrics
@@ -219,7 +219,7 @@ def test_the_street_needs_no_data(tmp_path):
 def test_the_example_settings_are_the_defaults_and_all_of_them():
     file = Path(__file__).parents[2] / "configs" / "eval.toml"
     assert resolve(EvalSettings, file, {}) == EvalSettings()
-    assert tomllib.loads(file.read_text(encoding="utf-8")).keys() == asdict(EvalSettings()).keys()
+    assert tomli.loads(file.read_text(encoding="utf-8")).keys() == asdict(EvalSettings()).keys()
 
 
 def test_the_papers_frames_show_the_published_values_and_say_model_labelled(data, tmp_path, no_plots):

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-import tomllib
+import tomli
 from click.testing import CliRunner
 from matplotlib.image import imread
 
@@ -134,5 +134,5 @@ def test_wrong_settings_are_refused_before_any_work(tmp_path, settings, cause):
 
 
 def test_the_example_file_holds_the_defaults():
-    stored = tomllib.loads((Path(__file__).parents[2] / "configs" / "synthetic.toml").read_text())
+    stored = tomli.loads((Path(__file__).parents[2] / "configs" / "synthetic.toml").read_text())
     assert stored == json.loads(json.dumps(vars(SyntheticSettings())))
