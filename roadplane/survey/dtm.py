@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from roadplane._native import core
 from roadplane.detection import Result
 from roadplane.detection.terrain import TerrainSurface, steps
-from roadplane.detection.terrain.surface import CELL_COLUMNS, elevations
+from roadplane.detection.terrain.surface import elevations
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
 from roadplane.errors import DataError, FileError, RoadplaneError, SettingsError
 from roadplane.files import atomic_write, writing_to
@@ -26,8 +26,8 @@ from roadplane.survey import systems
 from roadplane.survey.tasks import Workshop
 
 NO_DATA = -9999.0
-BLOCK = 512  # cells along the side of what is worked out and stored at once
-MOST_BLOCKS = 4_000_000  # in the file's index, even if nearly all are empty
+BLOCK, STORED = 1024, 512  # cells along the side of what is worked out at once, and of what is stored
+MOST_BLOCKS = 1_000_000  # in the file's index, even if nearly all are empty
 SMALLEST_CELL, LARGEST_CELL = 0.05, 100.0  # metres
 # A cell has no data this far from any point: in metres, or in the ground's own gaps if that is more.
 VOID, VOID_GAPS = 2.0, 3.0
@@ -39,8 +39,8 @@ class Ground(Protocol):
     def extents(self) -> Iterable[Table]:
         """Boxes that hold the ground."""
 
-    def seen(self, low: Table, high: Table) -> Table:
-        """The places of the points, ground or not, between two corners and maybe beyond."""
+    def seen(self, low: Table, high: Table) -> Iterable[Table | None]:
+        """The places of the points, ground or not, between two corners and maybe beyond, a tile at a time."""
 
     def z_at(self, places: Table) -> Table: ...
 
@@ -52,11 +52,7 @@ class TiledGround:
     box: Table
 
     def extents(self) -> Iterator[Table]:
-        tiling = self.workshop.tiling
-        for key in self.tiles:
-            low, high = tiling.box(key)
-            if (low > self.box[1]).any() or (high < self.box[0]).any():
-                continue
+        for key in self.workshop.tiling.keys_among(self.tiles, *self.box):
             vertices, cells = self.workshop.vertices(key), self.workshop.cells(key)
             if vertices is not None and cells is not None and len(vertices):
                 box = box_of(cells)
@@ -64,8 +60,8 @@ class TiledGround:
                 if (box[0] <= box[1]).all():
                     yield box
 
-    def seen(self, low: Table, high: Table) -> Table:
-        return self.workshop.tiling.near(low, high, self.workshop.cells, CELL_COLUMNS)
+    def seen(self, low: Table, high: Table) -> Iterable[Table | None]:
+        return map(self.workshop.cells, self.workshop.tiling.keys_among(self.tiles, low, high))
 
     def z_at(self, places: Table) -> Table:
         return elevations(self.workshop.tiling, self.workshop.vertices, places, self.workshop.tiling.margin)
@@ -81,8 +77,8 @@ class ResultGround:
     def extents(self) -> Iterator[Table]:
         return (box_of(self.cells[key]) for key in self.tiling.group(self.ground) if key in self.cells)
 
-    def seen(self, low: Table, high: Table) -> Table:
-        return self.tiling.near(low, high, self.cells.get, CELL_COLUMNS)
+    def seen(self, low: Table, high: Table) -> Iterable[Table | None]:
+        return map(self.cells.get, self.tiling.keys_among(list(self.cells), low, high))
 
     def z_at(self, places: Table) -> Table:
         surface, metres = self.result.surface, self.result.metres
@@ -144,7 +140,7 @@ def write(
     system = systems.of(header)
     z_metres = metres * (las.units(header)[1] if header else 1)
     profile = {"width": grid.width, "height": grid.height, "count": 1, "dtype": "float32", "nodata": NO_DATA}
-    profile |= {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "sparse_ok": True}
+    profile |= {"tiled": True, "blockxsize": STORED, "blockysize": STORED, "sparse_ok": True}
     profile |= {"compress": "deflate", "predictor": 3, "zlevel": 1, "bigtiff": "if_safer"}
     transform = rasterio.Affine(size, 0, grid.left * size, 0, -size, grid.top * size)
     # GDAL writes only to a name, and an output must have none until it is whole.
@@ -193,13 +189,15 @@ def _block(ground: Ground, grid: Grid, corner: Key) -> NDArray[np.float32]:
     low, high = (
         np.array([[left - spare, top - rows - spare], [left + columns + spare, top + spare]]) * grid.cell
     )
-    across, up = np.floor(ground.seen(low, high)[:, :2] / grid.cell).astype(np.int64).T
-    row, column = top + spare - 1 - up, across - left + spare
     empty = np.ones((rows + 2 * spare, columns + 2 * spare), bool)
-    inside = (row >= 0) & (row < len(empty)) & (column >= 0) & (column < empty.shape[1])
-    empty[row[inside], column[inside]] = False
+    for places in ground.seen(low, high):
+        if places is not None:
+            across, up = (np.floor(places[:, k] / grid.cell).astype(np.int64) for k in range(2))
+            row, column = top + spare - 1 - up, across - left + spare
+            inside = (row >= 0) & (row < len(empty)) & (column >= 0) & (column < empty.shape[1])
+            empty[row[inside], column[inside]] = False
     values = np.full((rows, columns), np.nan, np.float32)
-    if inside.any():
+    if not empty.all():
         row, column = np.nonzero(
             distance_transform_edt(empty)[spare:-spare, spare:-spare] * grid.cell <= grid.void
         )

@@ -81,3 +81,13 @@ def test_a_system_in_geotiff_keys_is_kept(data, tmp_path):
     with rasterio.open(tmp_path / "a.tif") as image:
         assert image.crs.is_projected
         assert image.crs.linear_units_factor[1] == pytest.approx(1200 / 3937)
+
+
+@pytest.mark.parametrize("cell", [0.2, 20])
+def test_streamed_blocks_of_any_cell_make_the_same_model(town, tmp_path, cell):
+    source = town.write(tmp_path / "a.las")
+    in_memory(source, tmp_path / "a.tif", cell)
+    streamed(source, tmp_path / "b.tif", cell)
+    with rasterio.open(tmp_path / "a.tif") as a, rasterio.open(tmp_path / "b.tif") as b:
+        found = np.array([*b.sample(places := centres(a)[:: 997 if cell < 1 else 1])])
+        assert np.isclose(found, [*a.sample(places)], atol=0.01).mean() > 0.99

@@ -10,7 +10,7 @@ from roadplane._native import core
 from roadplane.detection.terrain import steps
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS, TerrainSurface
-from roadplane.detection.terrain.tiles import Tiling
+from roadplane.detection.terrain.tiles import Tiling, box_of
 from roadplane.labels import INVALID
 
 
@@ -39,9 +39,9 @@ def find_terrain(
     options = replace(options or TerrainOptions(), clearance=clearance)
     cells = core.terrain_cells(points, metres)
     if tiling is None:
-        left, bottom = np.floor(cells[:, :2].min(axis=0)) if len(cells) else (0, 0)
+        left, bottom = np.floor(box_of(cells)[0]) if len(cells) else (0, 0)
         tiling = Tiling(corner=(float(left), float(bottom)))
-    tiled = {key: cells[rows] for key, rows in tiling.group(cells).items()}
+    tiled = {key: cells.take(rows, axis=0) for key, rows in tiling.group(cells).items()}
     del cells
     found = {
         key: steps.find_vertices(tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), options)

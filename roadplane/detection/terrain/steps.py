@@ -24,7 +24,7 @@ SQUARE = 10.0  # metres over which points are counted
 def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions) -> Table:
     """A tile's own vertices, from the cells of its window."""
     vertices = core.terrain_vertices(cells, vars(options))
-    return vertices[tiling.holds(key, vertices)]
+    return vertices.compress(tiling.holds(key, vertices), axis=0)
 
 
 def thin(vertices: Table) -> Table:

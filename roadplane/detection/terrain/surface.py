@@ -1,7 +1,7 @@
 """The ground of a map, as triangles between points that lie on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadplane._native import core
 from roadplane.detection.surface import as_table
-from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
+from roadplane.detection.terrain.tiles import FARTHEST, Key, Table, Tiling, box_of
 
 # The columns of the loops' tables.
 CELL_COLUMNS, VERTEX_COLUMNS = 5, 7
@@ -53,7 +53,9 @@ class TerrainSurface:
 def elevations(tiling: Tiling, load: Callable[[Key], Table | None], places: Table, reach: float) -> Table:
     """The z of the tiles' vertices at (N, 2) places, all in metres; NaN beyond `reach` of them."""
     found = np.full(len(places), np.nan)
-    for rows in tiling.group(places).values():
+    # Each group is triangulated with its own margin, so they start where the places do.
+    left, bottom = (float(np.floor(v[np.abs(v) < FARTHEST].min(initial=FARTHEST))) for v in places.T[:2])
+    for rows in replace(tiling, corner=(left, bottom)).group(places).values():
         low, high = box_of(here := places[rows])
         found[rows] = core.terrain_elevations(here, tiling.near(low, high, load, VERTEX_COLUMNS), reach)
     return found

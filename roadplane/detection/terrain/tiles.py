@@ -24,7 +24,7 @@ class Tiling:
     """Whole numbers, so that no border cuts a cell."""
     side: float = 1024.0
     margin: float = 128.0
-    """How much of its neighbours a tile sees. """
+    """How much of its neighbours a tile sees."""
 
     def group(self, rows: NDArray[Any], metres: float = 1.0) -> dict[Key, NDArray[np.uint32]]:
         """The numbers of each tile's rows, in order. A row without a finite place is in none."""
@@ -66,11 +66,21 @@ class Tiling:
         )
         return [(i, j) for j in range(bottom, top + 1) for i in range(left, right + 1)]
 
+    def keys_among(self, keys: list[Key], low: Table, high: Table) -> list[Key]:
+        """Those of the tiles that a box meets."""
+        corners = np.add(self.corner, np.reshape(keys, (-1, 2)) * self.side)
+        return [
+            keys[k] for k in np.flatnonzero(((corners <= high) & (corners + self.side > low)).all(axis=1))
+        ]
+
     def near(self, low: Table, high: Table, load: Callable[[Key], Table | None], columns: int) -> Table:
         """The rows within the margin of a box. `load` gives a tile's own, or None."""
         tiles = (rows for rows in map(load, self.keys_near(low, high)) if rows is not None)
         return np.concatenate(
-            [np.empty((0, columns)), *(rows[self.is_near(rows, low, high)] for rows in tiles)]
+            [
+                np.empty((0, columns)),
+                *(rows.compress(self.is_near(rows, low, high), axis=0) for rows in tiles),
+            ]
         )
 
     def window(self, key: Key, load: Callable[[Key], Table | None], columns: int) -> Table:
