@@ -11,8 +11,6 @@ from roadplane.geometry import Plane
 
 # The points given to the methods that cannot take a whole scan.
 SUBSAMPLE = {"alp": 2000, "se-rpca": 2000}
-# Metres. No sensor is this far from the middle of its own scan, so such an origin is a map's.
-FARTHEST_SENSOR = 100.0
 
 
 def lift(points: NDArray[Any]) -> NDArray[Any]:
