@@ -27,6 +27,8 @@ function(add_path name)
     # Without fused multiply-add, every path gives the same bits.
     target_compile_options(${name} PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math
                            -Wall -Wextra $<$<BOOL:${ROADPLANE_WERROR}>:-Werror>)
+    # GCC would turn chains of minima and maxima into branches, and then not vectorise their loops.
+    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps>)
   endif()
   if(ROADPLANE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -49,5 +51,8 @@ check_cxx_source_compiles("
 if(TARGETS_X86_64)
   add_path(avx2 $<IF:$<BOOL:${MSVC}>,/arch:AVX2,-mavx2>)
   target_compile_definitions(portable PRIVATE ROADPLANE_BUILDS_AVX2)
-  target_compile_definitions(avx2 PRIVATE ROADPLANE_BUILDS_AVX2)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    add_path(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi -mprefer-vector-width=512)
+    target_compile_definitions(portable PRIVATE ROADPLANE_BUILDS_AVX512)
+  endif()
 endif()

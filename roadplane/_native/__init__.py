@@ -11,7 +11,7 @@ except ImportError as error:
         "work from another folder, or install with `pip install -e .`"
     ) from error
 
-PATHS = ("portable", "avx2") if portable.processor_has_avx2() else ("portable",)
+PATHS = ("portable", "avx2", "avx512")[: 1 + portable.wider_paths()]
 
 if TYPE_CHECKING:
     core = portable

@@ -25,14 +25,18 @@ void bind_occupancy(nb::module_& module);
 void bind_road(nb::module_& module);
 void bind_vehicle(nb::module_& module);
 
-// False too where there is no AVX2 module to load, as in a universal build for macOS.
-static bool processor_has_avx2() {
+// How many of the wider modules, AVX2's and then AVX-512's, are built and can run here. Only the portable one knows.
+static int wider_paths() {
 #if !defined(ROADPLANE_BUILDS_AVX2)
-    return false;
+    return 0;
 #elif defined(_WIN32)
-    return IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE);
+    return IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE) ? 1 : 0;
 #else
-    return __builtin_cpu_supports("avx2");
+#if defined(ROADPLANE_BUILDS_AVX512)
+    // Processors with VBMI2 have all that is used, and unlike older ones they keep their clock's speed.
+    if (__builtin_cpu_supports("avx512vbmi2")) return 2;
+#endif
+    return __builtin_cpu_supports("avx2") ? 1 : 0;
 #endif
 }
 
@@ -42,7 +46,7 @@ static bool processor_has_avx2() {
 #define DEFINE_MODULE(name, variable) NB_MODULE(name, variable)
 
 DEFINE_MODULE(ROADPLANE_MODULE, module) {
-    module.def("processor_has_avx2", &roadplane::processor_has_avx2);
+    module.def("wider_paths", &roadplane::wider_paths);
     roadplane::bind_ground(module);
     roadplane::bind_cells(module);
     roadplane::bind_cues(module);

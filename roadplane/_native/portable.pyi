@@ -4,7 +4,7 @@ from typing import overload
 import numpy
 from numpy.typing import NDArray
 
-def processor_has_avx2() -> bool: ...
+def wider_paths() -> int: ...
 @overload
 def bin_points(
     points: NDArray[numpy.float32],
@@ -29,27 +29,16 @@ def bin_points(
     Returns each point's place and height, and each cell's lowest height and top (infinite where empty).
     """
 
-def follow_surface(
-    grid: tuple[int, float, float],
-    lowest: NDArray[numpy.float32],
-    tops: NDArray[numpy.float32],
-    eye: float,
-    options: object,
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """The fields of `Followed`."""
-
 def ground_bands(
     grid: tuple[int, float, float],
     lowest: NDArray[numpy.float32],
     tops: NDArray[numpy.float32],
-    levels: NDArray[numpy.float32],
-    bare: NDArray[numpy.float32],
-    smooth: NDArray[numpy.float32],
-    stiff: NDArray[numpy.float32],
-    obstacle_options: object,
-    options: object,
+    eye: float,
+    following: object,
+    obstacles: object,
+    labelling: object,
 ) -> tuple[NDArray[numpy.int32], NDArray[numpy.float32], NDArray[numpy.bool_]]:
-    """The fields of `Bands`."""
+    """The fields of `Bands`, for a sensor `eye` over the plane."""
 
 def label_points(
     places: NDArray[numpy.uint32], heights: NDArray[numpy.float32], bands: NDArray[numpy.int32]
@@ -198,17 +187,16 @@ FARTHEST: float = 10000000000.0
 @overload
 def draw_sample(
     points: NDArray[numpy.float32], wanted: int, reach: float, softness: float, scale: float
-) -> tuple[NDArray[numpy.float32], list[float], int, list[float], list[float]]: ...
+) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]: ...
 @overload
 def draw_sample(
     points: NDArray[numpy.float64], wanted: int, reach: float, softness: float, scale: float
-) -> tuple[NDArray[numpy.float32], list[float], int, list[float], list[float]]:
+) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]:
     """
     About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.
 
-    Returns (points - centre) * scale as (3, n); their centre; the count of all such points;
-    their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared;
-    and the farthest of them.
+    Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;
+    the count of all such points; and the farthest of them.
     """
 
 def radii_about(rows: NDArray[numpy.float32], place: Sequence[float], shares: Sequence[float]) -> list[float]:
@@ -241,14 +229,9 @@ def find_underfoot(
     The lowest point of each flat log-polar cell under `ceiling`, at axes @ (p - viewpoint).
     """
 
-def lift_by_range(
-    rows: NDArray[numpy.float32], share: float
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], float, float]:
+def fit_cells(rows: NDArray[numpy.float32], options: object) -> list[float] | None:
     """
-    Weigh the points by 1 / (1 + (range / scale)^4), where `share` of them are within `scale`.
-
-    Returns rows (x, y, z - middle, scale) with the weights as their lengths; rows (x, y, z, weight);
-    the weighted median of z, `middle`; and `scale`.
+    The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.
     """
 
 def refit_plane(rows: NDArray[numpy.float32], plane: Sequence[float], scales: Sequence[float]) -> list[float]:
@@ -256,13 +239,8 @@ def refit_plane(rows: NDArray[numpy.float32], plane: Sequence[float], scales: Se
     The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.
     """
 
-def score_plane(
-    rows: NDArray[numpy.float32], plane: Sequence[float], scale: float, scale_slope: float, step: float
-) -> list[float]:
-    """
-    Means, weighted by rows[3], of 1 / (1 + (r / (scale + scale_slope * range))^2)^2, and of whether
-    the residual r is a step, plus that scale's growth, under the plane or over it.
-    """
+def score_plane(rows: NDArray[numpy.float32], plane: Sequence[float], options: object) -> list[float]:
+    """The fields of `Level` after its plane."""
 
 def find_runs(
     rows: NDArray[numpy.float32], axes: Sequence[Sequence[float]], foot: Sequence[float], options: object

@@ -3,20 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
-
-from roadplane._native import core
-from roadplane.detection.grid import Binned, Grid
 
 Scale = tuple[int, float, float]
 """A step of robust smoothing: cells in a block, the largest residual followed, and the prior's weight."""
 LARGEST_BLOCK = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SurfaceOptions:
     """Lengths are metres."""
 
@@ -49,19 +42,6 @@ class SurfaceOptions:
 
 
 OPTIONS = SurfaceOptions()
-# Metres. Ground lower than this over the plane may be seen from above, wherever the origin is.
-LOWEST_EYE = 1.5
-
-
-class Followed(NamedTuple):
-    """A value for each cell. Heights are over the plane."""
-
-    levels: NDArray[np.float32]
-    """The middle of a flat cell, and the lowest point of another."""
-    bare: NDArray[np.float32]
-    """1 for open ground, and 0 elsewhere."""
-    smooth: NDArray[np.float32]
-    stiff: NDArray[np.float32]
 
 
 def widened(scales: tuple[Scale, ...], zoom: float) -> tuple[Scale, ...]:
@@ -90,8 +70,3 @@ def options_for(zoom: float, clearance: float, street: SurfaceOptions) -> Surfac
         cliff_step=street.cliff_step / zoom,
         stiffening=widened(street.stiffening, zoom),
     )
-
-
-def follow(grid: Grid, binned: Binned, sensor_height: float, clearance: float) -> Followed:
-    options, eye = options_for(grid.zoom, clearance, OPTIONS), max(sensor_height, LOWEST_EYE)
-    return Followed(*core.follow_surface(grid.shape, binned.lowest, binned.tops, eye, options))

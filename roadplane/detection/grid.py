@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.sample import FULL_SAY, Sample
+from roadplane.detection.sample import Sample
 from roadplane.detection.upright import Viewpoint
 from roadplane.geometry import Axes, Vector, combine, dot, foot_on, from_level, level_axes
 
@@ -36,7 +36,6 @@ class GridOptions:
 OPTIONS = GridOptions()
 # The side is a whole number of the surface's largest blocks each way from the middle, and has a rim.
 SIDE_STEP, MOST_SIDE, RIM = 32, 512, 5
-HEADING_STEP = math.radians(18)
 # A place holds a row, above a column, in 16 bits each: so many steps to a cell.
 PLACE_STEPS = 128
 
@@ -64,7 +63,9 @@ class Grid(NamedTuple):
         return OPTIONS.cell / self.shape.cell
 
     def sort(self, points: NDArray[Any], reach: float = math.inf) -> "Binned":
-        turn = [[self.metres * value for value in axis] for axis in self.axes]
+        turn = (
+            self.axes if self.metres == 1 else [[self.metres * value for value in axis] for axis in self.axes]
+        )
         return Binned(*core.bin_points(points, self.foot, turn, reach, self.shape, OPTIONS.headroom))
 
     def cells_of(self, places: NDArray[np.uint32]) -> NDArray[np.intp]:
@@ -142,19 +143,11 @@ def _step_up(ratio: float) -> float:
 
 
 def _axes(sample: Sample, view: Viewpoint, plane: Vector) -> Axes:
-    """About the scene's longest direction in the plane, the one across, and up. So cells turn with the scan.
-
-    The heading goes in steps from the farthest point's bearing, so that a point more or fewer moves no cell.
-    """
-    moments, farthest = sample.moments, sample.farthest
+    """Towards the farthest point, across, and up. So cells turn with the scan, and hold still in it."""
+    farthest = sample.farthest
     if not view.is_sensor or math.dist(view.place, sample.inside((0, 0, 0))) > 1:
-        about_view = sample.rows.T - np.array(view.place, np.float32)
-        *_, moments, farthest = core.draw_sample(about_view, 1, math.inf, FULL_SAY, 1)
-    xx, xy, xz, yy, yz, zz = moments
-    axes, spread = level_axes(plane), ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
-    first, second = combine(axes[0], spread), combine(axes[1], spread)
-    longest = math.atan2(2 * dot(first, axes[1]), dot(first, axes[0]) - dot(second, axes[1])) / 2
+        farthest = core.draw_sample(sample.rows.T - np.array(view.place, np.float32), 1, math.inf, 1, 1)[3]
+    axes = level_axes(plane)
     bearing = math.atan2(dot(farthest, axes[1]), dot(farthest, axes[0]))
-    angle = bearing + HEADING_STEP * round((longest - bearing) / HEADING_STEP)
-    cos, sin = math.cos(angle), math.sin(angle)
+    cos, sin = math.cos(bearing), math.sin(bearing)
     return combine((cos, sin, 0), axes), combine((-sin, cos, 0), axes), axes[2]

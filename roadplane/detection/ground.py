@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.detection import following, grid, labelling
+from roadplane.detection import grid, labelling
 from roadplane.detection.sample import Sample
 from roadplane.detection.surface import ScanSurface
 from roadplane.detection.upright import Viewpoint
@@ -28,8 +28,7 @@ class Ground(NamedTuple):
 def find(points: NDArray[Any], sample: Sample, view: Viewpoint, plane: Vector, clearance: float) -> Ground:
     cells = grid.lay(sample, view, plane)
     binned = cells.sort(points, sample.reach)
-    followed = following.follow(cells, binned, distance_to(plane, view.place), clearance)
-    bands = labelling.bands(cells, binned, followed, clearance)
+    bands = labelling.bands(cells, binned, distance_to(plane, view.place), clearance)
     labels, heights = labelling.label_reusing_heights(binned, bands)
     surface = ScanSurface(cells, bands.elevations, bands.seen)
     return Ground(surface, binned.places, labels, heights, binned.lowest, binned.tops)

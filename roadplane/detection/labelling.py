@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection import obstacles
-from roadplane.detection.following import Followed
+from roadplane.detection import following, obstacles
 from roadplane.detection.grid import Binned, Grid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelOptions:
     """Lengths are metres."""
 
@@ -30,6 +29,8 @@ class LabelOptions:
 
 
 OPTIONS = LabelOptions()
+# Metres. Ground lower than this over the plane may be seen from above, wherever the origin is.
+LOWEST_EYE = 1.5
 
 
 class Bands(NamedTuple):
@@ -51,10 +52,15 @@ def options_for(zoom: float, clearance: float, street: LabelOptions) -> LabelOpt
     )
 
 
-def bands(grid: Grid, binned: Binned, followed: Followed, clearance: float) -> Bands:
-    low_things = obstacles.options_for(grid.zoom, clearance, obstacles.OPTIONS)
-    options = options_for(grid.zoom, clearance, OPTIONS)
-    return Bands(*core.ground_bands(grid.shape, binned.lowest, binned.tops, *followed, low_things, options))
+def bands(grid: Grid, binned: Binned, sensor_height: float, clearance: float) -> Bands:
+    """Follows the surface, finds what is low on it, and sets each cell's band: in one call, for speed."""
+    zoom, eye = grid.zoom, max(sensor_height, LOWEST_EYE)
+    stages = (
+        following.options_for(zoom, clearance, following.OPTIONS),
+        obstacles.options_for(zoom, clearance, obstacles.OPTIONS),
+        options_for(zoom, clearance, OPTIONS),
+    )
+    return Bands(*core.ground_bands(grid.shape, binned.lowest, binned.tops, eye, *stages))
 
 
 def label_reusing_heights(binned: Binned, bands: Bands) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:

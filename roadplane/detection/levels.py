@@ -18,6 +18,7 @@ from roadplane.geometry import Vector, distance_to, dot, foot_on, level_axes
 class LevelOptions:
     """Lengths are metres."""
 
+    near_share: float = plane.OPTIONS.near_share
     roughness: float = 0.05
     roughness_slope: float = 0.004
     """Ground lies on its plane to within `roughness` plus this share of its range."""
@@ -40,7 +41,7 @@ OPTIONS = LevelOptions()
 # Slower, and not fooled by walls.
 STRICT = replace(plane.OPTIONS, column=0.15)
 # A plane that may not tilt cannot slant from one level to another.
-HELD_LEVEL = replace(STRICT, steps=0)
+HELD_LEVEL = replace(STRICT, steps=0, near_share=0.3)
 SECTORS = 64
 
 
@@ -59,28 +60,29 @@ class Level(NamedTuple):
 
 
 def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
-    """The plane under a viewpoint, and then again from that plane's own normal, since `up` may be far off."""
+    """The plane under a viewpoint, and again from that plane's own normal if `up` was off or in doubt."""
     found = None
     for _ in range(2):
         cells = plane.underfoot(sample, viewpoint, up, ceiling, plane.OPTIONS)
         if (fitted := plane.fit(cells.rows, plane.OPTIONS)) is None:
             break
-        found = cells, fitted
-        up = cells.to_sample(fitted)
-        ceiling = OPTIONS.overhead - distance_to(up, viewpoint)
-    return found and _scored(found[0], core.lift_by_range(found[0].rows, 0.5)[1], found[1])
+        found = _scored(cells, fitted)
+        up, lower = found.plane, OPTIONS.overhead - fitted[3]
+        if fitted[2] > math.cos(OPTIONS.parallel) and lower < ceiling and found.is_clear:
+            break
+        ceiling = lower
+    return found
 
 
 def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
     """Sequential DPCP: a plane, and then one for what is under it and one for what is over it."""
     cells = plane.underfoot(sample, viewpoint, up, ceiling, STRICT)
-    weighted = core.lift_by_range(cells.rows, 0.5)[1]
     levels: list[tuple[float, int, Level, Vector]] = []
 
     def add(rows: NDArray[np.float32]) -> None:
-        for fitted in plane.fit(rows, STRICT), plane.fit(rows, HELD_LEVEL, near_share=0.3):
+        for fitted in plane.fit(rows, STRICT), plane.fit(rows, HELD_LEVEL):
             if fitted is not None:
-                level = _scored(cells, weighted, fitted)
+                level = _scored(cells, fitted)
                 runs = _runs(sample, viewpoint, level.plane)
                 tilt = math.acos(min(1, fitted[2]))
                 merit = level.fit - level.under / 2 - tilt + _surrounds(runs) / 4
@@ -98,9 +100,8 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
     return max(stood_on, key=lambda level: level.fit, default=best)
 
 
-def _scored(cells: Underfoot, weighted: NDArray[np.float32], fitted: Vector) -> Level:
-    scores = core.score_plane(weighted, fitted, OPTIONS.roughness, OPTIONS.roughness_slope, OPTIONS.step)
-    return Level(cells.to_sample(fitted), *scores)
+def _scored(cells: Underfoot, fitted: Vector) -> Level:
+    return Level(cells.to_sample(fitted), *core.score_plane(cells.rows, fitted, OPTIONS))
 
 
 def _runs(sample: Sample, viewpoint: Vector, level: Vector) -> int:

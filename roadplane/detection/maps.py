@@ -1,6 +1,7 @@
 """A map's ground, from the terrain filter, and the plane that most of it lies on."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,13 +39,15 @@ def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float) -> 
 
 def plane_of(rows: NDArray[np.float32]) -> Vector:
     """DPCP's plane, unless that slants between terraces and one of them fits better."""
-    weighted, options = core.lift_by_range(rows, 1)[1], levels.OPTIONS
+    # A map has no sensor for its points to be near.
+    scoring = replace(levels.OPTIONS, near_share=1)
+    free, held = (replace(options, near_share=1) for options in (plane.OPTIONS, levels.HELD_LEVEL))
 
     def merit(fitted: Vector) -> float:
-        fit = core.score_plane(weighted, fitted, options.roughness, options.roughness_slope, options.step)[0]
+        fit = core.score_plane(rows, fitted, scoring)[0]
         return fit / (1 + math.acos(min(1, fitted[2])))
 
     middle = float(np.median(rows[2]))
     layers = [rows, *(rows.compress(half, axis=1) for half in (rows[2] < middle, rows[2] > middle))]
-    fits = [plane.fit(rows, plane.OPTIONS, 1), *(plane.fit(layer, levels.HELD_LEVEL, 1) for layer in layers)]
+    fits = [plane.fit(rows, free), *(plane.fit(layer, held) for layer in layers)]
     return max(filter(None, fits), key=merit, default=(0, 0, 1, -middle))

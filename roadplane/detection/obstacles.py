@@ -12,7 +12,7 @@ from functools import lru_cache
 from roadplane.detection.following import Scale, widened
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ObstacleOptions:
     """Lengths are metres."""
 

@@ -1,5 +1,6 @@
 """The order of the detector's stages."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from roadplane.geometry import distance_to
 from roadplane.scan import as_scan
 
 DEFAULTS = Settings()
+PLAIN = {bool, float, str}
 # `Result.support` counts voxels of so many points of the sample, within this many metres of the plane.
 SUPPORT_POINTS, SUPPORT_BAND, SUPPORT_VOXEL = 1536, 0.2, 0.6
 
@@ -66,7 +68,9 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         score,
         scene=decided.scene,
         up=np.array(decided.up, dtype=np.float64),
-        sensor=np.array(drawn.outside(sensor)).round(9) + 0.0 if view.is_sensor else None,
+        sensor=np.array([round(value, 9) + 0.0 for value in drawn.outside(sensor)])
+        if view.is_sensor
+        else None,
         surface=surface,
         settings=settings,
         metres=drawn.metres,
@@ -76,7 +80,15 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
 
 def merged(settings: Settings | None, options: dict[str, Any]) -> Settings:
     if settings is None:
+        if options and PLAIN.issuperset(map(type, options.values())):
+            return _remembered(**options)
         settings = DEFAULTS
     elif not isinstance(settings, Settings):
         raise SettingsError(f"settings must be a roadplane.Settings, not a {type(settings).__name__}")
     return build(Settings, vars(settings) | options) if options else settings
+
+
+@lru_cache(64, typed=True)
+def _remembered(**options: Any) -> Settings:
+    """From a cold cache, checking the settings takes a twentieth of a scan's time."""
+    return build(Settings, options)

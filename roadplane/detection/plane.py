@@ -4,7 +4,6 @@ DPCP's theory has outliers on all sides. In a street they all lie above the road
 up to 30 cm. So it is given only the lowest points, and reweighting then removes what is left of that bias.
 """
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.detection.sample import Sample
-from roadplane.geometry import Axes, Vector, dot, from_level, level_axes, normalised
-from roadplane.subspace import psgm
+from roadplane.geometry import Axes, Vector, dot, from_level, level_axes
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,10 @@ class PlaneOptions:
     body_drop: float = 0.2
     """A cell within `body_radius`, and this far over the cells beyond, is the vehicle's own roof."""
     fewest_cells: int = 5
+    near_share: float = 0.5
+    """Cells beyond the nearest share of them count for less, by the fourth power of their range."""
+    least_cosine: float = 0.45
+    """A plane that ends tilted further than this from where it started is a wall."""
     steps: int = 12
     first_step: float = 0.4
     """Of PSGM."""
@@ -41,7 +43,6 @@ class PlaneOptions:
 
 
 OPTIONS = PlaneOptions()
-LEVEL = np.array([0.0, 0.0, 1.0, 0.0])
 
 
 class Underfoot(NamedTuple):
@@ -65,12 +66,6 @@ def underfoot(
     return Underfoot(core.find_underfoot(sample.rows, axes, viewpoint, ceiling, options), axes, viewpoint)
 
 
-def fit(rows: NDArray[np.float32], options: PlaneOptions, near_share: float = 0.5) -> Vector | None:
-    """PSGM, from the level plane at the points' median height. Those beyond `near_share` count for less."""
-    if rows.shape[1] < options.fewest_cells:
-        return None
-    lifted, weighted, middle, scale = core.lift_by_range(rows, near_share)
-    a, b, c, d = psgm.descend(lifted, LEVEL, psgm.Backtracking(options.first_step), options.steps)[0].tolist()
-    if c <= math.hypot(a, b) / 2:
-        return None
-    return core.refit_plane(weighted, normalised([a, b, c, d * scale - c * middle]), options.bias_scales)
+def fit(rows: NDArray[np.float32], options: PlaneOptions) -> Vector | None:
+    """PSGM, from the level plane at the points' median height; and then the removal of its bias."""
+    return core.fit_cells(rows, options)

@@ -17,8 +17,8 @@ from roadplane.geometry import Plane, Vector, dot
 SIZE = 4096
 # Fewer points cannot tell a surface from chance.
 FEWEST_POINTS = 30
-# Metres. Points nearer to the origin than this have less say in the scene's direction; none has more.
-FULL_SAY = 15.0
+# Metres. Within this, the sample's centre is a mean and not a median.
+SOFTNESS = 0.5
 # Simulators put each ray that meets nothing at the sensor's full range: on a sphere, to within this share.
 SHELL_THICKNESS = 0.002
 
@@ -32,20 +32,20 @@ class Sample(NamedTuple):
     """In one unit of the input."""
     reach: float
     """The range, in the input's unit, from which points are no returns; infinite for most scans."""
-    moments: Vector
-    """How all the points spread about the origin: xx, xy, xz, yy, yz and zz."""
     farthest: Vector
     """Of all the points, from the origin."""
 
     def inside(self, place: Vector) -> list[float]:
         """A place in the input's frame, in the sample's."""
-        return [(value - centre) * self.metres for value, centre in zip(place, self.centre, strict=True)]
+        (x, y, z), metres = self.centre, self.metres
+        return [(place[0] - x) * metres, (place[1] - y) * metres, (place[2] - z) * metres]
 
     def to_input(self, plane: Vector) -> Plane:
         return Plane(np.array(plane[:3]), plane[3] / self.metres - dot(plane, self.centre))
 
     def outside(self, place: Vector) -> list[float]:
-        return [value / self.metres + centre for value, centre in zip(place, self.centre, strict=True)]
+        (x, y, z), metres = self.centre, self.metres
+        return [place[0] / metres + x, place[1] / metres + y, place[2] / metres + z]
 
 
 def valid_points(points: NDArray[Any]) -> NDArray[np.bool_]:
@@ -56,12 +56,12 @@ def valid_points(points: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample:
-    rows, centre, valid, moments, farthest = core.draw_sample(points, SIZE, reach, FULL_SAY / metres, metres)
+    rows, centre, valid, farthest = core.draw_sample(points, SIZE, reach, SOFTNESS / metres, metres)
     if valid < FEWEST_POINTS:
         raise DataError(
             f"too few points: {valid} of {len(points):,} are valid, and {FEWEST_POINTS} are needed"
         )
-    sample = Sample(rows, centre, metres, reach, moments, farthest)
+    sample = Sample(rows, centre, metres, reach, farthest)
     if reach == math.inf and (shell := _range_of_misses(sample)):
         return draw(points, metres, shell / metres)
     return sample

@@ -15,20 +15,20 @@ Sample sample_of(const Rows& rows, size_t count = 3) {
 }
 
 template <typename T>
-auto draw_sample(Points<T> points, size_t wanted, float reach, float softness, double scale) {
-    Drawn drawn;
+auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, double scale) {
+    Drawn<T> drawn;
     std::array<double, 3> centre;
     {
         nb::gil_scoped_release released;
-        drawn =
-            draw(Cloud<T>{points.data(), points.shape(0), points.stride(0), points.stride(1)}, wanted, reach, softness);
-        centre = geometric_median(drawn.points, softness / 32);
+        drawn = draw(Cloud<T>{points.data(), points.shape(0), points.stride(0), points.stride(1)}, wanted, reach);
+        centre = geometric_median(drawn.points, softness);
     }
     const size_t count = drawn.points.size();
     auto rows = allocate<float>(3, count);
+    float* out = rows.data();
     for (size_t k = 0; k < 3; ++k)
-        for (size_t i = 0; i < count; ++i) rows.data()[k * count + i] = float((drawn.points[i][k] - centre[k]) * scale);
-    return std::tuple(rows, centre, drawn.valid, drawn.moments, drawn.farthest);
+        for (size_t i = 0; i < count; ++i) *out++ = float((drawn.points[i][k] - centre[k]) * scale);
+    return std::tuple(rows, centre, drawn.valid, drawn.farthest);
 }
 
 std::vector<float> radii_about(Rows rows, Vector place, std::vector<float> shares) {
@@ -52,10 +52,13 @@ float area_on_plane(Rows rows, size_t count, Plane plane, float band, float voxe
 Output<float> find_underfoot(Rows rows, Axes axes, Vector viewpoint, float ceiling, nb::handle given) {
     const Sample points = sample_of(rows);
     PlaneOptions options;
-    READ_OPTION(options, given, flat_span), READ_OPTION(options, given, flat_slope),
-        READ_OPTION(options, given, headroom);
-    READ_OPTION(options, given, column), READ_OPTION(options, given, column_slope);
-    READ_OPTION(options, given, body_radius), READ_OPTION(options, given, body_drop);
+    READ_OPTION(options, given, flat_span);
+    READ_OPTION(options, given, flat_slope);
+    READ_OPTION(options, given, headroom);
+    READ_OPTION(options, given, column);
+    READ_OPTION(options, given, column_slope);
+    READ_OPTION(options, given, body_radius);
+    READ_OPTION(options, given, body_drop);
     std::vector<Vector> found;
     {
         nb::gil_scoped_release released;
@@ -67,15 +70,17 @@ Output<float> find_underfoot(Rows rows, Axes axes, Vector viewpoint, float ceili
     return flat;
 }
 
-auto lift_by_range(Rows rows, float share) {
+std::optional<Plane> fit_cells(Rows rows, nb::handle given) {
     const Sample points = sample_of(rows);
-    auto weighted = allocate<float>(4, points.count), lifted = allocate<float>(4, points.count);
+    FitOptions options;
+    READ_OPTION(options, given, near_share);
+    READ_OPTION(options, given, first_step);
+    READ_OPTION(options, given, least_cosine);
+    READ_OPTION(options, given, fewest_cells);
+    READ_OPTION(options, given, steps);
+    READ_OPTION(options, given, bias_scales);
     nb::gil_scoped_release released;
-    std::copy_n(points.x, 3 * points.count, weighted.data());
-    float* weights = weighted.data() + 3 * points.count;
-    const auto [scale, middle] = weigh_by_range(points, share, weights);
-    lift(points, weights, middle, scale, lifted.data());
-    return std::tuple(std::move(lifted), std::move(weighted), middle, scale);
+    return fit(points, options);
 }
 
 Plane refit_plane(Rows rows, Plane plane, std::vector<float> scales) {
@@ -84,18 +89,26 @@ Plane refit_plane(Rows rows, Plane plane, std::vector<float> scales) {
     return refit(points, points.z + points.count, plane, scales);
 }
 
-std::array<float, 3> score_plane(Rows rows, Plane plane, float scale, float scale_slope, float step) {
-    const Sample points = sample_of(rows, 4);
+std::array<float, 3> score_plane(Rows rows, Plane plane, nb::handle given) {
+    const Sample points = sample_of(rows);
+    ScoreOptions options;
+    READ_OPTION(options, given, near_share);
+    READ_OPTION(options, given, roughness);
+    READ_OPTION(options, given, roughness_slope);
+    READ_OPTION(options, given, step);
     nb::gil_scoped_release released;
-    return score(points, points.z + points.count, plane, scale, scale_slope, step);
+    return score(points, plane, options);
 }
 
 std::uint64_t find_runs(Rows rows, Axes axes, Vector foot, nb::handle given) {
     const Sample points = sample_of(rows);
     RunOptions options;
-    READ_OPTION(options, given, roughness), READ_OPTION(options, given, roughness_slope),
-        READ_OPTION(options, given, overhead);
-    READ_OPTION(options, given, body_radius), READ_OPTION(options, given, ratio), READ_OPTION(options, given, length);
+    READ_OPTION(options, given, roughness);
+    READ_OPTION(options, given, roughness_slope);
+    READ_OPTION(options, given, overhead);
+    READ_OPTION(options, given, body_radius);
+    READ_OPTION(options, given, ratio);
+    READ_OPTION(options, given, length);
     nb::gil_scoped_release released;
     return unbroken_runs(points, {axes, foot}, options);
 }
@@ -103,11 +116,15 @@ std::uint64_t find_runs(Rows rows, Axes axes, Vector foot, nb::handle given) {
 auto weigh_plane(Rows rows, Axes axes, Vector foot, float eye, nb::handle given) {
     const Sample points = sample_of(rows);
     EvidenceOptions options;
-    READ_OPTION(options, given, thickness), READ_OPTION(options, given, thickness_slope);
-    READ_OPTION(options, given, knee_height), READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, steepest_fall), READ_OPTION(options, given, sky),
-        READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, lowest_thing), READ_OPTION(options, given, highest_thing);
+    READ_OPTION(options, given, thickness);
+    READ_OPTION(options, given, thickness_slope);
+    READ_OPTION(options, given, knee_height);
+    READ_OPTION(options, given, depth);
+    READ_OPTION(options, given, steepest_fall);
+    READ_OPTION(options, given, sky);
+    READ_OPTION(options, given, body_radius);
+    READ_OPTION(options, given, lowest_thing);
+    READ_OPTION(options, given, highest_thing);
     nb::gil_scoped_release released;
     const Evidence e = weigh(points, {axes, foot}, eye, options);
     return std::tuple(e.on, e.open, e.open_cells, e.cells, e.deep_cells, e.beside, e.buried, e.sunk, e.aloft,
@@ -118,8 +135,10 @@ std::vector<Vector> find_directions(Rows rows, float band, nb::handle given) {
     const Sample points = sample_of(rows);
     DirectionOptions options;
     options.band = band;
-    READ_OPTION(options, given, triangles), READ_OPTION(options, given, scored_points);
-    READ_OPTION(options, given, most), READ_OPTION(options, given, same_cosine);
+    READ_OPTION(options, given, triangles);
+    READ_OPTION(options, given, scored_points);
+    READ_OPTION(options, given, most);
+    READ_OPTION(options, given, same_cosine);
     nb::gil_scoped_release released;
     return facing_directions(points, options);
 }
@@ -130,9 +149,8 @@ void bind_frame(nb::module_& module) {
     module.attr("FARTHEST") = FARTHEST;
     const char* drawing =
         "About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.\n\n"
-        "Returns (points - centre) * scale as (3, n); their centre; the count of all such points;\n"
-        "their sums of xx, xy, xz, yy, yz and zz, each over its squared range plus `softness` squared;\n"
-        "and the farthest of them.";
+        "Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;\n"
+        "the count of all such points; and the farthest of them.";
     module.def("draw_sample", &draw_sample<float>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
                "scale"_a, drawing);
     module.def("draw_sample", &draw_sample<double>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
@@ -146,15 +164,12 @@ void bind_frame(nb::module_& module) {
                "The share of the first `count` points' voxels that lie within `band` of the plane.");
     module.def("find_underfoot", &find_underfoot, "rows"_a.noconvert(), "axes"_a, "viewpoint"_a, "ceiling"_a,
                "options"_a, "The lowest point of each flat log-polar cell under `ceiling`, at axes @ (p - viewpoint).");
-    module.def("lift_by_range", &lift_by_range, "rows"_a.noconvert(), "share"_a,
-               "Weigh the points by 1 / (1 + (range / scale)^4), where `share` of them are within `scale`.\n\n"
-               "Returns rows (x, y, z - middle, scale) with the weights as their lengths; rows (x, y, z, weight);\n"
-               "the weighted median of z, `middle`; and `scale`.");
+    module.def("fit_cells", &fit_cells, "rows"_a.noconvert(), "options"_a,
+               "The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.");
     module.def("refit_plane", &refit_plane, "rows"_a.noconvert(), "plane"_a, "scales"_a,
                "The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.");
-    module.def("score_plane", &score_plane, "rows"_a.noconvert(), "plane"_a, "scale"_a, "scale_slope"_a, "step"_a,
-               "Means, weighted by rows[3], of 1 / (1 + (r / (scale + scale_slope * range))^2)^2, and of whether\n"
-               "the residual r is a step, plus that scale's growth, under the plane or over it.");
+    module.def("score_plane", &score_plane, "rows"_a.noconvert(), "plane"_a, "options"_a,
+               "The fields of `Level` after its plane.");
     module.def("find_runs", &find_runs, "rows"_a.noconvert(), "axes"_a, "foot"_a, "options"_a,
                "A bit for each of 64 sectors in which the plane through `foot` runs unbroken from the nearest point.");
     module.def("weigh_plane", &weigh_plane, "rows"_a.noconvert(), "axes"_a, "foot"_a, "eye"_a, "options"_a,

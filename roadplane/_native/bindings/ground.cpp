@@ -35,62 +35,63 @@ auto bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, float
     return std::tuple(places, heights, lowest, tops);
 }
 
-template <typename... Others>
-Cells cells_of(GridShape shape, const Field& lowest, const Field& tops, const Others&... others) {
-    const Grid grid(shape);
-    require(square_side(lowest, tops, others...) == grid.side, "the fields must be the grid's size");
-    return {grid, lowest.data(), tops.data()};
-}
-
-auto follow_surface(GridShape shape, Field lowest, Field tops, float eye, nb::handle given) {
-    const Cells cells = cells_of(shape, lowest, tops);
-    SurfaceOptions options;
-    options.eye = eye;
+SurfaceOptions surface_options(nb::handle given) {
+    SurfaceOptions options = {};
     options.coarse = scales_of(given.attr("coarse")), options.fine = scales_of(given.attr("fine"));
     options.filling = scales_of(given.attr("filling")), options.stiffening = scales_of(given.attr("stiffening"));
     READ_OPTION(options, given, lower_land);
-    READ_OPTION(options, given, flat_span), READ_OPTION(options, given, upright_weight),
-        READ_OPTION(options, given, near);
-    READ_OPTION(options, given, steepest), READ_OPTION(options, given, most_rise), READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, cliff_slope), READ_OPTION(options, given, cliff_step),
-        READ_OPTION(options, given, least_patch);
-    const auto field = [side = cells.grid.side] { return allocate<float>(side, side); };
-    auto levels = field(), bare = field(), smooth = field(), stiff = field();
-    {
-        nb::gil_scoped_release released;
-        follow(cells, options, {levels.data(), bare.data(), smooth.data(), stiff.data()});
-    }
-    return std::tuple(levels, bare, smooth, stiff);
+    READ_OPTION(options, given, flat_span);
+    READ_OPTION(options, given, upright_weight);
+    READ_OPTION(options, given, near);
+    READ_OPTION(options, given, steepest);
+    READ_OPTION(options, given, most_rise);
+    READ_OPTION(options, given, depth);
+    READ_OPTION(options, given, cliff_slope);
+    READ_OPTION(options, given, cliff_step);
+    READ_OPTION(options, given, least_patch);
+    return options;
 }
 
 ObstacleOptions obstacle_options(nb::handle given) {
     ObstacleOptions options;
     options.filling = scales_of(given.attr("filling"));
     options.surroundings = scale_of(nb::cast<Smoothing>(given.attr("surroundings")));
-    READ_OPTION(options, given, clearance), READ_OPTION(options, given, outlines), READ_OPTION(options, given, tallest);
-    READ_OPTION(options, given, longest), READ_OPTION(options, given, smooth),
-        READ_OPTION(options, given, roughness_gain);
-    READ_OPTION(options, given, widest), READ_OPTION(options, given, wall_roughness);
+    READ_OPTION(options, given, clearance);
+    READ_OPTION(options, given, outlines);
+    READ_OPTION(options, given, tallest);
+    READ_OPTION(options, given, longest);
+    READ_OPTION(options, given, smooth);
+    READ_OPTION(options, given, roughness_gain);
+    READ_OPTION(options, given, widest);
+    READ_OPTION(options, given, wall_roughness);
     return options;
 }
 
-auto ground_bands(GridShape shape, Field lowest, Field tops, Field levels, Field bare, Field smooth, Field stiff,
-                  nb::handle for_obstacles, nb::handle given) {
-    const Cells cells = cells_of(shape, lowest, tops, levels, bare, smooth, stiff);
-    const ObstacleOptions low_things = obstacle_options(for_obstacles);
+LabelOptions label_options(nb::handle given) {
     LabelOptions options;
-    READ_OPTION(options, given, thickness), READ_OPTION(options, given, depth), READ_OPTION(options, given, skirt);
-    READ_OPTION(options, given, toe), READ_OPTION(options, given, share_of_limit);
-    const size_t side = cells.grid.side;
+    READ_OPTION(options, given, thickness);
+    READ_OPTION(options, given, depth);
+    READ_OPTION(options, given, skirt);
+    READ_OPTION(options, given, toe);
+    READ_OPTION(options, given, share_of_limit);
+    return options;
+}
+
+auto ground_bands(GridShape shape, Field lowest, Field tops, float eye, nb::handle following, nb::handle obstacles,
+                  nb::handle labelling) {
+    GroundOptions options{surface_options(following), obstacle_options(obstacles), label_options(labelling)};
+    options.surface.eye = eye;
+    const Grid grid(shape);
+    const size_t side = grid.side;
+    require(square_side(lowest, tops) == side, "the fields must be the grid's size");
     auto bands = allocate<std::int32_t>(side, side);
     auto surface = allocate<float>(side, side);
     auto seen = allocate<bool>(side, side);
     {
         nb::gil_scoped_release released;
-        const auto obstacles =
-            find_obstacles(cells, levels.data(), bare.data(), smooth.data(), stiff.data(), low_things);
-        set_bands(cells, levels.data(), bare.data(), smooth.data(), obstacles, options, bands.data(), surface.data(),
-                  reinterpret_cast<std::uint8_t*>(seen.data()));
+        const Spans spans(side, lowest.data());
+        find_bands({grid, lowest.data(), tops.data(), spans}, options,
+                   {bands.data(), surface.data(), reinterpret_cast<std::uint8_t*>(seen.data())});
     }
     return std::tuple(bands, surface, seen);
 }
@@ -111,13 +112,11 @@ Output<float> smooth_field(Field levels, Field weights, std::variant<double, Fie
     const size_t side = square_side(levels, weights, field ? *field : levels);
     auto smoothed = allocate<float>(side, side);
     nb::gil_scoped_release released;
-    const float constant = field ? 0 : float(std::get<double>(prior));
-    const Buffer<float> filled(constant == 0 ? 0 : side * side, constant);
-    smooth(side, levels.data(), weights.data(),
-           field           ? field->data()
-           : constant == 0 ? nullptr
-                           : filled.data(),
-           {block, reach, inertia}, smoothed.data());
+    if (field)
+        std::copy_n(field->data(), side * side, smoothed.data());
+    else
+        std::fill_n(smoothed.data(), side * side, float(std::get<double>(prior)));
+    smooth({Spans(side), levels.data(), weights.data()}, {block, reach, inertia}, 1, smoothed.data());
     return smoothed;
 }
 
@@ -131,11 +130,9 @@ void bind_ground(nb::module_& module) {
                "headroom"_a, binning);
     module.def("bin_points", &bin_points<double>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
                "headroom"_a, binning);
-    module.def("follow_surface", &follow_surface, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "eye"_a,
-               "options"_a, "The fields of `Followed`.");
-    module.def("ground_bands", &ground_bands, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(),
-               "levels"_a.noconvert(), "bare"_a.noconvert(), "smooth"_a.noconvert(), "stiff"_a.noconvert(),
-               "obstacle_options"_a, "options"_a, "The fields of `Bands`.");
+    module.def("ground_bands", &ground_bands, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "eye"_a,
+               "following"_a, "obstacles"_a, "labelling"_a,
+               "The fields of `Bands`, for a sensor `eye` over the plane.");
     module.def("label_points", &label_points, "places"_a.noconvert(), "heights"_a.noconvert(), "bands"_a.noconvert(),
                "Label 1 the points within their cell's band, 255 the invalid and 0 the rest.\n\n"
                "Overwrites `heights` with those above the band's surface.");

@@ -6,7 +6,7 @@ namespace roadplane {
 namespace {
 
 // A cell's extremes are kept in steps of 2 mm, as four least values that one instruction updates: of the height,
-// and of its negative under each of three limits.
+// and of its depth under each of three limits. Over its limit, a depth wraps round to more than any true one.
 constexpr float STEPS = 512;
 constexpr std::int32_t NONE = INT16_MAX;
 
@@ -14,8 +14,13 @@ struct Extremes {
     alignas(8) std::int16_t least[4];
 };
 
+// What is added to a height, or to its negative, to give each of those.
+Extremes offsets_for(std::int32_t headroom) {
+    return {{0, std::int16_t(headroom + NONE - 65536), std::int16_t(2 * headroom + NONE - 65536), 0}};
+}
+
 // Subtracts the centre in the input's own precision, so that map coordinates lose none.
-template <typename T>
+template <bool Bounded, typename T>
 void turn(const Coordinates<T>& in, size_t count, const Placement placement, float* __restrict along,
           float* __restrict across, float* __restrict height) {
     const Axes& axes = placement.axes;
@@ -27,7 +32,7 @@ void turn(const Coordinates<T>& in, size_t count, const Placement placement, flo
     const T reach = T(placement.reach) * T(placement.reach);
     for (size_t i = 0; i < count; ++i) {
         const T px = in.x[i], py = in.y[i], pz = in.z[i];
-        const bool valid = is_valid(px, py, pz) & (px * px + py * py + pz * pz < reach);
+        const bool valid = is_valid(px, py, pz) & (!Bounded || px * px + py * py + pz * pz < reach);
         const float x = float(valid ? px - centre[0] : std::numeric_limits<T>::quiet_NaN());
         const float y = float(py - centre[1]), z = float(pz - centre[2]);
         along[i] = axes[0][0] * x + axes[0][1] * y + axes[0][2] * z + shift[0];
@@ -37,49 +42,44 @@ void turn(const Coordinates<T>& in, size_t count, const Placement placement, flo
 }
 
 // Two loops, because one would be too long a chain for the processor to overlap its steps.
-void locate(const float* along, const float* across, size_t count, const Grid grid, std::uint32_t* __restrict place,
-            std::uint32_t* __restrict cell) {
-    alignas(32) float density[BLOCK];
-    for (size_t i = 0; i < count; ++i) density[i] = grid.density_at(along[i], across[i]);
+void locate(const float* along, const float* across, const float* height, size_t count, const Grid grid,
+            std::uint32_t* __restrict place, std::uint32_t* __restrict cell, std::int32_t* __restrict steps) {
+    alignas(64) float density[BLOCK];
+    const auto side = std::uint32_t(grid.side);
+    for (size_t i = 0; i < count; ++i) {
+        density[i] = grid.density_at(along[i], across[i]);
+        steps[i] = std::int32_t(greater(1.5f, lesser(2 * NONE - 0.5f, height[i] * STEPS + (NONE + 0.5f)))) - NONE;
+    }
     for (size_t i = 0; i < count; ++i) {
         place[i] = grid.place_at(along[i] * density[i], across[i] * density[i]);
-        cell[i] = cell_of(place[i], std::uint32_t(grid.side));
+        cell[i] = cell_of(place[i], side);
     }
 }
 
-void pack(const float* height, size_t count, std::int32_t headroom, std::uint32_t* __restrict pairs) {
-    const auto pair = [](std::int32_t low, std::int32_t high) {
-        return (std::uint32_t(low) & 0xffff) | std::uint32_t(high) << 16;
-    };
-    for (size_t i = 0; i < count; ++i) {
-        // NaN becomes NONE, and so changes nothing.
-        const float bounded = greater(float(1 - NONE), lesser(float(NONE), height[i] * STEPS));
-        const std::int32_t up = std::int32_t(bounded + (NONE + 0.5f)) - NONE;
-        pairs[2 * i] = pair(up, up < headroom ? -up : NONE);
-        pairs[2 * i + 1] = pair(up < 2 * headroom ? -up : NONE, up < NONE ? -up : NONE);
-    }
-}
-
-inline void lower(Extremes& cell, const std::uint32_t* pairs) {
+inline void lower(Extremes& cell, const std::int32_t& steps, const Extremes offsets) {
 #if defined(__AVX2__)
     const auto load = [](const void* from) { return _mm_loadl_epi64(static_cast<const __m128i*>(from)); };
-    _mm_storel_epi64(reinterpret_cast<__m128i*>(&cell), _mm_min_epi16(load(&cell), load(pairs)));
+    const __m128i signed_steps = _mm_sign_epi16(_mm_set1_epi16(std::int16_t(steps)), _mm_set1_epi64x(-65535));
+    _mm_storel_epi64(reinterpret_cast<__m128i*>(&cell),
+                     _mm_min_epi16(load(&cell), _mm_add_epi16(signed_steps, load(&offsets))));
 #else
-    Extremes point, least;
-    std::memcpy(&point, pairs, sizeof point);
-    for (size_t k = 0; k < 4; ++k) least.least[k] = lesser(cell.least[k], point.least[k]);
+    constexpr std::int16_t SIGNS[] = {1, -1, -1, -1};
+    Extremes least;
+    for (size_t k = 0; k < 4; ++k)
+        least.least[k] = lesser(cell.least[k], std::int16_t(std::int16_t(steps) * SIGNS[k] + offsets.least[k]));
     cell = least;
 #endif
 }
 
 void unpack(const Extremes* cells, size_t count, std::int32_t headroom, float* __restrict lowest,
             float* __restrict tops) {
+    const Extremes offsets = offsets_for(headroom);
     for (size_t i = 0; i < count; ++i) {
-        const std::int32_t low = cells[i].least[0], first = cells[i].least[1], second = cells[i].least[2],
-                           last = cells[i].least[3];
-        const std::int32_t top = -(2 * low < headroom ? first : 2 * low < 3 * headroom ? second : last);
-        const float bottom = float(low) * (1 / STEPS), summit = float(top) * (1 / STEPS);
-        lowest[i] = low == NONE ? INFINITE : bottom, tops[i] = low == NONE ? INFINITE : summit;
+        const std::int32_t low = cells[i].least[0], first = std::int16_t(offsets.least[1] - cells[i].least[1]);
+        const std::int32_t second = std::int16_t(offsets.least[2] - cells[i].least[2]), last = -cells[i].least[3];
+        const std::int32_t raised = 2 * low < 3 * headroom ? second : last, top = 2 * low < headroom ? first : raised;
+        const float empty = low == NONE ? INFINITE : 0.0f;
+        lowest[i] = float(low) * (1 / STEPS) + empty, tops[i] = float(top) * (1 / STEPS) + empty;
     }
 }
 
@@ -94,16 +94,22 @@ void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, fl
     const Buffer<Extremes> buffer(cells, {{NONE, NONE, NONE, NONE}});
     Extremes* extremes = buffer;
     Coordinates<T> block;
-    alignas(32) float along[BLOCK], across[BLOCK];
-    alignas(32) std::uint32_t cell[BLOCK], pairs[2 * BLOCK];
+    alignas(64) float along[BLOCK], across[BLOCK];
+    alignas(64) std::uint32_t cell[BLOCK];
+    alignas(64) std::int32_t steps[BLOCK];
+    const Extremes offsets = offsets_for(limit);
     for (size_t start = 0; start < cloud.count; start += BLOCK) {
         const size_t size = cloud.load(start, block);
-        turn(block, size, placement, along, across, heights + start);
-        locate(along, across, size, grid, places + start, cell);
-        pack(heights + start, size, limit, pairs);
+        if (placement.reach < INFINITE)
+            turn<true>(block, size, placement, along, across, heights + start);
+        else
+            turn<false>(block, size, placement, along, across, heights + start);
+        locate(along, across, heights + start, size, grid, places + start, cell, steps);
         for_each_interleaved(
-            size, [&](size_t i) { lower(extremes[cell[i]], pairs + 2 * i); }, cloud.after(start), cloud.row);
+            size, [&](size_t i) { lower(extremes[cell[i]], steps[i], offsets); }, cloud.after(start), cloud.row);
     }
+    // Only invalid points fall in the corner.
+    extremes[0] = {{NONE, NONE, NONE, NONE}};
     unpack(extremes, cells, limit, lowest, tops);
 }
 

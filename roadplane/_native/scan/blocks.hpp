@@ -14,7 +14,7 @@ constexpr size_t BLOCK = 512;
 
 template <typename T>
 struct Coordinates {
-    alignas(32) T x[BLOCK], y[BLOCK], z[BLOCK];
+    alignas(64) T x[BLOCK], y[BLOCK], z[BLOCK];
 };
 
 // The caller's points, with any strides, counted in values.
@@ -34,6 +34,20 @@ struct Cloud {
         const auto size = std::int64_t(lesser(BLOCK, count - start));
         const T* from = at(start);
         std::int64_t i = 0;
+#if defined(__AVX512F__)
+        if constexpr (std::is_same_v<T, float>)
+            for (const bool more = start + BLOCK < count; column == 1 && row == 4 && i + 16 < size + more; i += 16) {
+                const __m512i first = _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 1, 5, 9, 13, 17, 21, 25, 29);
+                const __m512i last = _mm512_add_epi32(first, _mm512_set1_epi32(2));
+                const auto four = [=](std::int64_t k) { return _mm512_loadu_ps(from + (i + k) * 4); };
+                const __m512 a = four(0), b = four(4), c = four(8), d = four(12);
+                const __m512 xy0 = _mm512_permutex2var_ps(a, first, b), xy1 = _mm512_permutex2var_ps(c, first, d);
+                const __m512 z0 = _mm512_permutex2var_ps(a, last, b), z1 = _mm512_permutex2var_ps(c, last, d);
+                _mm512_store_ps(out.x + i, _mm512_mask_shuffle_f32x4(xy0, 0xffff, xy0, xy1, 0x44));
+                _mm512_store_ps(out.y + i, _mm512_mask_shuffle_f32x4(xy0, 0xffff, xy0, xy1, 0xee));
+                _mm512_store_ps(out.z + i, _mm512_mask_shuffle_f32x4(z0, 0xffff, z0, z1, 0x44));
+            }
+#endif
 #if defined(__AVX2__)
         // Compilers take twice the shuffles for this. A point's fourth value belongs to it or to the next point.
         if constexpr (std::is_same_v<T, float>)

@@ -47,7 +47,8 @@ struct Grid {
 
     // Where a cell's centre is, in cells from the middle.
     std::pair<float, float> centre_of(size_t index) const {
-        return {float(index % side) + 0.5f - middle, float(index / side) + 0.5f - middle};
+        const auto at = std::uint32_t(index), width = std::uint32_t(side);
+        return {float(at % width) + 0.5f - middle, float(at / width) + 0.5f - middle};
     }
 };
 

@@ -1,5 +1,7 @@
 #include "scan/labels.hpp"
 
+#include "buffers.hpp"
+
 namespace roadplane {
 
 namespace {
@@ -10,34 +12,41 @@ float reach_over(float lowest, float top, float ground, const LabelOptions optio
     return top - ground < options.thickness ? options.thickness : beside;
 }
 
-void set_each(const Cells cells, const float* levels, const float* bare, const float* smooth,
-              const LabelOptions options, std::int32_t* __restrict bands) {
-    for (size_t i = 0; i < cells.count(); ++i) {
-        const float own = levels[i], filled = smooth[i], ground = bare[i] > 0 ? own : filled;
-        bands[i] = Band::pack(ground, reach_over(cells.lowest[i], cells.tops[i], ground, options), options.depth);
-    }
+// Replaces the smooth surface by the band's. Returns whether the cell holds ground.
+bool set_band(float lowest, float top, std::int32_t band, float& surface) {
+    surface = Band::surface(band);
+    return (lowest - surface < Band::over(band)) & (surface - top < Band::under(band));
 }
 
-void unpack(const Cells cells, const std::int32_t* bands, float* __restrict surface, std::uint8_t* __restrict seen) {
-    for (size_t i = 0; i < cells.count(); ++i) {
-        surface[i] = Band::surface(bands[i]);
-        seen[i] = (cells.lowest[i] - surface[i] < Band::over(bands[i])) &
-                  (surface[i] - cells.tops[i] < Band::under(bands[i]));
+void set_each(size_t count, const float* lowest, const float* tops, const float* levels, const float* bare,
+              const LabelOptions options, std::int32_t* __restrict bands, float* __restrict surface,
+              std::uint8_t* __restrict seen) {
+    for (size_t i = 0; i < count; ++i) {
+        const float own = levels[i], filled = surface[i], ground = bare[i] > 0 ? own : filled;
+        bands[i] = Band::pack(ground, reach_over(lowest[i], tops[i], ground, options), options.depth);
+        seen[i] = set_band(lowest[i], tops[i], bands[i], surface[i]);
     }
 }
 
 }  // namespace
 
-void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth,
-               const std::vector<Obstacle>& obstacles, const LabelOptions& options, std::int32_t* bands, float* surface,
-               std::uint8_t* seen) {
-    set_each(cells, levels, bare, smooth, options, bands);
+void find_bands(const Cells& cells, const GroundOptions& given, const Bands& out) {
+    const Buffer<float> levels(cells.count()), bare(cells.count()), stiff(cells.count());
+    const Followed followed{levels, bare, out.surface, stiff};
+    follow(cells, given.surface, followed);
+    const std::vector<Obstacle> obstacles = find_obstacles(cells, followed, given.obstacles);
+    const LabelOptions options = given.labels;
+    std::fill_n(out.packed, cells.count(), 0), std::fill_n(out.seen, cells.count(), 0);
+    cells.spans.for_each_row([&](size_t at, size_t count) {
+        set_each(count, cells.lowest + at, cells.tops + at, levels + at, bare + at, options, out.packed + at,
+                 out.surface + at, out.seen + at);
+    });
     for (const auto& [cell, ground, over, under] : obstacles) {
         const float usual = reach_over(cells.lowest[cell], cells.tops[cell], ground, options);
-        bands[cell] = Band::pack(ground, lesser(usual, options.share_of_limit * over),
-                                 lesser(options.depth, options.share_of_limit * under));
+        out.packed[cell] = Band::pack(ground, lesser(usual, options.share_of_limit * over),
+                                      lesser(options.depth, options.share_of_limit * under));
+        out.seen[cell] = set_band(cells.lowest[cell], cells.tops[cell], out.packed[cell], out.surface[cell]);
     }
-    unpack(cells, bands, surface, seen);
 }
 
 void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels) {

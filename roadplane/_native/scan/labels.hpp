@@ -24,10 +24,20 @@ struct LabelOptions {
     float thickness, depth, skirt, toe, share_of_limit;
 };
 
-// Writes each cell's band, its surface, and whether it holds ground. A bare cell's surface is its own level.
-void set_bands(const Cells& cells, const float* levels, const float* bare, const float* smooth,
-               const std::vector<Obstacle>& obstacles, const LabelOptions& options, std::int32_t* bands, float* surface,
-               std::uint8_t* seen);
+struct GroundOptions {
+    SurfaceOptions surface;
+    ObstacleOptions obstacles;
+    LabelOptions labels;
+};
+
+struct Bands {
+    std::int32_t* packed;
+    float* surface;      // a bare cell's is its own level
+    std::uint8_t* seen;  // whether the cell holds ground
+};
+
+// Follows the surface, finds what is low on it, and sets each cell's band.
+void find_bands(const Cells& cells, const GroundOptions& options, const Bands& out);
 
 // Labels 1 the points within their cell's band, 255 the invalid and 0 the rest, and takes the surface from the heights.
 void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels);

@@ -1,6 +1,7 @@
 #include "scan/obstacles.hpp"
 
 #include "buffers.hpp"
+#include "scan/marks.hpp"
 
 namespace roadplane {
 namespace {
@@ -13,11 +14,15 @@ public:
     std::vector<std::uint32_t> members;
     Buffer<std::uint8_t> sides;
 
-    Outliner(const Grid& cells, const ObstacleOptions& given)
-        : sides(cells.side * cells.side, 0), grid(cells), options(given), waiting(grid.side * grid.side + 8) {}
+    Outliner(const Cells& cells, const ObstacleOptions& given)
+        : sides(cells.count(), 0), grid(cells.grid), spans(cells.spans), options(given), waiting(cells.count(), 0) {
+        members.reserve(cells.count() / 8);
+    }
 
-    void outline(const float* rises, Side side) {
-        std::vector<std::uint32_t> seeds = cells_over(rises, options.outlines[0] * options.clearance), too_long;
+    // rise(cell) is how far a cell stands out on that side.
+    template <typename Rise>
+    void outline(Rise rise, Side side) {
+        std::vector<std::uint32_t> seeds = cells_over(rise, options.outlines[0] * options.clearance), too_long;
         // A thing that touches a kerb or long grass is outlined again, further from the surface.
         for (size_t next = 1; !seeds.empty(); ++next) {
             for (const std::uint32_t seed : seeds)
@@ -25,32 +30,32 @@ public:
             if (next == options.outlines.size()) break;
             seeds.clear();
             for (const std::uint32_t cell : too_long)
-                if (rises[cell] > options.outlines[next] * options.clearance) seeds.push_back(cell), waiting[cell] = 1;
+                if (rise(cell) > options.outlines[next] * options.clearance) seeds.push_back(cell), waiting[cell] = 1;
             too_long.clear();
         }
     }
 
 private:
     const Grid grid;
+    const Spans& spans;
     const ObstacleOptions& options;
     Buffer<std::uint8_t> waiting;
 
     // Also sets them waiting. The outermost cells, where no point falls, are left out.
-    std::vector<std::uint32_t> cells_over(const float* rises, float threshold) {
+    template <typename Rise>
+    std::vector<std::uint32_t> cells_over(const Rise rise, float threshold) {
         const size_t side = grid.side, count = side * side;
-        std::uint8_t* __restrict flags = waiting;
-        for (size_t i = 0; i < count; ++i) flags[i] = rises[i] > threshold;
-        std::fill_n(flags, side, 0), std::fill_n(flags + count - side, side + 8, 0);
+        std::uint8_t* flags = waiting;
+        spans.for_each_row([=](size_t at, size_t size) {
+            alignas(64) std::uint8_t row[Grid::MOST_SIDE];
+            for (size_t i = 0; i < size; ++i) row[i] = rise(at + i) > threshold;
+            std::memcpy(flags + at, row, size);
+        });
+        std::fill_n(flags, side, 0), std::fill_n(flags + count - side, side, 0);
         for (size_t row = 1; row < side; ++row) flags[row * side - 1] = flags[row * side] = 0;
         std::vector<std::uint32_t> cells;
-        for (std::uint32_t i = 0; i < count; i += 8) {
-            std::uint64_t eight;
-            std::memcpy(&eight, flags + i, 8);
-            if (!eight) continue;
-            std::uint32_t found[9], size = 0;
-            for (std::uint32_t k = i; k < i + 8; ++k) found[size] = k, size += flags[k];
-            cells.insert(cells.end(), found, found + size);
-        }
+        cells.reserve(count / 8);
+        for_each_marked(flags, count, [&](size_t cell) { cells.push_back(std::uint32_t(cell)); });
         return cells;
     }
 
@@ -59,11 +64,13 @@ private:
         const auto width = std::uint32_t(grid.side);
         members.push_back(seed), waiting[seed] = 0;
         for (size_t next = first; next < members.size(); ++next) {
-            std::uint32_t found[10], count = 0;
-            for (std::uint32_t row = 0, corner = members[next] - width - 1; row < 3; ++row)
-                for (std::uint32_t cell = corner + row * width; cell < corner + row * width + 3; ++cell)
-                    found[count] = cell, count += waiting[cell], waiting[cell] = 0;
-            members.insert(members.end(), found, found + count);
+            std::uint32_t around = 0;
+            const std::uint32_t corner = members[next] - width - 1;
+            for (std::uint32_t k = 0; k < 9; ++k) around |= std::uint32_t(waiting[corner + k / 3 * width + k % 3]) << k;
+            for (; around; around &= around - 1) {
+                const auto k = std::uint32_t(lowest_bit(around)), cell = corner + k / 3 * width + k % 3;
+                members.push_back(cell), waiting[cell] = 0;
+            }
         }
         if (length(first) < options.longest) {
             for (size_t k = first; k < members.size(); ++k) sides[members[k]] |= side;
@@ -87,22 +94,12 @@ private:
     }
 };
 
-// A cell that holds something taller than a low thing needs no outline, and would only join others.
-void measure_rises(const Cells cells, const float* bare, const float* smooth, const float* stiff, float tallest,
-                   float* __restrict up, float* __restrict down) {
-    for (size_t i = 0; i < cells.count(); ++i) {
-        const float low = cells.lowest[i], top = cells.tops[i], over = top - stiff[i];
-        const bool is_low = (bare[i] > 0) | ((top - smooth[i] < tallest) & (smooth[i] - low < tallest));
-        up[i] = is_low ? over : 0.0f, down[i] = stiff[i] - low;
-    }
-}
-
 // How far each cell's points stray from the ground, and how much that says of the ground.
-void measure_roughness(const Cells cells, const float* bare, const float* ground, const ObstacleOptions& given,
-                       float* __restrict roughness, float* __restrict weights) {
+void measure_roughness(size_t count, const float* lowest, const float* tops, const float* bare, const float* ground,
+                       const ObstacleOptions& given, float* __restrict roughness, float* __restrict weights) {
     const float tallest = given.tallest, wall = given.wall_roughness, widest = given.widest;
-    for (size_t i = 0; i < cells.count(); ++i) {
-        const float over = cells.tops[i] - ground[i], under = ground[i] - cells.lowest[i];
+    for (size_t i = 0; i < count; ++i) {
+        const float over = tops[i] - ground[i], under = ground[i] - lowest[i];
         const bool is_low = (bare[i] > 0) | (over < tallest), is_wall = !is_low & (under > -tallest);
         roughness[i] = is_low ? lesser(greater(over, under), widest) : wall;
         weights[i] = is_low ? 1.0f : is_wall ? 0.5f : 0.0f;
@@ -111,24 +108,34 @@ void measure_roughness(const Cells cells, const float* bare, const float* ground
 
 }  // namespace
 
-std::vector<Obstacle> find_obstacles(const Cells& cells, const float* levels, const float* bare, const float* smooth,
-                                     const float* stiff, const ObstacleOptions& options) {
+std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options) {
     require(!options.outlines.empty(), "a patch needs an outline");
-    const size_t count = cells.count(), side = cells.grid.side;
-    const Buffer<float> first(count), second(count), ground(count), surroundings(count);
-    Outliner outliner(cells.grid, options);
-    measure_rises(cells, bare, smooth, stiff, options.tallest, first, second);
-    outliner.outline(first, OVER), outliner.outline(second, UNDER);
+    const float *lowest = cells.lowest, *tops = cells.tops, *bare = followed.bare, *smooth = followed.smooth;
+    float* ground = followed.stiff;
+    Outliner outliner(cells, options);
+    // A cell that holds something taller than a low thing needs no outline, and would only join others.
+    const auto rise = [=, tallest = options.tallest](size_t i) {
+        const float over = tops[i] - ground[i];
+        const bool is_low = (bare[i] > 0) | ((tops[i] - smooth[i] < tallest) & (smooth[i] - lowest[i] < tallest));
+        return is_low & (lowest[i] < INFINITE) ? over : 0.0f;
+    };
+    outliner.outline(rise, OVER);
+    outliner.outline([=](size_t i) { return ground[i] - lowest[i]; }, UNDER);
     if (outliner.members.empty()) return {};
 
-    std::copy_n(bare, count, first.data());
-    for (const std::uint32_t cell : outliner.members) first[cell] = 0;
-    roadplane::smooth(side, levels, first, stiff, options.filling, second, ground);
+    const Spans& spans = cells.spans;
+    const Buffer<float> weights(cells.count()), roughness(cells.count()), surroundings(cells.count());
+    spans.for_each_row([&](size_t at, size_t count) { std::copy_n(bare + at, count, weights + at); });
+    for (const std::uint32_t cell : outliner.members) weights[cell] = 0;
+    roadplane::smooth({spans, followed.levels, weights}, options.filling, NOWHERE_BEYOND, ground);
 
-    measure_roughness(cells, bare, ground, options, first, second);
+    spans.for_each_row([&](size_t at, size_t count) {
+        measure_roughness(count, lowest + at, tops + at, bare + at, ground + at, options, roughness + at, weights + at);
+        std::fill_n(surroundings + at, count, 0.0f);
+    });
     // Many patches make rough ground, but a tall one must not hide itself.
-    for (const std::uint32_t cell : outliner.members) first[cell] = lesser(first[cell], options.clearance);
-    roadplane::smooth(side, first, second, nullptr, options.surroundings, surroundings);
+    for (const std::uint32_t cell : outliner.members) roughness[cell] = lesser(roughness[cell], options.clearance);
+    roadplane::smooth({spans, roughness, weights}, options.surroundings, NOWHERE_BEYOND, surroundings);
 
     std::vector<Obstacle> obstacles;
     for (const std::uint32_t cell : outliner.members) {

@@ -20,8 +20,7 @@ struct Obstacle {
     float over, under;  // how far from that a point must be to be part of it; infinite where none is
 };
 
-// The fields are those of `Followed`.
-std::vector<Obstacle> find_obstacles(const Cells& cells, const float* levels, const float* bare, const float* smooth,
-                                     const float* stiff, const ObstacleOptions& options);
+// Refits `followed.stiff` without the patches that stand out from it.
+std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options);
 
 }  // namespace roadplane

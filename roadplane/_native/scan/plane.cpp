@@ -1,5 +1,7 @@
 #include "scan/plane.hpp"
 
+#include "subspace/passes.hpp"
+
 namespace roadplane {
 namespace {
 
@@ -7,9 +9,9 @@ constexpr std::int32_t SECTORS = 64, CELLS = SECTORS * RINGS;
 
 // By halving, since a sum vectorises and a sort does not.
 float quantile(float share, const float* values, const float* weights, size_t count) {
-    const auto [least, most] = std::minmax_element(values, values + count);
     const float wanted = share * sum_in_lanes<float>(count, [=](size_t i) { return weights[i]; });
-    float low = *least, high = *most;
+    float low = INFINITE, high = -INFINITE;
+    for (size_t i = 0; i < count; ++i) low = lesser(low, values[i]), high = greater(high, values[i]);
     for (int step = 0; step < 24 && high - low > 0.005f; ++step) {
         const float middle = (low + high) / 2;
         const float below =
@@ -79,6 +81,35 @@ void drop_roof(std::vector<Vector>& flat, const PlaneOptions& options) {
                flat.end());
 }
 
+// Writes weights that fall beyond the nearest `share` of the points, and returns that range.
+float weigh_by_range(const Sample& points, float share, float* weights) {
+    constexpr float NEAREST = 0.5f;
+    Buffer<float> ranges(points.count);
+    for (size_t i = 0; i < points.count; ++i)
+        ranges[i] = std::sqrt(points.x[i] * points.x[i] + points.y[i] * points.y[i]);
+    std::fill_n(weights, points.count, 1.0f);
+    const float scale = greater(NEAREST, quantile(share, ranges, weights, points.count));
+    for (size_t i = 0; i < points.count; ++i) {
+        const float far = ranges[i] * ranges[i] / (scale * scale);
+        weights[i] = 1 / (1 + far * far);
+    }
+    return scale;
+}
+
+// Writes rows (x, y, z - middle, scale), each point's with its weight as its length.
+void lift(const Sample& points, const float* weights, float middle, float scale, float* rows) {
+    const size_t count = points.count;
+    float* shrink = rows + 3 * count;
+    for (size_t i = 0; i < count; ++i) {
+        const float x = points.x[i], y = points.y[i], z = points.z[i] - middle;
+        shrink[i] = weights[i] / std::sqrt(x * x + y * y + z * z + scale * scale);
+    }
+    for (size_t i = 0; i < count; ++i) rows[i] = points.x[i] * shrink[i];
+    for (size_t i = 0; i < count; ++i) rows[count + i] = points.y[i] * shrink[i];
+    for (size_t i = 0; i < count; ++i) rows[2 * count + i] = (points.z[i] - middle) * shrink[i];
+    for (size_t i = 0; i < count; ++i) shrink[i] *= scale;
+}
+
 }  // namespace
 
 std::vector<Vector> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options) {
@@ -109,34 +140,6 @@ std::vector<Vector> underfoot(const Sample& points, const Level& level, float ce
     return flat;
 }
 
-std::pair<float, float> weigh_by_range(const Sample& points, float share, float* weights) {
-    constexpr float NEAREST = 0.5f;
-    if (points.count == 0) return {NEAREST, 0.0f};
-    Buffer<float> ranges(points.count);
-    for (size_t i = 0; i < points.count; ++i)
-        ranges[i] = std::sqrt(points.x[i] * points.x[i] + points.y[i] * points.y[i]);
-    std::fill_n(weights, points.count, 1.0f);
-    const float scale = greater(NEAREST, quantile(share, ranges, weights, points.count));
-    for (size_t i = 0; i < points.count; ++i) {
-        const float far = ranges[i] * ranges[i] / (scale * scale);
-        weights[i] = 1 / (1 + far * far);
-    }
-    return {scale, quantile(0.5f, points.z, weights, points.count)};
-}
-
-void lift(const Sample& points, const float* weights, float middle, float scale, float* rows) {
-    const size_t count = points.count;
-    float* shrink = rows + 3 * count;
-    for (size_t i = 0; i < count; ++i) {
-        const float x = points.x[i], y = points.y[i], z = points.z[i] - middle;
-        shrink[i] = weights[i] / std::sqrt(x * x + y * y + z * z + scale * scale);
-    }
-    for (size_t i = 0; i < count; ++i) rows[i] = points.x[i] * shrink[i];
-    for (size_t i = 0; i < count; ++i) rows[count + i] = points.y[i] * shrink[i];
-    for (size_t i = 0; i < count; ++i) rows[2 * count + i] = (points.z[i] - middle) * shrink[i];
-    for (size_t i = 0; i < count; ++i) shrink[i] *= scale;
-}
-
 Plane refit(const Sample& points, const float* priors, Plane plane, const std::vector<float>& scales) {
     Buffer<float> weights(points.count);
     for (const float scale : scales) {
@@ -151,8 +154,25 @@ Plane refit(const Sample& points, const float* priors, Plane plane, const std::v
     return plane;
 }
 
-std::array<float, 3> score(const Sample& points, const float* weights, Plane plane, float scale, float scale_slope,
-                           float step) {
+std::optional<Plane> fit(const Sample& points, const FitOptions& options) {
+    if (points.count < greater<size_t>(options.fewest_cells, 1)) return {};
+    const Buffer<float> weights(points.count), lifted(4 * points.count);
+    const float scale = weigh_by_range(points, options.near_share, weights);
+    const float middle = quantile(0.5f, points.z, weights, points.count);
+    lift(points, weights, middle, scale, lifted);
+    const auto [a, b, c, d] = descend({lifted, 4, points.count}, {0, 0, 1, 0}, options.first_step, options.steps);
+    const double length = std::sqrt(a * a + b * b + c * c);
+    if (!(c > options.least_cosine * length)) return {};
+    const Plane least = {float(a / length), float(b / length), float(c / length),
+                         float((d * scale - c * middle) / length)};
+    return refit(points, weights, least, options.bias_scales);
+}
+
+std::array<float, 3> score(const Sample& points, Plane plane, const ScoreOptions& options) {
+    const Buffer<float> buffer(points.count);
+    weigh_by_range(points, options.near_share, buffer);
+    const float scale = options.roughness, scale_slope = options.roughness_slope, step = options.step,
+                *weights = buffer;
     const float *x = points.x, *y = points.y, *z = points.z;
     const float total = sum_in_lanes<float>(points.count, [=](size_t i) { return weights[i]; }) + 1e-9f;
     const auto mean = [&](auto term) {

@@ -1,13 +1,12 @@
 #include "scan/sample.hpp"
 
 #include "buffers.hpp"
+#include "scan/marks.hpp"
 
 namespace roadplane {
 namespace {
 
 constexpr std::uint32_t NEVER = UINT32_MAX;
-// Moments are summed as integers, so that their order does not matter. A block's sum fits 32 bits.
-constexpr float MOMENT_SCALE = 1 << 21;
 
 // The same for a float32 as for its float64.
 template <typename T>
@@ -19,12 +18,14 @@ std::uint32_t bits_of(T value) {
         return same_bits<std::uint32_t>(high) + same_bits<std::uint32_t>(float(value - high));
 }
 
+// Blind to the coordinates' order, and by an even factor to their signs, so other axes draw the same points.
 template <typename T>
 std::uint32_t hash_of(T x, T y, T z) {
-    std::uint32_t hash = bits_of(x) * 0x9e3779b1u;
-    hash = ((hash ^ hash >> 15) + bits_of(y)) * 0x85ebca77u;
-    hash = ((hash ^ hash >> 13) + bits_of(z)) * 0xc2b2ae3du;
-    return (hash ^ hash >> 16) * 0x27d4eb2fu;
+    const auto mixed = [](T value) {
+        const std::uint32_t product = bits_of(value) * 0x9e3779b2u;
+        return product ^ product >> 15;
+    };
+    return (mixed(x) + mixed(y) + mixed(z)) * 0x85ebca77u;
 }
 
 // Hashes below this are drawn. It moves in steps, so that a few points more or fewer change nothing.
@@ -34,78 +35,85 @@ std::uint32_t limit_for(size_t count, size_t wanted) {
     return std::uint32_t(share * NEVER);
 }
 
+// Writes NEVER and 0 for a point that does not count. Returns how many do, and the bits of their greatest square.
 template <typename T>
-void hash_block(const Coordinates<T>& block, size_t size, float reach, float softness, std::uint32_t* __restrict hashes,
-                std::int32_t& farthest, Drawn& drawn) {
-    alignas(32) std::int32_t squares[BLOCK];
-    std::int32_t most = 0, valid = 0, xx = 0, xy = 0, xz = 0, yy = 0, yz = 0, zz = 0;
+std::pair<size_t, std::int32_t> hash_block(const Coordinates<T>& block, size_t size, float reach,
+                                           std::uint32_t* __restrict hashes, std::int32_t* __restrict squares) {
+    // Within this, the coordinates' sizes cannot add up to an invalid point's.
+    const float within = lesser(reach * reach, FARTHEST * FARTHEST / 4);
+    std::int32_t most = 0, valid = 0;
     for (size_t i = 0; i < size; ++i) {
-        const T px = block.x[i], py = block.y[i], pz = block.z[i];
-        const bool counts = is_valid(px, py, pz) & (px * px + py * py + pz * pz < T(reach) * T(reach));
-        const T x = counts ? px : 0, y = counts ? py : 0, z = counts ? pz : 0;
-        hashes[i] = hash_of(x, y, z) | -std::uint32_t(!counts);
-        const auto u = float(x), v = float(y), w = float(z);
-        const float square = u * u + v * v + w * w, weight = MOMENT_SCALE / (square + softness * softness);
-        squares[i] = same_bits<std::int32_t>(square), most = greater(most, squares[i]);
-        const float wu = weight * u, wv = weight * v;
-        valid += counts, xx += std::int32_t(wu * u), xy += std::int32_t(wu * v), xz += std::int32_t(wu * w);
-        yy += std::int32_t(wv * v), yz += std::int32_t(wv * w), zz += std::int32_t(weight * w * w);
+        const T x = block.x[i], y = block.y[i], z = block.z[i], square = x * x + y * y + z * z;
+        const std::int32_t counts = -std::int32_t((square > 0) & (square < within));
+        hashes[i] = hash_of(x, y, z) | std::uint32_t(~counts);
+        squares[i] = same_bits<std::int32_t>(float(square)) & counts;
+        most = greater(most, squares[i]), valid -= counts;
     }
-    const std::int32_t sums[] = {xx, xy, xz, yy, yz, zz};
-    drawn.valid += size_t(valid);
-    for (size_t k = 0; k < 6; ++k) drawn.moments[k] += sums[k];
-    for (size_t i = 0; most > 0 && most >= farthest && i < size; ++i)
-        if (squares[i] == most) {
-            const std::array<double, 3> point = {block.x[i], block.y[i], block.z[i]};
-            drawn.farthest = most > farthest ? point : std::min(point, drawn.farthest), farthest = most;
-        }
+    return {size_t(valid), most};
 }
 
+template <typename T>
 struct Candidate {
-    std::uint32_t hash, row;
+    std::uint32_t hash;
+    std::array<T, 3> point;
+
+    bool operator<(const Candidate& other) const { return std::tie(hash, point) < std::tie(other.hash, other.point); }
 };
 
 template <typename T>
-std::vector<Candidate> pass_over(const Cloud<T>& cloud, std::uint32_t limit, float reach, float softness,
-                                 Drawn& drawn) {
-    constexpr size_t GROUP = 8;
-    std::vector<Candidate> found;
+std::vector<Candidate<T>> pass_over(const Cloud<T>& cloud, std::uint32_t limit, float reach, Drawn<T>& drawn) {
+    std::vector<Candidate<T>> found;
     found.reserve(size_t(double(cloud.count) * limit / NEVER * 1.1));
     Coordinates<T> block;
-    std::int32_t farthest = 0;  // the bits of its squared range
-    alignas(32) std::uint32_t hashes[BLOCK], marks[BLOCK], groups[BLOCK / GROUP + 1];
-    alignas(32) Candidate taken[BLOCK + 1];
+    const auto point = [&](size_t i) { return std::array<T, 3>{block.x[i], block.y[i], block.z[i]}; };
+    alignas(64) std::uint32_t hashes[BLOCK];
+    alignas(64) std::int32_t squares[BLOCK];
+    alignas(64) std::uint8_t marks[BLOCK];
+    std::int32_t farthest = 0;
     for (size_t start = 0; start < cloud.count; start += BLOCK) {
         const size_t size = cloud.load(start, block);
-        if (const T* next = cloud.after(start))
-            for (size_t i = 0; i < BLOCK; i += 4) prefetch(next + std::int64_t(i) * cloud.row);
-        hash_block(block, size, reach, softness, hashes, farthest, drawn);
-        std::fill(hashes + size, hashes + BLOCK, NEVER);
-        // Few are drawn, so groups with none are set aside first. Neither step has a branch to mispredict.
-        constexpr size_t GROUPS = BLOCK / GROUP;
-        std::copy_n(hashes, GROUPS, marks);
-        for (size_t k = 1; k < GROUP; ++k)
-            for (size_t group = 0; group < GROUPS; ++group)
-                marks[group] = lesser(marks[group], hashes[k * GROUPS + group]);
-        size_t hit = 0, count = 0;
-        for (std::uint32_t group = 0; group < GROUPS; ++group) groups[hit] = group, hit += marks[group] < limit;
-        for (size_t j = 0; j < hit; ++j)
-            for (std::uint32_t i = groups[j]; i < BLOCK; i += GROUPS)
-                taken[count] = {hashes[i], std::uint32_t(start + i)}, count += hashes[i] < limit;
-        found.insert(found.end(), taken, taken + count);
+        // A quarter of the next block is asked for after each step, since asking for more at once would stall.
+        const auto ask_for = [&, next = cloud.after(start)](std::int64_t quarter) {
+            for (std::int64_t i = 0; next && i < std::int64_t(BLOCK / 4); i += 4)
+                prefetch(next + (quarter * std::int64_t(BLOCK / 4) + i) * cloud.row);
+        };
+        ask_for(0);
+        const auto [valid, most] = hash_block(block, size, reach, hashes, squares);
+        ask_for(1);
+        drawn.valid += valid;
+        for (size_t i = 0; i < size; ++i) marks[i] = hashes[i] < limit;
+        ask_for(2);
+        for_each_marked(marks, size, [&](size_t i) { found.push_back({hashes[i], point(i)}); });
+        ask_for(3);
+        if (most == 0 || most < farthest) continue;
+        for (size_t i = 0; i < size; ++i) marks[i] = squares[i] == most;
+        for_each_marked(marks, size, [&](size_t i) {
+            drawn.farthest = squares[i] > farthest ? point(i) : std::min(point(i), drawn.farthest);
+            farthest = squares[i];
+        });
     }
     return found;
 }
 
-// By the hashes' bits, a byte at a time.
-void sort_by_hash(std::vector<Candidate>& candidates) {
-    std::vector<Candidate> sorted(candidates.size());
-    for (int shift = 0; shift < 32; shift += 8) {
-        std::uint32_t starts[257] = {};
-        for (const Candidate& one : candidates) ++starts[(one.hash >> shift & 255) + 1];
-        for (size_t k = 1; k < 256; ++k) starts[k] += starts[k - 1];
-        for (const Candidate& one : candidates) sorted[starts[one.hash >> shift & 255]++] = one;
-        candidates.swap(sorted);
+// Hashes are spread evenly under the limit, so two passes by their leading bits leave few out of order.
+template <typename T>
+void sort_by_hash(std::vector<Candidate<T>>& candidates, std::uint32_t limit) {
+    constexpr int BITS = 9, DIGITS = 1 << BITS;
+    int ignored = 0;
+    while (limit >> ignored >> 2 * BITS) ++ignored;
+    const size_t count = candidates.size();
+    const Buffer<Candidate<T>> spare(count);
+    Candidate<T>*from = candidates.data(), *to = spare;
+    for (const int shift : {ignored, ignored + BITS}) {
+        std::uint32_t starts[DIGITS + 1] = {};
+        for (size_t i = 0; i < count; ++i) ++starts[(from[i].hash >> shift) % DIGITS + 1];
+        for (int k = 1; k < DIGITS; ++k) starts[k] += starts[k - 1];
+        for (size_t i = 0; i < count; ++i) to[starts[(from[i].hash >> shift) % DIGITS]++] = from[i];
+        std::swap(from, to);
+    }
+    for (size_t first = 0, last; first < count; first = last) {
+        for (last = first + 1; last < count && (from[last].hash ^ from[first].hash) >> ignored == 0;) ++last;
+        if (last > first + 1) std::sort(from + first, from + last);
     }
 }
 
@@ -130,32 +138,26 @@ std::int32_t nearest_among(const Sample& points, size_t first, size_t last, Vect
 }  // namespace
 
 template <typename T>
-Drawn draw(const Cloud<T>& cloud, size_t wanted, float reach, float softness) {
-    require(cloud.count <= UINT32_MAX && wanted > 0 && softness >= 1e-6f, "too many points, or none wanted");
-    Drawn drawn;
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach) {
+    require(cloud.count <= UINT32_MAX && wanted > 0, "too many points, or none wanted");
+    Drawn<T> drawn;
     const std::uint32_t guess = limit_for(cloud.count, wanted);
-    std::vector<Candidate> candidates = pass_over(cloud, guess, reach, softness, drawn);
-    if (const std::uint32_t limit = limit_for(drawn.valid, wanted); limit != guess)
-        candidates = pass_over(cloud, limit, reach, softness, drawn = Drawn());
-    sort_by_hash(candidates);
+    std::vector<Candidate<T>> candidates = pass_over(cloud, guess, reach, drawn);
+    const std::uint32_t limit = limit_for(drawn.valid, wanted);
+    if (limit != guess) candidates = pass_over(cloud, limit, reach, drawn = {});
+    sort_by_hash(candidates, limit);
     drawn.points.reserve(candidates.size());
-    for (size_t i = 0; i < candidates.size(); ++i) {
-        prefetch(cloud.at(candidates[lesser(i + 16, candidates.size() - 1)].row));
-        const T* at = cloud.at(candidates[i].row);
-        const std::array<double, 3> point = {at[0], at[cloud.column], at[2 * cloud.column]};
-        if (i == 0 || candidates[i].hash != candidates[i - 1].hash)
-            drawn.points.push_back(point);
-        else
-            drawn.points.back() = std::min(drawn.points.back(), point);
-    }
+    for (size_t i = 0; i < candidates.size(); ++i)
+        if (i == 0 || candidates[i - 1] < candidates[i]) drawn.points.push_back(candidates[i].point);
     return drawn;
 }
 
-template Drawn draw(const Cloud<float>&, size_t, float, float);
-template Drawn draw(const Cloud<double>&, size_t, float, float);
+template Drawn<float> draw(const Cloud<float>&, size_t, float);
+template Drawn<double> draw(const Cloud<double>&, size_t, float);
 
 // Weiszfeld's steps, from the most central of the first few points.
-std::array<double, 3> geometric_median(const std::vector<std::array<double, 3>>& points, double softness) {
+template <typename T>
+std::array<double, 3> geometric_median(const std::vector<std::array<T, 3>>& points, double softness) {
     constexpr size_t STARTS = 16, USED = 512, STEPS = 4;
     const auto distance = [&](std::array<double, 3> from, size_t i) {
         const double x = points[i][0] - from[0], y = points[i][1] - from[1], z = points[i][2] - from[2];
@@ -165,8 +167,9 @@ std::array<double, 3> geometric_median(const std::vector<std::array<double, 3>>&
     std::array<double, 3> centre = {};
     double least = INFINITE, weights[USED];
     for (size_t k = 0; k < few; ++k) {
-        const double total = sum_in_lanes<double>(few, [&](size_t i) { return distance(points[k], i); });
-        if (total < least) least = total, centre = points[k];
+        const std::array<double, 3> start = {points[k][0], points[k][1], points[k][2]};
+        const double total = sum_in_lanes<double>(few, [&](size_t i) { return distance(start, i); });
+        if (total < least) least = total, centre = start;
     }
     for (size_t step = 0; step < STEPS && count > 0; ++step) {
         for (size_t i = 0; i < count; ++i) weights[i] = 1 / (distance(centre, i) + softness);
@@ -181,18 +184,26 @@ std::array<double, 3> geometric_median(const std::vector<std::array<double, 3>>&
     return centre;
 }
 
+template std::array<double, 3> geometric_median(const std::vector<std::array<float, 3>>&, double);
+template std::array<double, 3> geometric_median(const std::vector<std::array<double, 3>>&, double);
+
 std::vector<float> radii(const Sample& points, Vector place, std::vector<float> shares) {
-    Buffer<std::int32_t> squares(points.count);
-    for (size_t i = 0; i < points.count; ++i) squares[i] = same_bits<std::int32_t>(squared_distance(points, i, place));
+    // A square's exponent and four more bits.
+    constexpr int DROPPED = 19;
+    const Buffer<std::int16_t> buffer(points.count);
+    std::int16_t* squares = buffer;
+    for (size_t i = 0; i < points.count; ++i)
+        squares[i] = std::int16_t(same_bits<std::uint32_t>(squared_distance(points, i, place)) << 1 >> (DROPPED + 1));
+    require(points.count <= UINT16_MAX, "a sample must be small");
     for (float& share : shares) {
-        // The exponent and four more bits, one at a time.
-        std::int32_t below = 0;
-        for (std::int32_t bit = 1 << 30; bit >= 1 << 19; bit >>= 1) {
-            std::int32_t within = 0;
-            for (size_t i = 0; i < points.count; ++i) within += squares[i] < (below | bit);
-            if (float(within) < share * float(points.count)) below |= bit;
+        std::int16_t below = 0;
+        for (int bit = 1 << (30 - DROPPED); bit; bit >>= 1) {
+            const auto tried = std::int16_t(below | bit);
+            std::uint16_t within = 0;
+            for (size_t i = 0; i < points.count; ++i) within += squares[i] < tried;
+            if (float(within) < share * float(points.count)) below = tried;
         }
-        share = std::sqrt(same_bits<float>(below | 1 << 18));
+        share = std::sqrt(same_bits<float>((2 * below + 1) << (DROPPED - 1)));
     }
     return shares;
 }

@@ -14,22 +14,22 @@ struct Sample {
     Vector between(size_t from, size_t to) const { return {x[to] - x[from], y[to] - y[from], z[to] - z[from]}; }
 };
 
+template <typename T>
 struct Drawn {
-    std::vector<std::array<double, 3>> points;
+    std::vector<std::array<T, 3>> points;
     size_t valid = 0;
-    // The sums of xx, xy, xz, yy, yz and zz over all valid points, each over its squared range plus softness squared.
-    std::array<double, 6> moments = {};
-    std::array<double, 3> farthest = {};  // from the origin
+    std::array<T, 3> farthest = {};  // from the origin
 };
 
 // Up to about `wanted` valid points nearer than `reach` to the origin, chosen and ordered by a hash of their
 // coordinates. So the order of the rows changes nothing, nor does any other point. A repeated point counts once.
 template <typename T>
-Drawn draw(const Cloud<T>& cloud, size_t wanted, float reach, float softness);
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach);
 
 // The point with about the least summed distance to the others. Unlike a median of each coordinate, it turns
 // with the scan.
-std::array<double, 3> geometric_median(const std::vector<std::array<double, 3>>& points, double softness);
+template <typename T>
+std::array<double, 3> geometric_median(const std::vector<std::array<T, 3>>& points, double softness);
 
 // The distances from a place within which these shares of the points lie, to about a fiftieth.
 std::vector<float> radii(const Sample& points, Vector place, std::vector<float> shares);

@@ -1,5 +1,6 @@
 // Following the ground from cell to cell, up and down slopes that the smooth surface does not reach.
 #include "buffers.hpp"
+#include "scan/marks.hpp"
 #include "scan/surface.hpp"
 
 namespace roadplane {
@@ -7,12 +8,13 @@ namespace {
 
 // Cells. Two bridges the gap between a sparse sensor's rings on a slope.
 constexpr int REACH = 2, WINDOW = 2 * REACH + 1;
+static_assert(REACH <= Spans::MARGIN);
 
 enum State : std::uint8_t { OTHER, QUEUED, WAITING, CLIMBED };
 
 struct Terrain {
     Grid grid;
-    const float *level, *weight, *surface;
+    const float *level, *lowest, *surface;
     float* bare;
     std::uint8_t* state;
 
@@ -25,68 +27,68 @@ struct Terrain {
     }
 };
 
-// The distances from a cell to those around it, which stretch along the line of sight.
-std::array<float, WINDOW * WINDOW> distances_around(const Grid& grid, size_t cell) {
-    const auto [x, y] = grid.centre_of(cell);
-    const float out = std::sqrt(x * x + y * y), width = grid.width_at(out), stretch = width / grid.cell;
-    const float lengthening = (stretch * stretch - 1) / (out * out);
-    std::array<float, WINDOW * WINDOW> distances;
-    for (int k = 0; k < WINDOW * WINDOW; ++k) {
-        const float dx = float(k % WINDOW - REACH), dy = float(k / WINDOW - REACH), along = dx * x + dy * y;
-        distances[k] = width * std::sqrt(dx * dx + dy * dy + lengthening * along * along);
-    }
-    return distances;
-}
-
 // Marks as bare the flat cells near the surface, and returns the other flat cells, those on the rim aside.
-std::vector<size_t> seed(const Terrain terrain, float near) {
+std::vector<size_t> seed(const Terrain terrain, const Spans& spans, float near) {
     const size_t side = terrain.grid.side;
-    float* __restrict bare = terrain.bare;
-    std::uint8_t* __restrict state = terrain.state;
-    for (size_t i = 0; i < side * side; ++i) {
-        const bool flat = terrain.weight[i] == 1, close = std::abs(terrain.level[i] - terrain.surface[i]) < near;
-        bare[i] = float(flat & close);
-        state[i] = flat & !close;
-    }
+    std::uint8_t* state = terrain.state;
+    spans.for_each_row([&](size_t at, size_t count) {
+        const float *level = terrain.level + at, *surface = terrain.surface + at, *lowest = terrain.lowest + at;
+        float* __restrict bare = terrain.bare + at;
+        std::uint8_t* __restrict waiting = state + at;
+        for (size_t i = 0; i < count; ++i) {
+            const bool flat = (bare[i] == 1) & (lowest[i] < INFINITE), close = std::abs(level[i] - surface[i]) < near;
+            bare[i] = float(flat & close), waiting[i] = flat & !close;
+        }
+    });
     std::vector<size_t> queue;
     for (size_t row = 0; row < side; ++row) {
         std::uint8_t *first = state + row * side, *last = first + side;
         if (row < REACH || row >= side - REACH) std::fill(first, last, OTHER);
         std::fill_n(first, REACH, OTHER), std::fill_n(last - REACH, REACH, OTHER);
-        while ((first = static_cast<std::uint8_t*>(std::memchr(first, QUEUED, size_t(last - first)))))
-            queue.push_back(size_t(first++ - state));
     }
+    for_each_marked(state, side * side, [&](size_t cell) { queue.push_back(cell); });
     return queue;
 }
 
 // CLIMBED if a gentle step joins the cell to bare ground, OTHER if it tops a cliff, and else WAITING.
 State judge(const Terrain& terrain, size_t cell, const SurfaceOptions& options) {
-    std::uint32_t any_bare = 0;
-    terrain.for_each_around(cell, [&](size_t other, int) {
-        std::uint32_t bits;
-        std::memcpy(&bits, terrain.bare + other, sizeof bits);
-        any_bare |= bits;
-    });
-    if (!any_bare) return WAITING;
+    // Each row of the window is one vector, of its first four cells and its last four.
+    constexpr int LANES = 8, COUNT = WINDOW * LANES;
+    static constexpr auto COLUMNS = [] {
+        std::array<float, COUNT> columns = {};
+        for (int k = 0; k < COUNT; ++k) columns[k] = float(k % LANES - REACH - (k % LANES < 4 ? 0 : 3));
+        return columns;
+    }();
+    static constexpr auto ROWS = [] {
+        std::array<float, COUNT> rows = {};
+        for (int k = 0; k < COUNT; ++k) rows[k] = float(k / LANES - REACH);
+        return rows;
+    }();
+    const size_t side = terrain.grid.side, corner = cell - REACH * side - REACH;
+    const auto window = [=](const float* field, float* out) {
+        for (size_t k = 0; k < 2 * WINDOW; ++k) std::memcpy(out + 4 * k, field + corner + k / 2 * side + k % 2, 16);
+    };
+    alignas(64) float level[COUNT], bare[COUNT], lowest[COUNT], surface[COUNT];
+    window(terrain.bare, bare), window(terrain.level, level);
+    const float own = terrain.level[cell], most_rise = options.most_rise;
+    std::int32_t within_a_step = 0;
+    for (int k = 0; k < COUNT; ++k) within_a_step |= (bare[k] > 0) & (std::abs(own - level[k]) < most_rise);
+    if (!within_a_step) return WAITING;
 
-    constexpr int COUNT = WINDOW * WINDOW;
-    float level[COUNT], bare[COUNT], weight[COUNT], surface[COUNT];
-    terrain.for_each_around(cell, [&](size_t other, int k) {
-        level[k] = terrain.level[other], bare[k] = terrain.bare[other];
-        weight[k] = terrain.weight[other], surface[k] = terrain.surface[other];
-    });
-    const auto distance = distances_around(terrain.grid, cell);
-    // Ground above the sensor shows only where it rises outwards. Anything else up there is a ceiling.
+    window(terrain.lowest, lowest), window(terrain.surface, surface);
+    // Cells stretch along the line of sight.
     const auto [x, y] = terrain.grid.centre_of(cell);
-    const float inwards = level[COUNT / 2] > options.eye ? 0 : INFINITE;
+    const float out = std::sqrt(x * x + y * y), width = terrain.grid.width_at(out), stretch = width / terrain.grid.cell;
+    const float lengthening = (stretch * stretch - 1) / (out * out);
+    // Ground above the sensor shows only where it rises outwards. Anything else up there is a ceiling.
+    const float inwards = own > options.eye ? 0 : INFINITE;
     std::int32_t joined = 0, cliff = 0;
     for (int k = 0; k < COUNT; ++k) {
-        const float rise = level[COUNT / 2] - level[k];
-        const bool in_sight = float(k % WINDOW - REACH) * x + float(k / WINDOW - REACH) * y < inwards;
-        joined |=
-            (bare[k] > 0) & in_sight & (std::abs(rise) < lesser(options.steepest * distance[k], options.most_rise));
-        cliff |= (weight[k] > 0) & (level[k] - surface[k] > -options.depth) &
-                 (rise > options.cliff_slope * distance[k] + options.cliff_step);
+        const float dx = COLUMNS[k], dy = ROWS[k], along = dx * x + dy * y, rise = own - level[k];
+        const float distance = width * std::sqrt(dx * dx + dy * dy + lengthening * along * along);
+        joined |= (bare[k] > 0) & (along < inwards) & (std::abs(rise) < lesser(options.steepest * distance, most_rise));
+        cliff |= (lowest[k] < INFINITE) & (level[k] - surface[k] > -options.depth) &
+                 (rise > options.cliff_slope * distance + options.cliff_step);
     }
     return cliff ? OTHER : joined ? CLIMBED : WAITING;
 }
@@ -122,11 +124,11 @@ void drop_small_patches(const Terrain& terrain, const std::vector<size_t>& climb
 
 }  // namespace
 
-void follow_slopes(const Grid& grid, const float* levels, const float* weights, const float* surface,
-                   const SurfaceOptions& options, float* bare) {
-    const Buffer<std::uint8_t> states(grid.side * grid.side);
-    const Terrain terrain{grid, levels, weights, surface, bare, states};
-    const std::vector<size_t> flat = seed(terrain, options.near);
+void follow_slopes(const Cells& cells, const float* levels, const float* surface, const SurfaceOptions& options,
+                   float* bare) {
+    const Buffer<std::uint8_t> states(cells.count(), OTHER);
+    const Terrain terrain{cells.grid, levels, cells.lowest, surface, bare, states};
+    const std::vector<size_t> flat = seed(terrain, cells.spans, options.near);
     std::vector<size_t> reached = climb(terrain, flat, options);
     for (const size_t cell : flat)
         if (states[cell] == WAITING && levels[cell] < surface[cell] - options.lower_land)

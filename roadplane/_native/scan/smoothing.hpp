@@ -1,7 +1,7 @@
 // Robust local means over blocks of cells, from which smooth surfaces are built.
 #pragma once
 
-#include "numbers.hpp"
+#include "scan/spans.hpp"
 
 namespace roadplane {
 
@@ -11,12 +11,21 @@ struct SmoothingOptions {
     float inertia;  // the weight of a residual of zero in each block
 };
 
-// The prior plus the local mean of the levels' residuals from it. A null prior is zero.
-void smooth(size_t side, const float* levels, const float* weights, const float* prior, const SmoothingOptions& options,
-            float* out);
+// Fields that are read within the spans alone.
+struct Weighted {
+    const Spans& spans;
+    const float *levels, *weights;
+};
 
-// Each scale in turn, starting from the prior. `spare` is a field to work in.
-void smooth(size_t side, const float* levels, const float* weights, const float* prior,
-            const std::vector<SmoothingOptions>& scales, float* spare, float* out);
+// Adds to the surface the local mean of the levels' residuals from it. Outside the spans it does so only for blocks
+// of at least `least_beyond` cells.
+void smooth(const Weighted& cells, const SmoothingOptions& options, size_t least_beyond, float* surface);
+
+constexpr size_t NOWHERE_BEYOND = SIZE_MAX;
+
+inline void smooth(const Weighted& cells, const std::vector<SmoothingOptions>& scales, size_t least_beyond,
+                   float* surface) {
+    for (const SmoothingOptions& scale : scales) smooth(cells, scale, least_beyond, surface);
+}
 
 }  // namespace roadplane

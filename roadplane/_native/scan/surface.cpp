@@ -1,7 +1,5 @@
 #include "scan/surface.hpp"
 
-#include "buffers.hpp"
-
 namespace roadplane {
 namespace {
 
@@ -17,15 +15,20 @@ void level_cells(size_t count, const float* low, const float* top, float flat_sp
 }  // namespace
 
 void follow(const Cells& cells, const SurfaceOptions& options, const Followed& out) {
-    const size_t side = cells.grid.side;
-    const Buffer<float> weights(cells.count()), rough(cells.count()), close(cells.count()), spare(cells.count());
-    level_cells(cells.count(), cells.lowest, cells.tops, options.flat_span, options.upright_weight, out.levels,
-                weights);
-    smooth(side, out.levels, weights, nullptr, options.coarse, spare, rough);
-    smooth(side, out.levels, weights, rough, options.fine, spare, close);
-    follow_slopes(cells.grid, out.levels, weights, close, options, out.bare);
-    smooth(side, out.levels, out.bare, close, options.filling, spare, out.smooth);
-    smooth(side, out.levels, out.bare, rough, options.stiffening, spare, out.stiff);
+    // Finer steps reach little further than the spans' margin.
+    constexpr size_t WIDE = 4;
+    cells.spans.for_each_row([&](size_t at, size_t count) {
+        level_cells(count, cells.lowest + at, cells.tops + at, options.flat_span, options.upright_weight,
+                    out.levels + at, out.bare + at);
+    });
+    const Weighted weighted{cells.spans, out.levels, out.bare};
+    std::fill_n(out.smooth, cells.count(), 0.0f);
+    smooth(weighted, options.coarse, WIDE, out.smooth);
+    cells.spans.for_each_row([&](size_t at, size_t count) { std::copy_n(out.smooth + at, count, out.stiff + at); });
+    smooth(weighted, options.fine, WIDE, out.smooth);
+    follow_slopes(cells, out.levels, out.smooth, options, out.bare);
+    smooth(weighted, options.filling, WIDE, out.smooth);
+    smooth(weighted, options.stiffening, NOWHERE_BEYOND, out.stiff);
 }
 
 }  // namespace roadplane

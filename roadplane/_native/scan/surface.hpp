@@ -18,10 +18,12 @@ struct SurfaceOptions {
 struct Cells {
     Grid grid;
     const float *lowest, *tops;
+    const Spans& spans;
 
     size_t count() const { return grid.side * grid.side; }
 };
 
+// Only `smooth` is set outside the spans.
 struct Followed {
     float* levels;  // the middle of a flat cell, and the lowest point of another
     float* bare;    // 1 for open ground, and 0 elsewhere
@@ -31,9 +33,9 @@ struct Followed {
 
 void follow(const Cells& cells, const SurfaceOptions& options, const Followed& out);
 
-// Writes `bare`: the flat cells near the surface, and the patches of flat ones that chains of gentle steps join to
-// them. A flat cell's weight is 1, and an empty one's 0.
-void follow_slopes(const Grid& grid, const float* levels, const float* weights, const float* surface,
-                   const SurfaceOptions& options, float* bare);
+// `bare` holds a weight of 1 for each flat cell. It is left at 1 for those near the surface, and for the patches that
+// chains of gentle steps join to them, and is 0 elsewhere.
+void follow_slopes(const Cells& cells, const float* levels, const float* surface, const SurfaceOptions& options,
+                   float* bare);
 
 }  // namespace roadplane

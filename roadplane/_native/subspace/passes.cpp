@@ -1,6 +1,6 @@
-// Passes over the data for the subspace solvers. The data is (D, n), one row a coordinate; a basis is
-// (codim, D), one row a normal.
-#include "arrays.hpp"
+#include "subspace/passes.hpp"
+
+#include "buffers.hpp"
 
 namespace roadplane {
 namespace {
@@ -17,10 +17,10 @@ struct Block {
 };
 
 template <typename T, typename Visit>
-void for_each_block(const Array<const T, 2>& rows, Visit visit) {
-    const size_t count = rows.shape(1);
+void for_each_block(const Data<T>& data, Visit visit) {
+    const size_t count = data.count;
     for (size_t start = 0; start < count; start += BLOCK)
-        visit(Block<T>{rows.data() + start, rows.shape(0), count, std::min(BLOCK, count - start)});
+        visit(Block<T>{data.rows + start, data.dimension, count, std::min(BLOCK, count - start)});
 }
 
 // out = bᵀx for each point. Four coordinates a sweep, so that a lifted 3-D point needs just one.
@@ -96,24 +96,19 @@ void orthonormalise(double* basis, size_t count, size_t dimension) {
     }
 }
 
-template <typename T>
-std::pair<double, double> psgm_step(Array<const T, 2> rows, Array<const double, 3> state, double step,
-                                    Array<double, 3> out) {
-    const size_t dimension = rows.shape(0), count = rows.shape(1), codim = state.shape(1);
-    if (count == 0 || codim == 0 || codim > dimension || state.shape(0) != 2 || state.shape(2) != dimension ||
-        out.shape(0) != 2 || out.shape(1) != codim || out.shape(2) != dimension)
-        throw nb::value_error("rows must be (D, n > 0), and state and out (2, codim, D) with 0 < codim <= D");
-    nb::gil_scoped_release released;
+}  // namespace
 
-    const size_t size = codim * dimension;
-    double *normals = out.data(), *subgradient = normals + size;
-    for (size_t k = 0; k < size; ++k) normals[k] = state.data()[k] - step * state.data()[size + k];
+template <typename T>
+std::pair<double, double> psgm_step(const Data<T>& data, const double* state, size_t codim, double step, double* out) {
+    const size_t dimension = data.dimension, size = codim * dimension;
+    double *normals = out, *subgradient = normals + size;
+    for (size_t k = 0; k < size; ++k) normals[k] = state[k] - step * state[size + k];
     orthonormalise(normals, codim, dimension);
 
     double objective = 0;
     std::fill_n(subgradient, size, 0.0);
-    std::vector<T> signs(codim * BLOCK);
-    for_each_block<T>(rows, [&](const Block<T> block) {
+    const Buffer<T> signs(codim * BLOCK);
+    for_each_block(data, [&](const Block<T> block) {
         objective += take_signs(block, normals, codim, signs.data());
         for (size_t j = 0; j < codim; ++j)
             for (size_t k = 0; k < dimension; ++k) {
@@ -122,27 +117,36 @@ std::pair<double, double> psgm_step(Array<const T, 2> rows, Array<const double, 
             }
     });
 
-    for (size_t k = 0; k < size; ++k) subgradient[k] /= double(count);
+    for (size_t k = 0; k < size; ++k) subgradient[k] /= double(data.count);
     for (size_t j = 0; j < codim; ++j) reject(subgradient + j * dimension, normals, codim, dimension);
-    return {objective / double(count), std::sqrt(dot(subgradient, subgradient, size))};
+    return {objective / double(data.count), std::sqrt(dot(subgradient, subgradient, size))};
+}
+
+std::array<double, 4> descend(const Data<float>& data, std::array<double, 4> start, double first_step, size_t steps) {
+    constexpr double SUFFICIENT_DECREASE = 1e-3;
+    std::array<double, 8> state = {start[0], start[1], start[2], start[3]}, trial;
+    auto [objective, slope] = psgm_step(data, state.data(), 1, 0, state.data());
+    for (double step = first_step; steps > 0; --steps) {
+        const auto [tried, its_slope] = psgm_step(data, state.data(), 1, step, trial.data());
+        if (tried > objective - SUFFICIENT_DECREASE * step * slope * slope)
+            step /= 2;
+        else
+            state = trial, objective = tried, slope = its_slope;
+    }
+    return {state[0], state[1], state[2], state[3]};
 }
 
 template <typename T>
-size_t count_within(Array<const T, 2> rows, Array<const double, 2> normals, double threshold) {
-    const size_t codim = normals.shape(0);
-    if (codim == 0 || normals.shape(1) != rows.shape(0))
-        throw nb::value_error("rows must be (D, n), and normals (codim > 0, D)");
-    nb::gil_scoped_release released;
-
+size_t count_within(const Data<T>& data, const double* normals, size_t codim, double threshold) {
     size_t total = 0;
     const T limit = T(threshold);
-    std::vector<T> residuals(codim * BLOCK);
-    for_each_block<T>(rows, [&](const Block<T> block) {
+    const Buffer<T> residuals(codim * BLOCK);
+    for_each_block(data, [&](const Block<T> block) {
         T distances[BLOCK];
         if (codim == 1)
-            project(block, normals.data(), distances);
+            project(block, normals, distances);
         else
-            measure(block, normals.data(), codim, residuals.data(), distances);
+            measure(block, normals, codim, residuals.data(), distances);
         std::uint32_t near = 0;
         for (size_t i = 0; i < block.size; ++i) near += std::abs(distances[i]) <= limit;
         total += near;
@@ -150,20 +154,9 @@ size_t count_within(Array<const T, 2> rows, Array<const double, 2> normals, doub
     return total;
 }
 
-template <typename T>
-void bind_for(nb::module_& module) {
-    module.def("psgm_step", &psgm_step<T>, "rows"_a.noconvert(), "state"_a.noconvert(), "step"_a, "out"_a.noconvert(),
-               "From state = (B, G), write orth(B - step G) and its tangent subgradient to out.\n\n"
-               "Returns the mean distance of the points from the new subspace, and the subgradient's norm.");
-    module.def("count_within", &count_within<T>, "rows"_a.noconvert(), "normals"_a.noconvert(), "threshold"_a,
-               "Count the points within threshold of the subspace with these orthonormal normals.");
-}
-
-}  // namespace
-
-void bind_subspace(nb::module_& module) {
-    bind_for<float>(module);
-    bind_for<double>(module);
-}
+template std::pair<double, double> psgm_step(const Data<float>&, const double*, size_t, double, double*);
+template std::pair<double, double> psgm_step(const Data<double>&, const double*, size_t, double, double*);
+template size_t count_within(const Data<float>&, const double*, size_t, double);
+template size_t count_within(const Data<double>&, const double*, size_t, double);
 
 }  // namespace roadplane
