@@ -26,7 +26,8 @@ OTHER_FILES = (
     r"|(annotations|city_SE3_.*)\.feather|.*_ground_height_surface_.*"
 )
 HIDING, TEXT_SUFFIXES = (".", "__MACOSX"), (".txt", ".csv", ".tsv", ".asc")
-BESIDE, HIDDEN, RESULTS = "a dataset's labels, poses or other sensors", "hidden", "roadplane's own results"
+BESIDE, HIDDEN = "a dataset's labels, poses or other sensors", "hidden"
+RESULTS = "roadplane's own results, or in the output folder"
 POINT_ROW = rb"""(?im)^[ \t]*("?[-+]?(\d*[.,]?\d+(e[-+]?\d+)?|nan)"?([,;| \t]+|\r?$)){3}"""
 SNIFF_BYTES = 4096  # passes any title and header
 
@@ -107,13 +108,8 @@ def search(root: Path, settings: RunSettings, passed: PassedOver, with_results: 
             is_output = name == "roadplane-out" or (real(path) == output and not kitti.drive_folder(path))
             is_copy = name == kitti.SCAN_FOLDERS[1] and kitti.SCAN_FOLDERS[0] in listed  # a cropped one
             is_beside = is_copy or re.fullmatch(OTHER_FOLDERS, name)
-            if (
-                reason := HIDDEN
-                if name.startswith(HIDING)
-                else RESULTS
-                if is_output
-                else is_beside and BESIDE
-            ):
+            causes = {HIDDEN: name.startswith(HIDING), RESULTS: is_output, BESIDE: is_beside}
+            if reason := next(filter(causes.get, causes), None):
                 pass_over(reason, str(path), sum(len(files) for _, _, files in os.walk(path)))
             elif real(path) not in seen:  # links can make a loop
                 seen.add(real(path))

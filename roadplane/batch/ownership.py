@@ -102,7 +102,7 @@ def locked(folder: Path) -> Iterator[None]:
                     from filelock import FileLock
 
                     stack.enter_context(FileLock(folder / ".roadplane.lock", timeout=0))
-                else:  # importing filelock would add a fifth to the time that one scan takes
+                else:  # importing filelock would add a tenth to the time that one scan takes
                     import fcntl
 
                     stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))

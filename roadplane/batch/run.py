@@ -50,8 +50,9 @@ class Run:
             return None, [None] * len(drive.frames)
         from roadplane.datasets import poses
 
-        file = kitti.find_poses(Path(self.settings.poses), drive.path, is_alone=len(self.drives) == 1)
-        if len(drive.whole) == 1 or self.settings.scene == "map" or drive.frames[0].path in self.tiles:
+        is_map = len(drive.whole) == 1 or self.settings.scene == "map" or drive.frames[0].path in self.tiles
+        file = kitti.find_poses(Path(self.settings.poses), drive.path, is_map or len(self.drives) == 1)
+        if is_map:
             return poses.read(file).matrices, [None] * len(drive.frames)
         read = poses.read(file, kitti.find_calibration(drive.whole[0].path))
         matrices = read.of_scans([f.stem for f in drive.whole], [f.timestamp for f in drive.whole])

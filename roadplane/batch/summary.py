@@ -42,8 +42,6 @@ def describe(name: str, found: dict[str, Any]) -> str:
     ground = f"{found['ground_share']:.1%}"
     if found["road_share"] is not None:
         ground += f": road {found['road_share']:.1%}, other ground {found['other_ground_share']:.1%}"
-    elif found["scene"] == "map":
-        ground += "; road not told from other ground, which in a map needs --poses"
     unit = "" if found["unit"] == "m" else f" ({found['unit']})"
     digits = 10 if found["sensor_height"] is None else 4  # a map's coordinates run to millions
     terms = [fixed(value, n) for value, n in zip(found["plane"], (digits, digits, digits, 3), strict=True)]
@@ -60,7 +58,7 @@ def describe(name: str, found: dict[str, Any]) -> str:
 def describe_briefly(name: str, found: dict[str, Any]) -> str:
     """The line printed for one of a few scans."""
     height, pitch, roll = pose(found["sensor_height"], found["pitch"], found["roll"]).values()
-    place = "sensor's place unknown" if found["sensor_height"] is None else f"height {height}"
+    place = f"a {found['scene']}" if found["sensor_height"] is None else f"height {height}"
     return f"{name}: {place}, pitch {pitch[:-4]}, roll {roll}, ground {found['ground_share']:.1%}"
 
 

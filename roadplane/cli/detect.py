@@ -71,12 +71,17 @@ def command(
         total = sum(count for count, _ in run.passed_over.values())
         click.echo(f"Passed over {total:,} file{'s' * (total > 1)}:", err=True)
         click.echo("\n".join(f"  {line}" for line in discovery.reasons(run.passed_over)), err=True)
-    skipped = failed = 0
+    skipped = failed = unsplit = 0
     with closing(run.outcomes()) as outcomes:
         for echo, (task, outcome) in with_progress(outcomes, len(run.frames)):
             report(task, outcome, as_json, run, echo)
             skipped += outcome.skipped
             failed += outcome.record is None
+            unsplit += outcome.record is not None and outcome.record["road_share"] is None
+    if unsplit and settings.road and settings.method == "dpcp":
+        click.echo(
+            "A map's ground is not split: its road needs the vehicle's path, by --poses FILE.", err=True
+        )
     if not run.single:
         seconds = time.perf_counter() - started
         click.echo(summary.describe_run(run.overview, skipped, seconds), err=as_json)

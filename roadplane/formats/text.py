@@ -1,6 +1,6 @@
 """Tables of points as text: any usual separator, with or without a header.
 
-NumPy parses plain rows. pandas would add a second to each run, and cannot name the line of a fault.
+NumPy parses plain rows. pandas would double the time of a run on one file, and cannot name a fault's line.
 """
 
 import csv

@@ -62,9 +62,14 @@ def test_a_maps_road_needs_the_vehicles_path(desk):
     frames = [drive[index] for index in range(12)]
     np.save("map.npy", np.vstack([f.scan.points @ f.pose[:3, :3].T + f.pose[:3, 3] for f in frames]) + 3000.0)
     np.savetxt("path.txt", [(f.pose[:3] + np.array([0, 0, 0, 3000])).ravel() for f in frames])
-    assert "needs --poses" in desk.detect("map.npy", "--scene", "map").stdout
+    assert "not split" in desk.detect("map.npy", "--scene", "map").stderr
+    assert "not split" not in desk.detect("map.npy", "--scene", "map", "--no-road").stderr
     assert "--poses" in desk.detect("map.npy", "--scene", "map", "--save", "edges", code=1).stderr
     desk.detect("map.npy", "--scene", "map", "--poses", "path.txt", "--save", "npy,edges")
     truth = np.concatenate([f.classes for f in frames]) == 40
     assert np.mean((np.load(OUT / "map.npy")["label"] == 1) == truth) > 0.85
     assert json.loads((OUT / "map.geojson").read_text())["features"]
+
+    desk.file("other/map.npy", Path("map.npy").read_bytes())  # maps in several folders share one path
+    records = desk.records("map.npy", "other", "--scene", "map", "--poses", "path.txt", "--save", "json")
+    assert [record["road_share"] > 0.1 for record in records] == [True, True]
