@@ -15,6 +15,8 @@ WIDTHS = (8, 12, 13, 16, 17)
 FORMS = "KITTI's form has 12 (a 3×4 matrix) and TUM's has 8 (time x y z qx qy qz qw)"
 # Hours of poses at 200 a second.
 MOST_BYTES = 250_000_000
+# A spreadsheet's error, such as #REF!, is no comment.
+COMMENT = re.compile(r'[ \t"]*(%|//|#(?![A-Z/0]+[!?]|N/A))')
 TUM_NAMES = [re.compile(f"(t|p|pos|position)?{axis}") for axis in "xyz"]
 TUM_NAMES += [re.compile(f"(q|quat|orientation){axis}") for axis in "xyzw"]
 
@@ -27,13 +29,10 @@ def read(path: Path) -> tuple[list[int], NDArray[np.float64]]:
     values, width, order = array("d"), 0, None
     for line, text in enumerate(read_lines(path), 1):
         words = _words(text)
-        numbers = [*map(_number, words)]
-        is_comment = text.lstrip(' \t"').startswith(("#", "%", "//"))
-        if not words or is_comment or (not lines and 2 * sum(map(math.isfinite, numbers)) <= len(words) > 0):
-            if not lines and words and all(word.lower().lstrip("-") == "nan" for word in words[:3]):
-                raise FileError(f"{path}: line {line} has {words[0]!r} where a number should be")
+        if not words or COMMENT.match(text) or (not lines and _is_title(words)):
             order = order if lines else _tum_order(words) or order
             continue
+        numbers = [*map(_number, words)]
         for word, number in zip(words, numbers, strict=True):
             if not math.isfinite(number):
                 raise FileError(f"{path}: line {line} has {word[:24]!r} where a number should be")
@@ -47,6 +46,14 @@ def read(path: Path) -> tuple[list[int], NDArray[np.float64]]:
         raise FileError(f"{path}: no line of numbers in UTF-8 text; {FORMS}")
     table = np.array(values).reshape(-1, width)
     return lines, table[:, order] if order and width == 8 else table
+
+
+def _is_title(words: list[str]) -> bool:
+    """A first pose that is damaged is no title: passing over it would give each scan the next one's pose."""
+    numbers = sum(
+        math.isfinite(_number(word)) or word.lower().lstrip("-") in ("nan", "inf") for word in words
+    )
+    return 2 * numbers <= len(words)
 
 
 def _words(text: str) -> list[str]:

@@ -112,6 +112,7 @@ BAD = {
     "line 20 has 11 numbers; line 1 has 12": lambda truth: text_of(kitti_rows(truth)).rsplit(" ", 1)[0],
     "line 1 has 6 numbers; KITTI's form": lambda truth: kitti_rows(truth)[:, :6],
     "line 1 has 'l.000000' where": lambda truth: "l" + text_of(kitti_rows(truth))[1:],
+    "line 1 has '#REF!' where": lambda truth: "#REF!" + text_of(kitti_rows(truth))[8:],
     "line 1 has 'nan' where": lambda truth: changed(kitti_rows(truth), 1, slice(None), np.nan),
     "line 4 has 'nan' where": lambda truth: changed(kitti_rows(truth), 4, slice(None), np.nan),
     "line 7 is not rigid: it stretches": lambda truth: changed(kitti_rows(truth), 7, slice(None), 1.02),
