@@ -344,22 +344,19 @@ def drive_fuse_road(
     Add the ground's scores to `beliefs` and `weights`, and return the labels and scores that they give.
     """
 
-def drive_exchange_ground(
+def drive_fuse_ground(
     elevations: NDArray[numpy.float32],
     seen: NDArray[numpy.bool_],
+    places: NDArray[numpy.uint32],
     grid: tuple[int, float, float],
     placing: Sequence[Sequence[float]],
-    reach: float,
+    options: object,
     remembered: NDArray[numpy.float32],
-) -> NDArray[numpy.float32]:
+) -> tuple[bool, NDArray[numpy.float32]]:
     """
-    How far `remembered` is over each cell within `reach`, or NaN. The seen cells then overwrite it.
+    Whether the scan's ground agrees with `remembered` and, if so, its elevations with the remembered
+    ones in the cells that hold no point. The seen cells then overwrite `remembered`.
     """
-
-def drive_empty_cells(
-    places: NDArray[numpy.uint32], grid: tuple[int, float, float]
-) -> NDArray[numpy.float32]:
-    """1 for each cell that holds no point, and 0 for the others."""
 
 def drive_cells(
     places: NDArray[numpy.uint32],

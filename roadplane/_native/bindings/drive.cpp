@@ -69,24 +69,23 @@ auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shap
     return std::pair(fused_labels, fused_scores);
 }
 
-Output<float> drive_exchange_ground(Field elevations, Array<const bool, 2> seen, GridShape shape, Placing placing,
-                                    float reach, Array<float, 2> remembered) {
+auto drive_fuse_ground(Field elevations, Array<const bool, 2> seen, Places places, GridShape shape, Placing placing,
+                       nb::handle given, Array<float, 2> remembered) {
+    GroundOptions options;
+    READ_OPTION(options, given, reach), READ_OPTION(options, given, agreement);
+    READ_OPTION(options, given, most_correction), READ_OPTION(options, given, fewest_compared);
     const Grid grid(shape);
     const size_t side = square_side(remembered);
     require(square_side(elevations, seen) == grid.side && side > 0 && side <= Grid::MOST_SIDE,
             "each cell needs an elevation, and the memory 1 to 512 cells a side");
-    auto rises = allocate<float>(grid.side, grid.side);
-    nb::gil_scoped_release released;
-    exchange_ground({elevations.data(), seen.data()}, grid, placing, reach, side, remembered.data(), rises.data());
-    return rises;
-}
-
-Output<float> drive_empty_cells(Places places, GridShape shape) {
-    const Grid grid(shape);
-    auto empty = allocate<float>(grid.side, grid.side);
-    nb::gil_scoped_release released;
-    find_empty({places.data(), places.size(), grid.side}, empty.data());
-    return empty;
+    auto fused = allocate<float>(grid.side, grid.side);
+    bool agrees;
+    {
+        nb::gil_scoped_release released;
+        agrees = fuse_ground({elevations.data(), seen.data()}, {places.data(), places.size(), grid.side}, grid, placing,
+                             options, side, remembered.data(), fused.data());
+    }
+    return std::pair(agrees, fused);
 }
 
 }  // namespace
@@ -96,11 +95,10 @@ void bind_drive(nb::module_& module) {
                "scores"_a.noconvert(), "grid"_a, "placing"_a, "options"_a, "beliefs"_a.noconvert(),
                "weights"_a.noconvert(),
                "Add the ground's scores to `beliefs` and `weights`, and return the labels and scores that they give.");
-    module.def("drive_exchange_ground", &drive_exchange_ground, "elevations"_a.noconvert(), "seen"_a.noconvert(),
-               "grid"_a, "placing"_a, "reach"_a, "remembered"_a.noconvert(),
-               "How far `remembered` is over each cell within `reach`, or NaN. The seen cells then overwrite it.");
-    module.def("drive_empty_cells", &drive_empty_cells, "places"_a.noconvert(), "grid"_a,
-               "1 for each cell that holds no point, and 0 for the others.");
+    module.def("drive_fuse_ground", &drive_fuse_ground, "elevations"_a.noconvert(), "seen"_a.noconvert(),
+               "places"_a.noconvert(), "grid"_a, "placing"_a, "options"_a, "remembered"_a.noconvert(),
+               "Whether the scan's ground agrees with `remembered` and, if so, its elevations with the remembered\n"
+               "ones in the cells that hold no point. The seen cells then overwrite `remembered`.");
     module.def("drive_cells", &drive_cells, "places"_a.noconvert(), "labels"_a.noconvert(), "scores"_a.noconvert(),
                "heights"_a.noconvert(), "side"_a, "headroom"_a,
                "For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest\n"

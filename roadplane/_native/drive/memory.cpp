@@ -1,6 +1,7 @@
 #include "drive/memory.hpp"
 
 #include "buffers.hpp"
+#include "scan/smoothing.hpp"
 
 namespace roadplane {
 namespace {
@@ -11,6 +12,7 @@ constexpr int SUM_BITS = 20;
 constexpr std::uint32_t ONE_POINT = 1u << SUM_BITS, FULL = ~0u << SUM_BITS;
 // A weight under this is forgotten.
 constexpr float FAINTEST = 1e-3f;
+constexpr SmoothingOptions DRIFT{16, INFINITE, 1.0f}, CORRECTION{1, INFINITE, 0.02f};
 
 // Writes the place in the memory of each ground point within reach, packed as a scan's are, and 0 for the others.
 void locate(const std::uint32_t* places, const std::uint8_t* labels, size_t count, const Grid grid,
@@ -139,6 +141,9 @@ void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& plac
         recall(spots + start, lesser(BLOCK, count - start), memory, options.hysteresis, labels + start, scores + start);
 }
 
+namespace {
+
+// For each of the scan's cells within `reach` metres, writes how far the remembered ground is over the scan's, or NaN.
 void exchange_ground(const ScanGround& ground, const Grid& grid, const Placing& placing, float reach, size_t side,
                      float* remembered, float* rises) {
     constexpr float UNKNOWN = std::numeric_limits<float>::quiet_NaN();
@@ -169,11 +174,40 @@ void exchange_ground(const ScanGround& ground, const Grid& grid, const Placing& 
     for (size_t i = 0; i < n_seen; ++i) remembered[seen[i].first] = seen[i].second;
 }
 
-void find_empty(const Binned& points, float* empty) {
-    std::fill_n(empty, points.side * points.side, 1.0f);
+// Turns the rises that cannot be used to 0, and returns how many seen cells were compared and how many agree.
+std::pair<std::int32_t, std::int32_t> compare(const bool* seen, size_t count, const GroundOptions options,
+                                              float* __restrict rises, float* __restrict agreeing,
+                                              float* __restrict usable) {
+    const auto* is_seen = reinterpret_cast<const std::uint8_t*>(seen);
+    std::int32_t compared = 0, agreed = 0;
+    for (size_t i = 0; i < count; ++i) {
+        const float size = std::fabs(rises[i]);
+        const std::int32_t agrees = is_seen[i] & (size < options.agreement), fits = size < options.most_correction;
+        compared += is_seen[i] & (size >= 0), agreed += agrees;
+        agreeing[i] = float(agrees), usable[i] = float(fits), rises[i] = fits ? rises[i] : 0.0f;
+    }
+    return {compared, agreed};
+}
+
+}  // namespace
+
+bool fuse_ground(const ScanGround& ground, const Binned& points, const Grid& grid, const Placing& placing,
+                 const GroundOptions& options, size_t side, float* remembered, float* elevations) {
+    const size_t count = grid.side * grid.side;
+    const Buffer<float> fields(3 * count);
+    float *rises = fields, *agreeing = rises + count, *usable = agreeing + count;
+    exchange_ground(ground, grid, placing, options.reach, side, remembered, rises);
+    const auto [compared, agreed] = compare(ground.seen, count, options, rises, agreeing, usable);
+    if (size_t(compared) > options.fewest_compared && compared > 2 * agreed) return false;
+    // Poses are a few centimetres out, by as much as the ground that is seen again appears to have moved.
+    smooth(grid.side, rises, agreeing, nullptr, DRIFT, elevations);
+    for (size_t i = 0; i < count; ++i) rises[i] -= elevations[i];
+    smooth(grid.side, rises, usable, nullptr, CORRECTION, elevations);
     points.for_each_block([=](size_t, size_t size, const std::uint32_t* cell) {
-        for (size_t i = 0; i < size; ++i) empty[cell[i]] = 0;
+        for (size_t i = 0; i < size; ++i) elevations[cell[i]] = 0;
     });
+    for (size_t i = 0; i < count; ++i) elevations[i] += ground.elevations[i];
+    return true;
 }
 
 }  // namespace roadplane

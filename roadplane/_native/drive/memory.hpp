@@ -29,12 +29,14 @@ struct ScanGround {
     const bool* seen;
 };
 
-// For each of the scan's cells within `reach` metres, writes how far the remembered ground is over the scan's, or NaN.
-// Then the seen cells' ground replaces the remembered.
-void exchange_ground(const ScanGround& ground, const Grid& grid, const Placing& placing, float reach, size_t side,
-                     float* remembered, float* rises);
+struct GroundOptions {
+    float reach, agreement, most_correction;  // metres
+    size_t fewest_compared;
+};
 
-// Writes 1 for each cell that holds no point, and 0 for the others.
-void find_empty(const Binned& points, float* empty);
+// Writes the scan's elevations, with the remembered ground in the cells that hold no point, unless the two disagree.
+// The seen cells' ground then replaces the remembered, a square of `side` cells.
+bool fuse_ground(const ScanGround& ground, const Binned& points, const Grid& grid, const Placing& placing,
+                 const GroundOptions& options, size_t side, float* remembered, float* elevations);
 
 }  // namespace roadplane

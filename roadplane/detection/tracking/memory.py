@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +18,8 @@ CELL = 0.25
 SIDE, SLACK = 288, 11
 
 
-class FusionOptions(NamedTuple):
+@dataclass(frozen=True)
+class FusionOptions:
     """Lengths are cells."""
 
     reach: float = 32 / CELL
@@ -87,24 +87,10 @@ class Memory:
         self, surface: ScanSurface, placing: Axes, places: NDArray[np.uint32]
     ) -> ScanSurface | None:
         """The surface, with remembered ground in the cells that hold no point. None if the two disagree."""
-        shape, seen = surface.grid.shape, surface.seen
-        rises = core.drive_exchange_ground(
-            surface.elevations, seen, shape, placing, GROUND.reach, self._ground
+        agrees, elevations = core.drive_fuse_ground(
+            surface.elevations, surface.seen, places, surface.grid.shape, placing, GROUND, self._ground
         )
-        sizes = np.abs(rises)
-        compared, agreeing = (sizes < np.inf) & seen, (sizes < GROUND.agreement) & seen
-        if np.count_nonzero(compared) > max(GROUND.fewest_compared, 2 * int(np.count_nonzero(agreeing))):
-            return None
-        usable = sizes < GROUND.most_correction
-        np.copyto(rises, 0, where=~usable)
-        # Poses are a few centimetres out, by as much as the ground that is seen again appears to have moved.
-        drift = core.smooth_field(rises, agreeing.astype(np.float32), 0.0, 16, np.inf, 1.0)
-        rises -= drift
-        empty = core.drive_empty_cells(places, shape)
-        corrections = core.smooth_field(rises, usable.astype(np.float32), 0.0, 1, np.inf, 0.02)
-        corrections *= empty
-        corrections += surface.elevations
-        return ScanSurface(surface.grid, corrections, seen)
+        return ScanSurface(surface.grid, elevations, surface.seen) if agrees else None
 
 
 def _shift_in_place(field: Field, rows: int, columns: int, blank: float) -> None:
