@@ -197,3 +197,14 @@ def test_the_plane_is_a_landing_and_does_not_slant_down_the_stairs(width, rise, 
     found = roadplane.detect(points).plane
     assert np.degrees(abs(np.arccos(found.normal[2]) - np.arctan(slope))) < 3
     assert (abs(found.distance(points)) < 0.1).mean() > 0.35
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.03])
+def test_the_foot_of_a_wall_is_not_ground(noise):
+    random = np.random.default_rng(0)
+    floor = np.column_stack([random.uniform(0, 12, (30_000, 2)), random.normal(0, noise, 30_000)])
+    along, z = random.uniform(0, [12, 2], (40_000, 2)).T
+    wall = np.column_stack([along, 5 + along / 3 + random.normal(0, 0.01, len(z)), z])
+    found = find_terrain(np.vstack([floor, wall])).labels
+    assert found[: len(floor)].mean() > 0.99
+    assert found[len(floor) :][(z > 2.5 * noise + 0.03) & (z < 0.15)].mean() < 0.1

@@ -92,16 +92,13 @@ Output<double> terrain_vertices(Table<Cell> table, const Named& values) {
     return to_table(vertices);
 }
 
-// Calls use(index, point, sample) for each placed point.
-template <typename Read, typename Use>
-void sample_surface(const std::vector<Vertex>& vertices, size_t count, Read read, Use use) {
+// Calls use(sampler) with the vertices' surface.
+template <typename Use>
+void with_surface(const std::vector<Vertex>& vertices, Use use) {
     const std::vector<Point> corners(vertices.begin(), vertices.end());
     Tin tin(corners);
     tin.insert(those(corners.size(), [](size_t) { return true; }));
-    Sampler sampler(tin, vertices);
-    for_each_cell(count, read, [&](const Row* row, const Row* last) {
-        for (; row < last; ++row) use(row->index, row->point, sampler.at(row->point));
-    });
+    use(Sampler(tin, vertices));
 }
 
 template <typename T>
@@ -113,9 +110,8 @@ std::pair<Output<std::uint8_t>, Output<float>> terrain_labels(Points<T> points, 
     auto heights = allocate<float>(count);
     nb::gil_scoped_release released;
     std::fill_n(labels.data(), count, 255), std::fill_n(heights.data(), count, std::nanf(""));
-    sample_surface(vertices, count, read, [&](size_t i, const Point& p, const Sample& sample) {
-        labels.data()[i] = is_ground(p.z, sample);
-        heights.data()[i] = float(p.z - sample.z);
+    with_surface(vertices, [&](Sampler sampler) {
+        for_each_cell(count, read, Labeller(sampler, labels.data(), heights.data()));
     });
     return {labels, heights};
 }
@@ -129,8 +125,12 @@ Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb
     nb::gil_scoped_release released;
     std::fill_n(elevations.data(), count, std::nan(""));
     const auto read = [view = places.view()](size_t i) { return Point{view(i, 0), view(i, 1), 0}; };
-    sample_surface(vertices, count, read, [&](size_t i, const Point&, const Sample& sample) {
-        if (sample.gap <= reach) elevations.data()[i] = sample.z;
+    with_surface(vertices, [&](Sampler sampler) {
+        for_each_cell(count, read, [&](const Row* row, const Row* last) {
+            for (; row < last; ++row)
+                if (const Sample sample = sampler.at(row->point); sample.gap <= reach)
+                    elevations.data()[row->index] = sample.z;
+        });
     });
     return elevations;
 }

@@ -7,6 +7,19 @@ namespace {
 constexpr double WIDEST_CIRCLE = 48;
 // Metres for which a vertex's slope goes on where there is no triangle.
 constexpr double OVERHANG = 3;
+// Metres over the ground within which a thing is taken to stand on what is under it.
+constexpr double LOW = 0.75;
+
+// A kerb or a bank lies somewhere between two vertices, so the ground reaches towards the level of either.
+bool is_ground(double z, const Sample& s) {
+    if (is_at_wall(s) && lesser(std::abs(z - s.highest), std::abs(z - s.lowest)) < s.band) return true;
+    return z < lesser(s.highest, s.z + s.band) + s.band && z > greater(s.lowest, s.z - s.band) - s.band;
+}
+
+// One bit for each of a cell's four by four columns.
+unsigned column_of(const Point& p) {
+    return 1u << ((round_down(p.x * (4 / CELL)) & 3) + 4 * (round_down(p.y * (4 / CELL)) & 3));
+}
 
 }  // namespace
 
@@ -39,6 +52,22 @@ Sample Sampler::at(const Point& p) {
     const double gap = distance(a, p);
     const double z = a.z + (a.slope_x * (p.x - a.x) + a.slope_y * (p.y - a.y)) * OVERHANG / greater(gap, OVERHANG);
     return {z, lesser(z, a.z), greater(z, a.z), a.slope_x, a.slope_y, a.band, gap};
+}
+
+void Labeller::operator()(const Row* first, const Row* last) {
+    unsigned built_on = 0;
+    raised.clear();
+    for (const Row* row = first; row < last; ++row) {
+        const Sample sample = sampler.at(row->point);
+        const double height = row->point.z - sample.z;
+        const bool ground = is_ground(row->point.z, sample);
+        labels[row->index] = ground, heights[row->index] = float(height);
+        if (!ground && height > 0 && height < LOW) built_on |= column_of(row->point);
+        if (ground && height > sample.band / 3 && !is_at_wall(sample)) raised.push_back(row);
+    }
+    // The foot of a wall or a wheel is within the band too, and a vehicle's map is dense with them.
+    for (const Row* row : raised)
+        if (built_on & column_of(row->point)) labels[row->index] = 0;
 }
 
 }  // namespace roadplane::terrain

@@ -33,10 +33,18 @@ inline bool is_at_wall(const Sample& s) {
     return s.highest - s.lowest > 1 && s.slope() > 1;
 }
 
-// A kerb or a bank lies somewhere between two vertices, so the ground reaches towards the level of either.
-inline bool is_ground(double z, const Sample& s) {
-    if (is_at_wall(s) && lesser(std::abs(z - s.highest), std::abs(z - s.lowest)) < s.band) return true;
-    return z < lesser(s.highest, s.z + s.band) + s.band && z > greater(s.lowest, s.z - s.band) - s.band;
-}
+// Sets the label and the height of each of one cell's rows, at its index.
+class Labeller {
+public:
+    Labeller(Sampler sampler, std::uint8_t* labels, float* heights)
+        : sampler(sampler), labels(labels), heights(heights) {}
+    void operator()(const Row* first, const Row* last);
+
+private:
+    Sampler sampler;
+    std::uint8_t* labels;
+    float* heights;
+    std::vector<const Row*> raised;
+};
 
 }  // namespace roadplane::terrain
