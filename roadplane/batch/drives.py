@@ -34,7 +34,7 @@ def follow(tasks: list[Task]) -> Iterator[Outcome]:
 
     def label(scan: Scan, pose: Any) -> Result:
         result = detect(scan, settings) if pose is None else tracker.detect(scan, pose)
-        if job.trajectory is not None and result.scene == "map":
+        if job.trajectory is not None:
             result = import_module("roadplane.survey").with_road(scan, result, job.trajectory)
         return result
 

@@ -170,17 +170,20 @@ def split(
 def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
     """A map's result, with the road along a vehicle's (K, 4, 4) poses, which are in the map's frame and unit.
 
-    If the poses are high over the ground, as a drone's are, the result is returned as it is.
+    If the poses are high over the ground, as a drone's are, the result is returned as it is. So is a scan's,
+    unless the path runs over its ground: a map of a few car lengths still looks like one scan.
     """
-    if not result.settings.road or result.scene != "map":
+    if not result.settings.road or result.settings.scene == "scan" or result.settings.method != "dpcp":
         return result
     scan, axes = as_scan(scan), np.array(level_axes([*result.up.tolist(), 0]))
     cloud = np.zeros((len(scan.points), 4))
     cloud[:, :3] = result.positions() @ axes.T * result.metres
     if (intensity := scan.fields.get("intensity")) is not None and intensity.ndim == 1:
         cloud[:, 3] = intensity
-    tiles = {key: thin(cloud[rows]) for key, rows in TILING.group(cloud).items()}
     places = stations(poses, result.metres) @ axes.T
+    if result.scene == "scan" and not _runs_over(places, cloud[result.ground]):
+        return result
+    tiles = {key: thin(cloud[rows]) for key, rows in TILING.group(cloud).items()}
     require_on_map(places, *box_of(cloud[result.labels != INVALID]))
     fields = {
         key: find_field(key, TILING.window(key, tiles.get, 4), near, result.settings)
@@ -191,6 +194,13 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
         return result
     labels, scores = split(np.where(result.ground, np.uint8(ROAD), result.labels), cloud, fields.get)
     return replace(result, labels=labels, road_score=scores)
+
+
+def _runs_over(places: Table, ground: Table) -> bool:
+    from scipy.spatial import KDTree
+
+    gaps = KDTree(ground[:: 1 + len(ground) // 50_000, :2]).query(places[:, :2])[0]
+    return len(places) > 2 and bool(np.mean(gaps < STRIDE / 2) > 0.8)
 
 
 def find_edges(fields: Iterable[tuple[Key, RoadField | None]], box: Table) -> list[Table]:

@@ -69,3 +69,19 @@ def test_poses_in_another_frame_are_refused(drive):
     local[:, :3, 3] -= SHIFT
     with pytest.raises(DataError, match="outside the map"):
         survey.with_road(scan, result, local)
+
+
+def test_a_short_map_that_looks_like_a_scan_follows_its_path_too(drive):
+    scan, classes, poses, _ = drive
+    rows = slice(len(classes) * 6 // 20)
+    short = roadplane.Scan(scan.points[rows], {"intensity": scan.fields["intensity"][rows]})
+    result = roadplane.detect(short)
+    found = survey.with_road(short, result, poses[:6])
+    assert result.scene == "scan"
+    assert (found.road != result.road).any()
+    assert scores.road_f1(classes[rows], found.road) > 0.88
+    assert found.edges
+    assert survey.with_road(short, result, poses[:1]) is result
+    poses = poses.copy()
+    poses[:, 1, 3] += 300
+    assert survey.with_road(short, result, poses) is result
