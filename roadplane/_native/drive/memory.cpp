@@ -200,9 +200,12 @@ bool fuse_ground(const ScanGround& ground, const Binned& points, const Grid& gri
     const auto [compared, agreed] = compare(ground.seen, count, options, rises, agreeing, usable);
     if (size_t(compared) > options.fewest_compared && compared > 2 * agreed) return false;
     // Poses are a few centimetres out, by as much as the ground that is seen again appears to have moved.
-    smooth(grid.side, rises, agreeing, nullptr, DRIFT, elevations);
+    const Spans everywhere(grid.side);
+    std::fill_n(elevations, count, 0.0f);
+    smooth({everywhere, rises, agreeing}, DRIFT, 1, elevations);
     for (size_t i = 0; i < count; ++i) rises[i] -= elevations[i];
-    smooth(grid.side, rises, usable, nullptr, CORRECTION, elevations);
+    std::fill_n(elevations, count, 0.0f);
+    smooth({everywhere, rises, usable}, CORRECTION, 1, elevations);
     points.for_each_block([=](size_t, size_t size, const std::uint32_t* cell) {
         for (size_t i = 0; i < size; ++i) elevations[cell[i]] = 0;
     });
