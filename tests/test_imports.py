@@ -15,7 +15,7 @@ OPTIONAL = {"CSF", "distributed", "kiss_icp", "linefit", "open3d", "pypatchworkp
 def test_every_module_loads():
     assert "roadplane.subspace.estimator" in MODULES
     for name in MODULES:
-        if name.endswith((".__main__", "._native.avx2")):
+        if name.endswith((".__main__", ".avx2", ".avx512")):
             continue
         try:
             importlib.import_module(name)

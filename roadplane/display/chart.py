@@ -50,7 +50,7 @@ def panel(series: Series, with_x_axis: bool) -> Iterator[str]:
     yield f'<text y="-8" font-weight="bold">{series.title}</text>'
     for tick in ticks(low, high, 5):
         yield f'<path d="M0 {y(tick)}h{WIDTH}" stroke="{GRID}"/>'
-        yield f'<text x="-6" y="{y(tick)}" dy="4" text-anchor="end">{tick:z.10g}</text>'
+        yield f'<text x="-6" y="{y(tick)}" dy="4" text-anchor="end">{tick + 0.0:.10g}</text>'
 
     # A column of pixels shows the least and greatest of its scans, so no spike is lost in a long drive.
     starts = np.arange(0, count, math.ceil(count / WIDTH))
@@ -71,7 +71,8 @@ def panel(series: Series, with_x_axis: bool) -> Iterator[str]:
             pen = "L"
     yield f'<path d="{line}" fill="none" stroke="{LINE}" {STROKE}/>'
     yield f'<path d="M0 {y(series.median)}h{WIDTH}" stroke="{MEDIAN}" stroke-dasharray="6 4"/>'
-    yield f'<text x="{WIDTH}" y="-8" text-anchor="end" fill="{MEDIAN}">median {series.median:z.3f}</text>'
+    median = round(series.median, 3) + 0.0  # never -0
+    yield f'<text x="{WIDTH}" y="-8" text-anchor="end" fill="{MEDIAN}">median {median:.3f}</text>'
     yield f'<rect width="{WIDTH}" height="{PANEL_HEIGHT}" fill="none" stroke="gray"/>'
     if with_x_axis:
         for tick in ticks(0, count - 0.5, min(10, count - 0.5)):

@@ -20,7 +20,7 @@ def solve(problem: Problem) -> Iterates:
     state = np.array([problem.start.T, np.zeros_like(problem.start.T)])
     for k in count():
         core.psgm_step(problem.rows, state, 0.0, state)  # a step of 0 only takes the subgradient
-        B, G = state.mT
+        B, G = state.swapaxes(1, 2)
         U, singular_values, Wt = np.linalg.svd(-G, full_matrices=False)
         angles = FIRST_STEP * 0.5 ** (k // PERIOD) * singular_values
         B = (B @ Wt.T * np.cos(angles) + U * np.sin(angles)) @ Wt

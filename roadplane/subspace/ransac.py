@@ -42,4 +42,4 @@ def candidates(problem: Problem) -> Iterator[Matrix]:
     while True:
         picks = [random.choice(count, problem.dimension, replace=False) for _ in range(batch)]
         samples = problem.rows[:, picks].transpose(1, 0, 2).astype(np.float64)
-        yield from np.ascontiguousarray(complement(samples).mT)
+        yield from np.ascontiguousarray(complement(samples).swapaxes(-1, -2))
