@@ -53,7 +53,10 @@ class Messages:
         if topic == "grid":
             grid, lift = self._grid()
             pose = rotations.pose_of(grid.axes.T, grid.origin + lift * grid.axes[2])
-            return cdr.occupancy_grid(self.header, _COSTS.take(grid.classes), grid.cell, pose)
+            costs = np.frombuffer(
+                grid.classes.tobytes().translate(_COSTS.data), np.int8
+            )  # a third of take's time
+            return cdr.occupancy_grid(self.header, costs.reshape(grid.classes.shape), grid.cell, pose)
         if topic == "edges":
             return cdr.line_markers(self.header, "edges", self._edges(), _EDGE_WIDTH, _EDGE_COLOUR)
         labels = self.labels

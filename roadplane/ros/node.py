@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import OccupancyGrid, Odometry
@@ -173,6 +174,9 @@ def _qos(depth: int, reliable: bool, latched: bool) -> Any:
 
 def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNode] = RoadplaneNode) -> None:
     """Until the process is interrupted or told to end."""
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each cloud's messages
+    # come in new pages, whose faults take longer than the detector.
+    np.empty(31 << 20, np.uint8)
     try:
         rclpy.init(args=["roadplane", *ros_arguments])
     except RuntimeError as error:

@@ -13,6 +13,8 @@ VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", 
 @pytest.fixture(autouse=True)
 def without_ros(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "rclpy", None)
+    monkeypatch.delitem(sys.modules, "roadplane.ros.node", raising=False)
+    monkeypatch.delattr("roadplane.ros.node", raising=False)
     monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if k not in VARIABLES})
     monkeypatch.chdir(tmp_path)
 
