@@ -23,26 +23,46 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.10", "3.13"]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: scripts/check
+        env:
+          SKBUILD_CMAKE_DEFINE: ROADPLANE_WERROR=ON
 
   builds:
-    name: Sanitizers, compilers, installs and an old processor
+    name: Sanitizers, compilers, an install, Arm and an old processor
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
-        with:
-          fetch-depth: 0 # one check installs from the repository
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2 # for an Arm Python
+        with:
+          init-shell: none
       - run: scripts/check-builds
+
+  ros:
+    name: The node, on the ${{ matrix.end }} Python and libraries
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { end: newest, python: "3.11" } # that of Kilted's wheels
+          - { end: oldest, python: "3.10" }
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: scripts/check-ros ${{ matrix.end }}
 
   wheels:
     name: Wheels on ${{ matrix.os }}

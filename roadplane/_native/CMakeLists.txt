@@ -3,6 +3,7 @@ project(roadplane LANGUAGES CXX)
 
 option(ROADPLANE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(ROADPLANE_WERROR "Treat compiler warnings as errors" OFF)
+option(ROADPLANE_WIDER "Also build the AVX2 and AVX-512 modules, which on x86-64 are faster" ON)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -48,7 +49,7 @@ check_cxx_source_compiles("
   #error
   #endif
   int main() {}" TARGETS_X86_64)
-if(TARGETS_X86_64)
+if(TARGETS_X86_64 AND ROADPLANE_WIDER)
   add_path(avx2 $<IF:$<BOOL:${MSVC}>,/arch:AVX2,-mavx2>)
   target_compile_definitions(portable PRIVATE ROADPLANE_BUILDS_AVX2)
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
