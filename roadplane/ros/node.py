@@ -174,8 +174,8 @@ def _qos(depth: int, reliable: bool, latched: bool) -> Any:
 
 def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNode] = RoadplaneNode) -> None:
     """Until the process is interrupted or told to end."""
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each cloud's messages
-    # come in new pages, whose faults take longer than the detector.
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each cloud's
+    # messages come in new pages, whose faults take longer than the detector.
     np.empty(31 << 20, np.uint8)
     try:
         rclpy.init(args=["roadplane", *ros_arguments])
