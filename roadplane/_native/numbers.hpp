@@ -79,7 +79,7 @@ T sum_in_lanes(size_t count, Term term) {
     T lanes[LANES] = {};
     const size_t whole = count - count % LANES;
     for (size_t i = 0; i < whole; i += LANES)
-        for (size_t lane = 0; lane < LANES; ++lane) lanes[lane] += term(i + lane);
+        for (size_t lane = 0; lane < LANES; ++lane) lanes[lane] += term(i + lane);  // vectorised
     T total = 0;
     for (size_t i = whole; i < count; ++i) total += term(i);
     for (size_t lane = 0; lane < LANES / 2; ++lane) lanes[lane] += lanes[lane + LANES / 2];

@@ -30,7 +30,7 @@ void turn(const Coordinates<T>& in, size_t count, const Placement placement, flo
     for (size_t k = 0; k < 3; ++k) moved[k] = float(centre[k] - placement.centre[k]);
     const Vector shift = {dot(axes[0], moved), dot(axes[1], moved), dot(axes[2], moved)};
     const T reach = T(placement.reach) * T(placement.reach);
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         const T px = in.x[i], py = in.y[i], pz = in.z[i];
         const bool valid = is_valid(px, py, pz) & (!Bounded || px * px + py * py + pz * pz < reach);
         const float x = float(valid ? px - centre[0] : std::numeric_limits<T>::quiet_NaN());
@@ -46,11 +46,11 @@ void locate(const float* along, const float* across, const float* height, size_t
             std::uint32_t* __restrict place, std::uint32_t* __restrict cell, std::int32_t* __restrict steps) {
     alignas(64) float density[BLOCK];
     const auto side = std::uint32_t(grid.side);
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         density[i] = grid.density_at(along[i], across[i]);
         steps[i] = std::int32_t(greater(1.5f, lesser(2 * NONE - 0.5f, height[i] * STEPS + (NONE + 0.5f)))) - NONE;
     }
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         place[i] = grid.place_at(along[i] * density[i], across[i] * density[i]);
         cell[i] = cell_of(place[i], side);
     }
@@ -74,7 +74,7 @@ inline void lower(Extremes& cell, const std::int32_t& steps, const Extremes offs
 void unpack(const Extremes* cells, size_t count, std::int32_t headroom, float* __restrict lowest,
             float* __restrict tops) {
     const Extremes offsets = offsets_for(headroom);
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         const std::int32_t low = cells[i].least[0], first = std::int16_t(offsets.least[1] - cells[i].least[1]);
         const std::int32_t second = std::int16_t(offsets.least[2] - cells[i].least[2]), last = -cells[i].least[3];
         const std::int32_t raised = 2 * low < 3 * headroom ? second : last, top = 2 * low < headroom ? first : raised;

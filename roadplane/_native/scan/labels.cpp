@@ -21,7 +21,7 @@ bool set_band(float lowest, float top, std::int32_t band, float& surface) {
 void set_each(size_t count, const float* lowest, const float* tops, const float* levels, const float* bare,
               const LabelOptions options, std::int32_t* __restrict bands, float* __restrict surface,
               std::uint8_t* __restrict seen) {
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         const float own = levels[i], filled = surface[i], ground = bare[i] > 0 ? own : filled;
         bands[i] = Band::pack(ground, reach_over(lowest[i], tops[i], ground, options), options.depth);
         seen[i] = set_band(lowest[i], tops[i], bands[i], surface[i]);
@@ -55,7 +55,7 @@ void label(const Binned& points, const std::int32_t* bands, float* heights, std:
         for (size_t i = 0; i < size; ++i) own[i] = bands[cell[i]];
         float* __restrict height = heights + start;
         std::uint8_t* __restrict label = labels + start;
-        for (size_t i = 0; i < size; ++i) {
+        for (size_t i = 0; i < size; ++i) {  // vectorised
             const float above = height[i] - Band::surface(own[i]);
             const std::int32_t ground = (above > -Band::under(own[i])) & (above < Band::over(own[i]));
             const std::int32_t invalid = above != above;

@@ -98,7 +98,7 @@ private:
 void measure_roughness(size_t count, const float* lowest, const float* tops, const float* bare, const float* ground,
                        const ObstacleOptions& given, float* __restrict roughness, float* __restrict weights) {
     const float tallest = given.tallest, wall = given.wall_roughness, widest = given.widest;
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         const float over = tops[i] - ground[i], under = ground[i] - lowest[i];
         const bool is_low = (bare[i] > 0) | (over < tallest), is_wall = !is_low & (under > -tallest);
         roughness[i] = is_low ? lesser(greater(over, under), widest) : wall;

@@ -22,7 +22,7 @@ void unwarp_block(const Grid grid, const std::uint32_t* places, const float* hei
     const auto from_middle = [&](std::uint32_t steps) {
         return (float(std::int32_t(steps)) + 0.5f) * (1.0f / (1 << FRACTION_BITS)) - grid.middle;
     };
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         const float x = from_middle(places[i] & 0xffff), y = from_middle(places[i] >> 16),
                     out = std::sqrt(x * x + y * y);
         const float width = out < grid.middle - 2.6f ? grid.width_at(out) : NOTHING;
@@ -33,7 +33,7 @@ void unwarp_block(const Grid grid, const std::uint32_t* places, const float* hei
 
 // From what each cell holds and the sum of its elevations, to its class and their mean.
 void conclude(const Tally* tallies, size_t cells, std::uint8_t* __restrict classes, float* __restrict elevations) {
-    for (size_t cell = 0; cell < cells; ++cell) {
+    for (size_t cell = 0; cell < cells; ++cell) {  // vectorised
         // Deep points under seen ground are reflections. Alone, they may be a drop.
         const std::uint32_t holds = classes[cell], ground = tallies[cell].lead > 0 ? 1 : 2;
         const bool blocked = ((holds & STANDING) != 0) | (holds == DEEP);
@@ -66,7 +66,7 @@ void rasterise(const float* points, const float* heights, const std::uint8_t* la
         std::int32_t row[BLOCK], column[BLOCK], lead[BLOCK];
         std::uint32_t holds[BLOCK];  // nothing, for a point that is left out
         float elevation[BLOCK];
-        for (size_t i = 0; i < size; ++i) {
+        for (size_t i = 0; i < size; ++i) {  // vectorised
             const float* point = points + 3 * (start + i);
             const float x = point[0] / options.cell, y = point[1] / options.cell, height = heights[start + i];
             const std::int32_t label = labels[start + i];

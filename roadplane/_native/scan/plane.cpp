@@ -89,7 +89,7 @@ float weigh_by_range(const Sample& points, float share, float* weights) {
         ranges[i] = std::sqrt(points.x[i] * points.x[i] + points.y[i] * points.y[i]);
     std::fill_n(weights, points.count, 1.0f);
     const float scale = greater(NEAREST, quantile(share, ranges, weights, points.count));
-    for (size_t i = 0; i < points.count; ++i) {
+    for (size_t i = 0; i < points.count; ++i) {  // vectorised
         const float far = ranges[i] * ranges[i] / (scale * scale);
         weights[i] = 1 / (1 + far * far);
     }

@@ -42,7 +42,7 @@ private:
     // Sectors are equal steps round a diamond, which needs no arctangent.
     static void sort(size_t count, const float* x, const float* y, std::int32_t sectors, float* __restrict range,
                      std::int32_t* __restrict sector, std::int32_t* __restrict ring) {
-        for (size_t i = 0; i < count; ++i) {
+        for (size_t i = 0; i < count; ++i) {  // vectorised
             range[i] = std::sqrt(x[i] * x[i] + y[i] * y[i]);
             const float turn = 2 + std::copysign(1 - x[i] / (std::abs(x[i]) + std::abs(y[i]) + 1e-9f), y[i]);
             sector[i] = std::int32_t(lesser(float(sectors - 1), greater(0.0f, turn * float(sectors / 4))));

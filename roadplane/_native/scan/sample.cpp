@@ -42,7 +42,7 @@ std::pair<size_t, std::int32_t> hash_block(const Coordinates<T>& block, size_t s
     // Within this, the coordinates' sizes cannot add up to an invalid point's.
     const float within = lesser(reach * reach, FARTHEST * FARTHEST / 4);
     std::int32_t most = 0, valid = 0;
-    for (size_t i = 0; i < size; ++i) {
+    for (size_t i = 0; i < size; ++i) {  // vectorised
         const T x = block.x[i], y = block.y[i], z = block.z[i], square = x * x + y * y + z * z;
         const std::int32_t counts = -std::int32_t((square > 0) & (square < within));
         hashes[i] = hash_of(x, y, z) | std::uint32_t(~counts);

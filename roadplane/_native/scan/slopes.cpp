@@ -35,7 +35,7 @@ std::vector<size_t> seed(const Terrain terrain, const Spans& spans, float near) 
         const float *level = terrain.level + at, *surface = terrain.surface + at, *lowest = terrain.lowest + at;
         float* __restrict bare = terrain.bare + at;
         std::uint8_t* __restrict waiting = state + at;
-        for (size_t i = 0; i < count; ++i) {
+        for (size_t i = 0; i < count; ++i) {  // vectorised
             const bool flat = (bare[i] == 1) & (lowest[i] < INFINITE), close = std::abs(level[i] - surface[i]) < near;
             bare[i] = float(flat & close), waiting[i] = flat & !close;
         }

@@ -10,7 +10,7 @@ template <size_t Rows, bool Robust>
 void sum_rows(const float* level, const float* given, const float* prior, size_t side, size_t count, float reach,
               float* __restrict weights, float* __restrict residuals) {
     const float upward = 1 / reach, downward = -0.5f / reach;
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         float weight_sum = 0, residual_sum = 0;
         for (size_t row = 0; row < Rows; ++row) {
             const float residual = level[row * side + i] - prior[row * side + i];
@@ -29,7 +29,7 @@ void sum_rows(const float* level, const float* given, const float* prior, size_t
 
 template <size_t Block>
 void sum_columns(const float* columns, size_t blocks, float* __restrict out) {
-    for (size_t j = 0; j < blocks; ++j) {
+    for (size_t j = 0; j < blocks; ++j) {  // vectorised
         float total = columns[j * Block];
         for (size_t k = 1; k < Block; ++k) total += columns[j * Block + k];
         out[j] = total;
@@ -45,7 +45,7 @@ float from_centre(size_t k) {
 // Interpolates one value a block, with one more before and after, to one a column.
 template <size_t Block>
 void spread_row(const float* means, size_t blocks, float* __restrict out) {
-    for (size_t j = 0; j < blocks; ++j) {
+    for (size_t j = 0; j < blocks; ++j) {  // vectorised
         const float own = means[j], before = (means - 1)[j] - own, after = means[j + 1] - own;
         for (size_t k = 0; k < Block; ++k)
             out[j * Block + k] = own + from_centre<Block>(k) * (2 * k < Block ? before : after);

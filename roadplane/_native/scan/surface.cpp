@@ -5,7 +5,7 @@ namespace {
 
 void level_cells(size_t count, const float* low, const float* top, float flat_span, float upright_weight,
                  float* __restrict level, float* __restrict weight) {
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < count; ++i) {  // vectorised
         const float span = top[i] - low[i], occupied = low[i] < INFINITE ? low[i] : 0.0f;
         level[i] = occupied + (span < flat_span ? span / 2 : 0.0f);
         weight[i] = span < flat_span ? 1.0f : (low[i] < INFINITE ? upright_weight : 0.0f);
