@@ -36,18 +36,18 @@ def read(path: Path) -> Record:
 
 def require_ours(path: Path, files: Iterable[str]) -> None:
     """Raise unless the record at `path`, and each of `files` from its folder, is absent or ours."""
-    record = read(path)
+    folder = os.path.dirname(path)  # noqa: PTH120
+    present = [file for file in (path.name, *files) if os.path.lexists(os.path.join(folder, file))]  # noqa: PTH118
+    record = read(path) if present else {}
     entries = {entry["file"]: entry for entry in record.get("outputs", {}).values()}
-    for file in (path.name, *files):
-        if not os.path.lexists(target := f"{path.parent}/{file}"):
-            continue
+    for file in present:
         if file == path.name:
             known, intact = bool(record), "digest" not in record or record["digest"] == seal(record)
         else:
             known, intact = file in entries, file in entries and is_intact(path, entries[file])
         if not (known and intact):
             why = "has changed since roadplane wrote it" if known else "roadplane has no record of writing it"
-            raise FileError(f"{Path(target)}: {why}; choose another -o, or replace it with --force")
+            raise FileError(f"{Path(folder, file)}: {why}; choose another -o, or replace it with --force")
 
 
 def is_intact(path: Path, entry: dict[str, Any]) -> bool:
@@ -77,7 +77,7 @@ def recording(path: Path, record: Record) -> Iterator[None]:
             entry |= {"bytes": os.path.getsize(partial), "digest": digest(partial)}  # noqa: PTH202
         record["digest"] = seal(record)
         # One key a line: easy to read, and several times quicker than json's own indenting.
-        lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
+        lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in record.items())
         files = list(held)
         write_text(path, f"{{\n{lines}\n}}\n")
         with writing_to(path):

@@ -14,7 +14,8 @@ MOST_DRIVES = 8  # whose mountings are printed one by one
 
 def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
     """What a scan's JSON reports. `seconds` is the detector's time, without reading or writing."""
-    counts = {label: int(np.count_nonzero(result.labels == label)) for label in LABELS}
+    counts = {label: int(np.count_nonzero(result.labels == label)) for label in LABELS[1:]}
+    counts[NON_GROUND] = len(result.labels) - sum(counts.values())
     found = map_figures(result, counts, result.road_score is not None, unit, seconds)
     found |= {"scene": result.scene, "up": result.up.tolist()}
     if result.sensor is not None:

@@ -68,7 +68,8 @@ class Plan:
         self.heading |= {"settings": settings.recorded(), "input": source | {"stamp": stamp(frame.file)}}
         self.heading |= {"timestamp": frame.timestamp, "context": task.context}
         self.old = old = ownership.read(self.path)
-        self.same = not job.force and (self.heading | {"digest": ownership.seal(old)}).items() <= old.items()
+        is_current = not job.force and self.heading.items() <= old.items()
+        self.same = is_current and old.get("digest") == ownership.seal(old)
         calib = settings.calib and str(Path(start, settings.calib))
         self.cameras = {kind: outputs.camera_files(kind, frame, calib) for kind in settings.save}
         self.missing: dict[str, dict[str, Any]] = {}
