@@ -50,6 +50,14 @@ def read(path: Path) -> Scan:
 
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
+    header, columns = encode(scan, len(scan.points), own_names)
+    with atomic_write(path) as file:
+        file.write(header)
+        write_records(file, columns, record_type(columns))
+
+
+def encode(scan: Scan, count: int, own_names: bool = False) -> tuple[bytes, Table]:
+    """The header for `count` points like the scan's, and the scan's columns."""
     columns, notes = pack(scan_columns(scan, own_names=own_names), _TYPE_NAMES)
     if "red" in scan.added:  # CloudCompare colours by the first property that has "red" anywhere in its name
         columns = {name: columns[name] for name in (*list(columns)[:3], "red", "green", "blue", *columns)}
@@ -57,13 +65,11 @@ def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
         "ply",
         "format binary_little_endian 1.0",
         *(f"comment {note}" for note in notes + notes_of(scan)),
-        f"element vertex {len(scan.points)}",
+        f"element vertex {count}",
         *(f"property {_TYPE_NAMES[values.dtype.str[1:]]} {name}" for name, values in columns.items()),
         "end_header\n",
     ]
-    with atomic_write(path) as file:
-        file.write("\n".join(header).encode())
-        write_records(file, columns, record_type(columns))
+    return "\n".join(header).encode(), columns
 
 
 def _read_header(file: BufferedReader) -> tuple[bool, list[_Element], list[str]]:

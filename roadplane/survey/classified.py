@@ -15,9 +15,11 @@ from roadplane import formats
 from roadplane.detection import maps
 from roadplane.detection.result import Labelling
 from roadplane.detection.terrain.tiles import Key, Table
+from roadplane.display.colours import label_colours
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
-from roadplane.formats import geojson, label, las
+from roadplane.formats import geojson, label, las, ply
+from roadplane.formats.records import record_type, write_records
 from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.scan import MAX_POINTS, Scan
@@ -26,7 +28,7 @@ from roadplane.survey.files import LasFile
 from roadplane.survey.store import Stretch
 from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
 
-STREAMED = ("las", "laz", "ground", "nonground", "label", "dtm", "edges")
+STREAMED = ("ply", "las", "laz", "ground", "nonground", "label", "dtm", "edges")
 """The kinds of output that take no more memory for a larger file."""
 SUPPORT_BAND = 0.2  # metres
 
@@ -131,7 +133,13 @@ class Classified:
             ):
                 records, header = store.read_run(self.file, start)
                 scan = self._with_unit(las.scan_of(records.array, header, formats.suffix(self.file.path)))
-                header, records = las.encode(self._output(kind, scan, self._answers(start), road_class), path)
+                scan = self._output(kind, scan, self._answers(start), road_class)
+                if kind == "ply":
+                    heading, columns = ply.encode(scan, self.file.count)
+                    file.write(b"" if start else heading)
+                    write_records(file, columns, record_type(columns))
+                    continue
+                header, records = las.encode(scan, path)
                 target = target or stack.enter_context(
                     las.writer(file, header, formats.suffix(path) == ".laz")
                 )
@@ -144,7 +152,11 @@ class Classified:
             return scan.subset(ground if kind == "ground" else labels == NON_GROUND)
         fields = {"label": labels, "height": answers["height"]}
         fields |= {"road_score": answers["score"]} if self.is_split else {}
+        if kind == "ply":
+            fields |= zip(("red", "green", "blue"), label_colours(labels).T, strict=True)
         scan = formats.annotated(scan, fields, is_result=True)
+        if kind == "ply":
+            return scan
         if self.has_classes:  # even if this run has none, since every run needs the same fields
             former = scan.fields.get("input_classification", scan.fields["classification"])
             scan = replace(scan, fields=scan.fields | {"input_classification": former})

@@ -57,6 +57,14 @@ def test_outputs_are_those_of_the_whole_file_in_memory(town, tmp_path, kind):
     assert roadplane.read(tmp_path / name).added == roadplane.read(tmp_path / "memory" / name).added
 
 
+def test_a_ply_is_streamed_too(town, tmp_path):
+    path = town.write(tmp_path / "in.laz", gps_time=np.arange(len(town.points)) / 7)
+    for _, done in survey.classify([path]):
+        done.save("ply", tmp_path / "streamed.ply")
+        outputs.save("ply", tmp_path / "whole.ply", *done.whole())
+    assert (tmp_path / "streamed.ply").read_bytes() == (tmp_path / "whole.ply").read_bytes()
+
+
 @pytest.mark.parametrize("tiling", [Tiling((90, 30), 256), Tiling((7, 101), 128)])
 def test_borders_change_no_labels(town, tmp_path, tiling):
     path = town.write(tmp_path / "a.las")
