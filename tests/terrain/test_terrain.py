@@ -208,3 +208,12 @@ def test_the_foot_of_a_wall_is_not_ground(noise):
     found = find_terrain(np.vstack([floor, wall])).labels
     assert found[: len(floor)].mean() > 0.99
     assert found[len(floor) :][(z > 2.5 * noise + 0.03) & (z < 0.15)].mean() < 0.1
+
+
+def test_the_road_under_a_passing_cars_trail_stays_ground():
+    random = np.random.default_rng(0)
+    road = np.column_stack([random.uniform(0, 8, (60_000, 2)), random.normal(0, 0.02, 60_000)])
+    trail = random.uniform([0, 3, 0.25], [8, 5, 1.5], (6000, 3))
+    found = find_terrain(np.vstack([road, trail])).labels
+    assert found[: len(road)][abs(road[:, 1] - 4) < 1].mean() > 0.99
+    assert not found[len(road) :].any()

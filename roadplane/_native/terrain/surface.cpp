@@ -16,9 +16,9 @@ bool is_ground(double z, const Sample& s) {
     return z < lesser(s.highest, s.z + s.band) + s.band && z > greater(s.lowest, s.z - s.band) - s.band;
 }
 
-// One bit for each of a cell's four by four columns.
-unsigned column_of(const Point& p) {
-    return 1u << ((round_down(p.x * (4 / CELL)) & 3) + 4 * (round_down(p.y * (4 / CELL)) & 3));
+// Which of a cell's four by four columns.
+size_t column_of(const Point& p) {
+    return size_t((round_down(p.x * (4 / CELL)) & 3) + 4 * (round_down(p.y * (4 / CELL)) & 3));
 }
 
 }  // namespace
@@ -55,19 +55,21 @@ Sample Sampler::at(const Point& p) {
 }
 
 void Labeller::operator()(const Row* first, const Row* last) {
-    unsigned built_on = 0;
+    size_t on_ground[16] = {}, just_over[16] = {};
     raised.clear();
     for (const Row* row = first; row < last; ++row) {
         const Sample sample = sampler.at(row->point);
         const double height = row->point.z - sample.z;
         const bool ground = is_ground(row->point.z, sample);
         labels[row->index] = ground, heights[row->index] = float(height);
-        if (!ground && height > 0 && height < LOW) built_on |= column_of(row->point);
+        const size_t column = column_of(row->point);
+        on_ground[column] += ground, just_over[column] += !ground && height > 0 && height < LOW;
         if (ground && height > sample.band / 3 && !is_at_wall(sample)) raised.push_back(row);
     }
-    // The foot of a wall or a wheel is within the band too, and a vehicle's map is dense with them.
+    // The foot of a wall or a wheel is within the band too, and a vehicle's map is dense with them. The trail
+    // of a passing car is thinner than the road under it.
     for (const Row* row : raised)
-        if (built_on & column_of(row->point)) labels[row->index] = 0;
+        if (const size_t column = column_of(row->point); just_over[column] >= on_ground[column]) labels[row->index] = 0;
 }
 
 }  // namespace roadplane::terrain
