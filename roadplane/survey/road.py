@@ -13,7 +13,7 @@ from roadplane.detection import Result, detect, edges
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
 from roadplane.errors import DataError, NoGroundError
 from roadplane.geometry import level_axes
-from roadplane.labels import INVALID, OTHER_GROUND, ROAD
+from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.scan import as_scan
 
 # Lengths are metres.
@@ -27,6 +27,10 @@ TILING = Tiling(side=128, margin=2 * REACH)
 # The scanner that takes the views: its height, its beams' degrees, and its columns.
 HEIGHT, LOWEST_BEAM, HIGHEST_BEAM, BEAMS, COLUMNS = 1.9, -30.0, 4.0, 80, 1440
 TRUSTED_RANGE = 10.0  # A view's vote from this far counts half.
+BLUR = 4  # cells that the smoothing reaches
+HEADROOM = 3.0  # between ways that cross
+# A bridge's deck is this far over the terrain, and its points this near to the level that the views saw.
+RAISED, ON_DECK = 0.3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +42,61 @@ class RoadField:
     scores: NDArray[np.float32]
     """By y and x. NaN where no view saw ground near."""
     levels: NDArray[np.float32]
-    """The ground's z, where a view saw it."""
+    """The ground's z, where a view saw it; of the upper way, where the path crosses itself."""
+    floors: NDArray[np.float32]
+    """The same of the lower way, near the path."""
 
-    def at(self, xy: Table) -> NDArray[np.float32]:
+    def at(self, layer: NDArray[np.float32], xy: Table) -> NDArray[np.float32]:
+        """One of the three, interpolated; NaN where it is unknown all about."""
         from scipy.ndimage import map_coordinates
 
-        places = (xy / CELL - 0.5 - self.first).T[::-1]
-        known = np.isfinite(self.scores)
+        places, known = (xy / CELL - 0.5 - self.first).T[::-1], np.isfinite(layer)
         total, weight = (
             map_coordinates(np.where(known, v, np.float32(0)), places, order=1)
-            for v in (self.scores, np.float32(1))
+            for v in (layer, np.float32(1))
         )
-        return np.asarray(total / np.maximum(weight, 1e-6), np.float32)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(total / weight, np.float32)
+
+
+class Votes:
+    """The views' sums on a tile's cells."""
+
+    def __init__(self, first: NDArray[np.int64], last: NDArray[np.int64]) -> None:
+        self.first, self.shape = first, tuple(last - first)[::-1]
+        self.weights, self.scores, self.level_weights, self.levels = np.zeros((4, int(np.prod(self.shape))))
+        self.floors = np.full(len(self.weights), np.inf)
+
+    def add(self, ground: Table, scores: NDArray[np.float32], trust: NDArray[Any]) -> None:
+        x, y = (np.floor(ground[:, k] / CELL).astype(np.int64) - self.first[k] for k in range(2))
+        inside = (x >= 0) & (x < self.shape[1]) & (y >= 0) & (y < self.shape[0])
+        cells, which = np.unique((y * self.shape[1] + x)[inside], return_inverse=True)
+        weight, score, total = (np.bincount(which, (trust * v)[inside]) for v in (1, scores, ground[:, 2]))
+        self.weights[cells] += weight
+        self.scores[cells] += score
+        z = total / weight
+        # From further off, a view sees the land under a bridge through the gaps between its points.
+        near = weight > np.bincount(which) / 2
+        self.floors[cells[near]] = np.minimum(self.floors[cells[near]], z[near])
+        rise = np.where(self.level_weights[cells] > 0, z - self.levels[cells], np.inf)
+        weight *= rise > -HEADROOM
+        self.level_weights[cells] = weight + self.level_weights[cells] * (rise < HEADROOM)
+        self.levels[cells] += (z - self.levels[cells]) * weight / self.level_weights[cells]
+
+    def field(self) -> RoadField | None:
+        from scipy.ndimage import gaussian_filter, minimum_filter
+
+        if not (known := self.weights > 0).any():
+            return None
+        # Each cell counts once, so that the densely seen road does not spread over the kerb.
+        means = np.divide(self.scores, self.weights, out=np.zeros(len(known)), where=known)
+        total, weight = (
+            gaussian_filter(values.reshape(self.shape), 1.0, radius=BLUR) for values in (means, known * 1.0)
+        )
+        floors = minimum_filter(self.floors.reshape(self.shape), 2 * BLUR + 1)
+        with np.errstate(invalid="ignore"):
+            layers = total / weight, np.where(known, self.levels, np.nan).reshape(self.shape), floors
+        return RoadField(self.first, *(layer.astype(np.float32) for layer in layers))
 
 
 def stations(poses: NDArray[Any], metres: float) -> Table:
@@ -62,7 +109,9 @@ def stations(poses: NDArray[Any], metres: float) -> Table:
         run = np.append(0, np.linalg.norm(np.diff(drive, axis=0), axis=1).cumsum())
         wanted = np.linspace(0, run[-1], int(np.ceil(run[-1] / STRIDE)) + 1)
         found.append(np.column_stack([np.interp(wanted, run, values) for values in drive.T]))
-    return np.concatenate(found)
+    # A street that was driven many times needs no view from each pass.
+    places = np.concatenate(found)
+    return places[np.sort(np.unique(np.floor(places / (STRIDE / 2)), axis=0, return_index=True)[1])]
 
 
 def require_on_map(places: Table, low: NDArray[Any], high: NDArray[Any]) -> None:
@@ -71,7 +120,7 @@ def require_on_map(places: Table, low: NDArray[Any], high: NDArray[Any]) -> None
 
 
 def thin(cloud: Table) -> Table:
-    """The lowest of the rows (x, y, z, intensity) in each voxel."""
+    """One of the rows (x, y, z, intensity) in each voxel."""
     if not len(cloud):
         return cloud
     voxels = np.floor(cloud[:, :3] / VOXEL).astype(np.int64)
@@ -116,12 +165,7 @@ def tiles_along(places: Table) -> dict[Key, Table]:
 
 def find_field(key: Key, cloud: Table, places: Table, settings: Settings) -> RoadField | None:
     """A tile's road, from the thinned cloud of its window. None if no view sees ground."""
-    from scipy.ndimage import gaussian_filter
-
-    spare = 8  # cells that the smoothing needs
-    first, last = np.round(TILING.box(key, spare * CELL) / CELL).astype(np.int64)
-    shape = tuple(last - first)[::-1]
-    totals, levels, weights = np.zeros((3, *shape))
+    votes = Votes(*np.round(TILING.box(key, 2 * BLUR * CELL) / CELL).astype(np.int64))
     settings = Settings(clearance=settings.clearance, model=settings.model, scene="scan", up="z")
     near, centre = cloud, np.full(2, np.inf)
     for place in places:
@@ -138,33 +182,33 @@ def find_field(key: Key, cloud: Table, places: Table, settings: Settings) -> Roa
         except (NoGroundError, DataError):
             continue
         assert result.road_score is not None
-        cells = np.floor((seen[:, :2] + scanner[:2]) / CELL).astype(np.int64) - first
-        voters = result.ground & ((cells >= 0) & (cells < last - first)).all(axis=1)
-        trust = 1 / (1 + (np.hypot(*seen[voters, :2].T) / TRUSTED_RANGE) ** 2)
-        np.add.at(totals, tuple(cells[voters].T[::-1]), trust * result.road_score[voters])
-        np.add.at(levels, tuple(cells[voters].T[::-1]), trust * (seen[voters, 2] + scanner[2]))
-        np.add.at(weights, tuple(cells[voters].T[::-1]), trust)
-    if not weights.any():
-        return None
-    # Each cell then counts once, so that the densely seen road does not spread over the kerb.
-    known = weights > 0
-    means = np.divide(totals, weights, out=totals, where=known)
-    total, weight = (
-        gaussian_filter(values, 1.0, radius=spare - 4) for values in (means, known.astype(np.float32))
-    )
-    with np.errstate(invalid="ignore"):
-        return RoadField(first, (total / weight).astype(np.float32), (levels / weights).astype(np.float32))
+        ground = seen[result.ground, :3]
+        trust = 1 / (1 + (np.hypot(ground[:, 0], ground[:, 1]) / TRUSTED_RANGE) ** 2)
+        votes.add(ground + scanner, result.road_score[result.ground], trust)
+    return votes.field()
 
 
 def split(
-    labels: NDArray[np.uint8], points: Table, load: Callable[[Key], RoadField | None]
+    labels: NDArray[np.uint8],
+    heights: NDArray[np.float32],
+    points: Table,
+    load: Callable[[Key], RoadField | None],
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Labels in which the ground off the road is other ground, and road scores. The points are in metres."""
-    ground, scores = np.flatnonzero(labels == ROAD), np.zeros(len(labels), np.float32)
-    for key, rows in TILING.group(places := points[ground, :2]).items():
+    """Labels in which the ground off the road is other ground, and road scores. The points are in metres.
+
+    A bridge is no terrain, but the road over it is road, and the ground under it is not.
+    """
+    ground, scores = labels == ROAD, np.zeros(len(labels), np.float32)
+    for key, rows in TILING.group(points).items():
         if field := load(key):
-            scores[ground[rows]] = field.at(places[rows])
-    return np.where((labels == ROAD) & (scores <= 0.5), np.uint8(OTHER_GROUND), labels), scores
+            on, over = rows[ground[rows]], rows[(labels[rows] == NON_GROUND) & (heights[rows] > RAISED)]
+            on = on[~(points[on, 2] < field.at(field.floors, points[on, :2]) - HEADROOM)]
+            over = over[np.abs(points[over, 2] - field.at(field.levels, points[over, :2])) < ON_DECK]
+            for chosen in on, over:
+                scores[chosen] = np.nan_to_num(field.at(field.scores, points[chosen, :2]))
+    road = scores > 0.5
+    scores *= ground | road
+    return np.where(road, np.uint8(ROAD), np.where(ground, np.uint8(OTHER_GROUND), labels)), scores
 
 
 def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
@@ -192,7 +236,9 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
     }
     if not any(fields.values()):
         return result
-    labels, scores = split(np.where(result.ground, np.uint8(ROAD), result.labels), cloud, fields.get)
+    labels, scores = split(
+        np.where(result.ground, np.uint8(ROAD), result.labels), result.height, cloud, fields.get
+    )
     return replace(result, labels=labels, road_score=scores)
 
 

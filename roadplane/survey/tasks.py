@@ -104,7 +104,7 @@ class Workshop:
         layers = steps.count_layers(labels, heights, vertices)
         answers = np.empty(len(points), SPLIT_ANSWER if is_split else ANSWER)
         if is_split:
-            labels, answers["score"] = road.split(labels, points, self.field)
+            labels, answers["score"] = road.split(labels, heights, points, self.field)
         answers["label"], answers["height"] = labels, heights
         save(part.path.with_suffix(".answers"), answers)
         tallies = []

@@ -35,7 +35,7 @@ def test_the_road_is_found_along_the_path(drive):
     assert result.road_score is None
     found = survey.with_road(scan, result, poses[::3])
     assert scores.road_f1(classes, found.road) > 0.9
-    np.testing.assert_array_equal(found.ground, result.ground)
+    assert (found.ground != result.ground).mean() < 1e-3
     np.testing.assert_array_equal(found.road, found.road_score > 0.5)
 
 
@@ -85,3 +85,33 @@ def test_a_short_map_that_looks_like_a_scan_follows_its_path_too(drive):
     poses = poses.copy()
     poses[:, 1, 3] += 300
     assert survey.with_road(short, result, poses) is result
+
+
+@pytest.mark.parametrize("passes_under", [False, True])
+def test_the_road_goes_over_a_bridge(passes_under):
+    random = np.random.default_rng(0)
+
+    def way(length):
+        along, across = random.uniform([-length, -6], [length, 6], (120 * 12 * length, 2)).T
+        return np.column_stack([along, across, 0.14 * (abs(across) > 4)])
+
+    def path(x, y, z):
+        poses = np.tile(np.eye(4), (len(x + y), 1, 1))
+        poses[:, 0, 3], poses[:, 1, 3], poses[:, 2, 3] = x, y, z + 1.8
+        return poses
+
+    upper, lower = np.add(way(30), [0, 0, 7]), way(25)[:, [1, 0, 2]]
+    x, y = random.uniform(-30, 30, (2, 40_000))
+    land = np.column_stack([x, y, 0.14 + 0 * x])[abs(x) > 6]
+    points = np.vstack([upper, lower, land])
+    points += SHIFT + random.normal(0, 0.01, points.shape)
+    run = np.arange(-20.0, 21, 4)
+    poses = np.vstack([path(run, 0, 7), path(0, run, 0)[: len(run) * passes_under]])
+    poses[:, :3, 3] += SHIFT
+    result = roadplane.detect(points, scene="map")
+    road = survey.with_road(points, result, poses).road
+    deck = (abs(upper[:, 1]) < 2) & (abs(upper[:, 0]) < 20)
+    assert result.ground[: len(upper)].mean() < 0.05
+    assert road[: len(upper)][deck].mean() > 0.9
+    beneath = (abs(lower[:, :2]) < 2).all(axis=1)
+    assert road[len(upper) :][: len(lower)][beneath].mean() == pytest.approx(float(passes_under), abs=0.1)
