@@ -59,6 +59,20 @@ class Crossing:
     bend: float = 0.0
     ends: bool = False
     """Whether the street ends here, as at a T."""
+    camber: float | None = None
+    """Its own, if not the street's. Negative for one that drains down its middle."""
+    lip: float = 0.0
+    """How far it stands over the street's edge, which it climbs within `apron` of it."""
+    apron: float = 1.0
+    """It also takes up its grade within this."""
+    kerbs: float = 1.0
+    """The height of its kerbs, as a share of the street's."""
+    sill: float = 0.0
+    """The step up into it, over a sunken kerb."""
+    paved: bool = False
+    """Whether it is as bright as the pavement."""
+    length: float = 90.0
+    """From the street's centre line to its end. A short, wide one is a forecourt."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,8 @@ class Reflectance:
     grass: float = 0.36
     patchiness: float = 0.08
     """The share by which it varies from place to place."""
+    concrete: float = 1.0
+    """How many times as bright as the rest some lanes and side streets are."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +198,16 @@ class Street:
     swell: float = 0.0
     """How far the road's edges stray from parallel."""
     gutter: float = 0.0
-    """How far the road's last half metre dips."""
+    """How far the road dips in the `gutter_width` along each edge; negative where it rises."""
+    gutter_width: float = 0.5
+    lay_by: float = 0.0
+    """The step up into that width, where it is a lay-by or a cycle lane."""
+    crown: float = 0.0
+    """How far left of the centre line the crown is."""
+    wear: float = 0.0
+    """The depth of ruts, sunken lanes and repairs."""
+    cobbles: float = 0.0
+    """The roughness of the coarsest paving, which is here and there on road and pavement alike."""
     barrier: float = 0.0
     """The height of a barrier along the median; 0 for none."""
     relief: float = 0.0

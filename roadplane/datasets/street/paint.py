@@ -16,10 +16,10 @@ class Paint:
     def __init__(self, terrain: Terrain, seed: int) -> None:
         draw = Draw(seed, stream=5)
         self.terrain, self.street = terrain, terrain.street
-        self._patches, self._repairs = Noise(draw, 4.0), Noise(draw, 7.0)
+        self._patches, self._repairs = Noise(draw, draw.spread(2, 12)), Noise(draw, 7.0)
         ways = terrain.plan.ways
-        self._way_tones = np.array([0, *(draw.between(-2.5, 2.5, chance=0.5) for _ in ways)], np.float32)
-        self._lane_tones = np.array([draw.between(-2, 2, chance=0.3) for _ in range(16)], np.float32)
+        self._way_tones = np.array([0, *(draw.between(-3, 5, chance=0.6) for _ in ways)], np.float32)
+        self._lane_tones = np.array([draw.between(-3, 3, chance=0.3) for _ in range(16)], np.float32)
         self._repair_tone, self._bay_tone = draw.between(-3, 3), draw.between(0, 1)
         self._gutter_tone = draw.between(-2, 4, chance=0.4)
         self._edge_line = draw.between(0.2, 2.2, chance=0.25)
@@ -28,6 +28,7 @@ class Paint:
             for way in ways
             if draw.happens(0.4)
         ]
+        self._concrete = np.array([draw.happens(0.35) for _ in range(16)])
 
     def at(self, x: Array, y: Array) -> tuple[Array, Array, Array]:
         """The class, the reflectance, and the number of the pit there or -1."""
@@ -49,6 +50,12 @@ class Paint:
         asphalt += self._repair_tone * (self._repairs(x, y) > 1.3) + self._gutter_tone * (place.beyond > -0.4)
         tone = self._patches(x, y) + np.where(road, asphalt, 2 * self.terrain.plots.tone.take(cover.plot))
         reflectance = usual.take(material) * np.exp(given.patchiness * tone)
+        for way in (way for way in self.terrain.plan.ways if way.crossing.paved):
+            blocks = (place.way == way.number) & (np.abs(place.across) > street.width / 2) & road
+            reflectance[blocks] *= given.pavement / given.road
+        if given.concrete != 1:
+            slab = self._concrete.take(np.where(place.way > 0, place.way + 7, lane), mode="wrap")
+            reflectance[slab & (material == classes.CARRIAGEWAY)] *= given.concrete
 
         things = np.full(x.shape, -1, np.int16)
         for index, pit in enumerate(street.things):

@@ -13,6 +13,7 @@ from roadplane.datasets.street.solids import Solids, to_solids
 
 GRAZING = 0.1  # the sine of the angle below which grass hides the soil entirely
 FADE_START, FADE_END = 8.0, 60.0  # m
+MOST_OVERLAP = 0.6  # radians
 SNOW_RANGE = 3.0  # m, the mean range of an echo from the air
 
 
@@ -40,7 +41,18 @@ def sweep(
     aim, bias, gain = faults.standard_normal((3, sensor.beams, 1))
     weakest = sensor.weakest_echo * faults.uniform(0, 2, (sensor.beams, 1))
     elevations, azimuths = sensor.angles(rng)
-    true = _directions(elevations + np.radians(sensor.elevation_error * aim), azimuths)
+    if sensor.wander:
+        aim, bias, gain = (
+            error + sensor.wander * _wave(azimuths, sensor.beams, faults) for error in (aim, bias, gain)
+        )
+    astray = sensor.elevation_error * aim
+    if sensor.sway:
+        pitch, roll = rng.normal(0, sensor.sway, 2)
+        # Where a sweep overlaps itself, every other firing is a whole turn later.
+        again = (azimuths < rng.uniform(-1, 1) * MOST_OVERLAP - np.pi) * (np.arange(sensor.columns) % 2)
+        turns = azimuths / (2 * np.pi) + again
+        astray = astray + turns * (pitch * np.cos(azimuths) + roll * np.sin(azimuths) + aim * sensor.sway / 3)
+    true = _directions(elevations + np.radians(astray), azimuths)
     rays = Rays(pose[:3, 3], pose[:3, :3].astype(np.float32) @ true.reshape(3, -1))
     back = np.empty_like(rays.order)
     back[rays.order] = np.arange(len(back))
@@ -52,6 +64,10 @@ def sweep(
         return deviation * rng.standard_normal(ranges.shape, np.float32)
 
     ranges = ranges + (sensor.range_error * bias).astype(np.float32) + noise(sensor.range_noise)
+    if sensor.vignette:
+        reflectance = reflectance * np.exp(
+            -sensor.vignette * (2 * np.degrees(azimuths) / sensor.field_of_view) ** 2
+        )
     echo = reflectance * (1 + sensor.gain_error * gain) + noise(sensor.intensity_noise)
     echo[echo < weakest] = 0
     echoed = (ranges > 0) & (ranges < sensor.reach)
@@ -60,6 +76,15 @@ def sweep(
     intensity = (np.clip(echo[echoed], 0, 1).round(2) * sensor.full_scale).astype(np.float32)
     ring = np.nonzero(echoed)[0].astype(np.uint16)
     return Sweep(points.T, intensity, ring, material[echoed], things[echoed], moving[echoed])
+
+
+def _wave(azimuths: Array, beams: int, faults: np.random.Generator) -> Array:
+    """Around the sweep: one that all beams share, and one of each beam's own."""
+    shared, own = faults.uniform(0, 2 * np.pi), faults.uniform(0, 2 * np.pi, (beams, 1))
+    turn = azimuths.astype(np.float32)
+    return np.asarray(
+        np.sin(int(faults.integers(1, 6)) * turn + shared) + np.sin(2 * turn + own.astype(np.float32))
+    )
 
 
 def _directions(elevations: Array, azimuths: Array) -> Array:

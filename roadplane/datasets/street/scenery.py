@@ -61,6 +61,7 @@ class Scenery:
             self._add_frontage(roadside)
             self._add_parked_cars(roadside)
             self._add_furniture(roadside)
+        self._add_dead_ends()
         self._add_roof()
         self._add_median()
         self._add_traffic()
@@ -71,7 +72,7 @@ class Scenery:
             side = street.left if sign > 0 else street.right
             yield Roadside(None, sign, street.width / 2, self.first, self.last, sign > 0, side)
             for way in (way for way in self.terrain.plan.ways if sign in way.signs):
-                first, last = sorted((0.0, sign * SIDE_EXTENT))
+                first, last = sorted((0.0, sign * min(SIDE_EXTENT, way.crossing.length)))
                 for its_sign in (1, -1):
                     yield Roadside(way, its_sign, way.crossing.width / 2, first, last, sign > 0, side)
 
@@ -131,6 +132,14 @@ class Scenery:
             runs = runs[~self.terrain.plots.driveway[self._plot(at, runs)]]
         for run in runs.tolist():
             self._put([piece._replace(depth=depth)], at, run, line + thickness / 2 - 0.05, upright=False)
+
+    def _add_dead_ends(self) -> None:
+        for way in (way for way in self.terrain.plan.ways if way.crossing.length < SIDE_EXTENT):
+            depth, width = 8.0, way.crossing.width + 6
+            house = Part(BOX, classes.BUILDING, depth, width, 2 * FOOTING, self.draw.between(2, 10))
+            for sign in way.signs:
+                run = sign * (way.crossing.length + depth / 2 + self.draw.between(0, 3, chance=0.4))
+                self.objects.append(Object([house], *way.to_street(run, 0.0)))
 
     def _add_roof(self) -> None:
         street = self.street

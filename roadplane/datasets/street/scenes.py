@@ -61,7 +61,9 @@ def _plain(street: Street, **changes: Any) -> Street:
 
 
 def _indoors(draw: Draw, street: Street, **changes: Any) -> Street:
-    level: dict[str, Any] = dict.fromkeys(("camber", "slope", "hill", "bend", "tilt", "relief"), 0.0)
+    level: dict[str, Any] = dict.fromkeys(
+        ("camber", "slope", "hill", "bend", "tilt", "relief", "wear", "cobbles", "lay_by"), 0.0
+    )
     return _plain(
         street, **level, markings=False, unevenness=0.002, ceiling=draw.between(2.2, 3.5), **changes
     )
@@ -69,6 +71,13 @@ def _indoors(draw: Draw, street: Street, **changes: Any) -> Street:
 
 def _street(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     return Scene(street, sensor)
+
+
+def _lot(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """Paved as far as the sensor sees, or to the buildings about it."""
+    return Scene(
+        _plain(street, kind="lot", camber=street.camber * draw.count(1), cars=draw.count(20)), sensor
+    )
 
 
 def _car_park(draw: Draw, street: Street, sensor: Sensor) -> Scene:
@@ -102,7 +111,7 @@ def _country(draw: Draw, street: Street, left: Side, right: Side) -> Street:
     width = draw.between(4, 12)
     counts = EMPTY | {"cars": draw.count(3), "trees": draw.count(25), "bushes": draw.count(10)}
     offset = draw.between(-1, 1) * (width / 2 - 1.2)
-    return _plain(street, width=width, left=left, right=right, offset=offset, **counts)
+    return _plain(street, width=width, left=left, right=right, offset=offset, lay_by=0.0, **counts)
 
 
 def _verge(draw: Draw, **changes: Any) -> Side:
@@ -121,18 +130,22 @@ def _ditches(draw: Draw, street: Street, sensor: Sensor) -> Scene:
 
 
 def _walkway(draw: Draw, street: Street, sensor: Sensor) -> Scene:
-    lower = Side(kerb=-draw.between(0.25, 1.0), pavement=draw.between(8, 40), frontage="open")
+    lower = Side(kerb=-draw.between(0.25, 1.0), pavement=draw.spread(6, 40))
     other = lower if draw.happens(0.4) else replace(street.right, parked=0.0)
+    if draw.happens(0.35):  # along a wall
+        other = Side(kerb=0.01, pavement=0.05)
     width = draw.between(2.5, 8)
     offset = draw.between(-1, 1) * (width / 2 - 1.1)
-    street = _plain(street, width=width, left=lower, right=other, offset=offset, markings=False, cars=0)
+    street = _plain(
+        street, width=width, left=lower, right=other, offset=offset, markings=False, cars=0, lay_by=0.0
+    )
     return Scene(street, _robot(draw, sensor, 1.3))
 
 
 def _own_body(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     gap = draw.between(0.1, 0.45)
     body = Body(gap, draw.between(1.6, 2.8), draw.between(0.8, 1.5), ahead=draw.between(-0.3, 0.7))
-    model = draw.among({"32": 0.4, "64": 0.2, "128": 0.4})
+    model = draw.among({"16": 0.2, "32": 0.35, "64": 0.15, "128": 0.3})
     return Scene(street, _swap(sensor, model, body=body, height=draw.between(1.4, 1.9) + gap))
 
 
@@ -162,15 +175,19 @@ def _junction(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     """Broad, with the vehicle in or near it."""
     crossing = replace(random_crossing(draw, draw.between(-15, 15)), width=draw.between(9, 24))
     street = _plain(street, crossing=crossing, width=max(street.width, draw.between(8, 24)))
+    street = replace(street, cars=draw.count(25))
     return Scene(replace(street, islands=random_island(draw, street) + random_island(draw, street)), sensor)
 
 
 def _fork(draw: Draw, street: Street, sensor: Sensor) -> Scene:
-    ahead = draw.between(2, 20)
+    ahead = draw.between(2, 16)
     left = replace(random_crossing(draw, ahead), arms="left", angle=draw.between(15, 75), ends=True)
     right = replace(random_crossing(draw, ahead), arms="right", angle=draw.between(105, 165))
     left, right = (replace(arm, width=street.width * draw.between(0.7, 1.1)) for arm in (left, right))
-    return Scene(_plain(street, crossing=left, side_streets=(right,)), sensor)
+    if draw.happens(0.4):
+        left = replace(left, grade=draw.between(-0.08, 0.18), apron=draw.between(0.5, 4))
+    behind = (random_crossing(draw, draw.between(-15, 0)),) if draw.happens(0.4) else ()
+    return Scene(_plain(street, crossing=left, side_streets=(right, *behind)), sensor)
 
 
 def _roundabout(draw: Draw, street: Street, sensor: Sensor) -> Scene:
@@ -183,8 +200,46 @@ def _roundabout(draw: Draw, street: Street, sensor: Sensor) -> Scene:
 
 
 def _climbing(draw: Draw, street: Street, sensor: Sensor) -> Scene:
-    crossing = replace(random_crossing(draw, draw.between(-14, 14)), grade=draw.between(0.06, 0.2))
+    crossing = replace(random_crossing(draw, draw.between(-14, 14)), grade=draw.spread(0.04, 0.2))
     return Scene(replace(street, kind="street", crossing=crossing), sensor)
+
+
+def _lane(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """A minor street beside the vehicle, which climbs over the pavement's line and has low kerbs."""
+    apron = draw.between(1.5, 6)
+    lane = replace(
+        random_crossing(draw, draw.between(-13, 13)),
+        width=draw.between(6.5, 13),
+        arms=draw.among({"both": 0.1, "left": 0.45, "right": 0.45}),
+        corner=draw.spread(0.5, 4),
+        camber=draw.between(-0.045, 0.025),
+        lip=apron * draw.between(0, 0.06),
+        apron=apron,
+        kerbs=draw.between(0.05, 1),
+        sill=draw.between(0.01, 0.035, chance=0.5),
+        paved=draw.happens(0.5),
+    )
+    if draw.happens(0.35):
+        street, sensor = _dual(draw, street, sensor)
+    elif draw.happens(0.4):
+        street, sensor = _bays(draw, street, sensor)
+    return Scene(replace(street, kind="street", crossing=lane), sensor)
+
+
+def _forecourt(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """A yard that is open to the street, as of a depot or a petrol station."""
+    street = _avenue(draw, street, sensor).street if draw.happens(0.5) else _plain(street)
+    yard = replace(
+        random_crossing(draw, draw.between(-18, 18)),
+        width=draw.between(9, 26),
+        length=street.width / 2 + draw.between(8, 28),
+        angle=90.0,
+        bend=0.0,
+        arms=draw.among({"left": 1, "right": 1}),
+        corner=draw.spread(0.5, 3),
+        camber=draw.between(-0.015, 0.015),
+    )
+    return Scene(replace(street, crossing=yard, side_streets=tuple(filter(None, [street.crossing]))), sensor)
 
 
 def _slip_road(draw: Draw, street: Street, sensor: Sensor) -> Scene:
@@ -200,9 +255,31 @@ def _slip_road(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     return Scene(replace(street, tilt=draw.between(-0.06, 0.06), markings=True), sensor)
 
 
+def _avenue(draw: Draw, street: Street, sensor: Sensor) -> Scene:
+    """Many lanes, full of traffic, between parked cars."""
+    width = draw.between(13, 30)
+    left, right = (
+        replace(
+            random_side(draw, False, draw.between(0.1, 0.18), True), bays=0.0, parked=draw.between(0.2, 0.95)
+        )
+        for _ in range(2)
+    )
+    offset = (draw.sign() if draw.happens(0.4) else draw.between(-1, 1)) * (width / 2 - draw.between(3.4, 5))
+    if draw.happens(0.4):  # resurfaced many times, so steepest at its edges
+        lane = draw.between(2, 6)
+        worn: dict[str, Any] = {
+            "wear": draw.between(0.005, 0.04),
+            "camber": draw.between(0.01, 0.06),
+            "lay_by": 0.0,
+        }
+        street = replace(street, gutter=lane * draw.between(0.01, 0.05), gutter_width=lane, **worn)
+    size = {"width": width, "offset": offset, "cars": 4 + draw.count(30), "bend": street.bend / 4}
+    return Scene(_plain(street, crossing=street.crossing, left=left, right=right, **size), sensor)
+
+
 def _dual(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     """Two carriageways, with anything from a barrier to a park between."""
-    median, lanes = draw.spread(1, 20), draw.between(4, 12)
+    median, lanes = draw.spread(1, 22), draw.spread(3.5, 12)
     offset = draw.sign() * (median / 2 + draw.between(1.4, max(1.4, lanes - 3.2)))
     grass = median > 6 or street.median_grass
     size = {"width": median + 2 * lanes, "median": median, "offset": offset, "bend": street.bend / 3}
@@ -213,14 +290,13 @@ def _bays(draw: Draw, street: Street, sensor: Sensor) -> Scene:
     def side() -> Side:
         town = random_side(draw, False, draw.between(0.03, 0.12), True)
         depth = draw.between(2, 2.6) if draw.happens(0.7) else 5.0
+        town = replace(town, driveways=draw.between(10, 30, chance=0.85))
         return replace(town, verge=depth, bays=draw.between(0.4, 0.85), parked=draw.between(0.2, 0.9))
 
     width = draw.between(4.5, 8)
     offset = draw.between(-1, 1) * (width / 2 - 1.4)
-    return Scene(
-        _plain(street, crossing=street.crossing, width=width, offset=offset, left=side(), right=side()),
-        sensor,
-    )
+    size = {"width": width, "offset": offset, "lay_by": 0.0, "gutter_width": 0.5, "gutter": street.gutter / 3}
+    return Scene(_plain(street, crossing=street.crossing, left=side(), right=side(), **size), sensor)
 
 
 def _roadside(draw: Draw, street: Street, sensor: Sensor) -> Scene:
@@ -262,6 +338,7 @@ def _park(draw: Draw, street: Street, sensor: Sensor) -> Scene:
         swell=min(street.swell, 0.1),
         markings=False,
         gutter=0.0,
+        lay_by=0.0,
         cars=0,
         trees=10 + draw.count(40),
     )
@@ -288,6 +365,7 @@ def random_rig(seed: int, first: Sensor | None = None) -> Rig:
 
 MAKERS: dict[str, Callable[[Draw, Street, Sensor], Scene]] = {
     "street": _street,
+    "lot": _lot,
     "car park": _car_park,
     "corridor": _corridor,
     "room": _room,
@@ -303,7 +381,10 @@ MAKERS: dict[str, Callable[[Draw, Street, Sensor], Scene]] = {
     "fork": _fork,
     "roundabout": _roundabout,
     "climbing": _climbing,
+    "lane": _lane,
+    "forecourt": _forecourt,
     "slip road": _slip_road,
+    "avenue": _avenue,
     "dual": _dual,
     "bays": _bays,
     "roadside": _roadside,

@@ -80,8 +80,14 @@ class Sensor:
     """From 0 for even beams to 1 for beams that crowd at the horizon."""
     range_error: float = 0.0
     """The standard deviation of each beam's own error in range."""
+    wander: float = 0.0
+    """How far each of these errors strays around the sweep, as a share of its size."""
+    sway: float = 0.0
+    """The standard deviation of the vehicle's pitching and rolling within a sweep, which leaves a seam."""
     fade: float = 70.0
     """The range over which the ground's intensity falls by a factor of e; negative where it grows."""
+    vignette: float = 0.0
+    """Intensity falls by this power of e from straight ahead to the edge of the field of view."""
     full_scale: float = 1.0
     """The intensity of the brightest echo."""
     road_reach: float = float("inf")

@@ -12,8 +12,9 @@ from roadplane.datasets.street.ways import Place, Plan
 
 KERB_STONE = 0.15  # m of stone along a kerb's top, even beside grass
 LEAST_ISLAND = 0.08  # m of kerb about an island, even where the road has none
+CROSSED_MEDIAN = 2.5  # m of median from which footpaths cross it
+DRIVEWAY_GRADE = 0.12  # at most, behind the pavement
 BAY_LIP = 0.015  # m up from the road into a parking bay
-GUTTER = 0.5  # m
 RAGGED = 0.08  # m by which an edge without a kerb wanders
 BANK_WIDTH = 8.0  # m, after which a bank levels out
 HILL_EASING = 2.0  # m over which one grade blends into the next
@@ -42,6 +43,7 @@ class Terrain:
             Plots(street.left, street.right, draw),
         )
         self._bumps, self._swells, self._tufts = (Noise(draw, scale) for scale in (2.5, 9.0, 0.6))
+        self._ruts, self._repairs = Noise(draw, draw.between(1.5, 4)), Noise(draw, 6.0)
 
     def height(self, x: Array, y: Array) -> Array:
         """The ground's z at places in the world."""
@@ -65,9 +67,16 @@ class Terrain:
         paved = (
             (beyond <= np.float32(KERB_STONE) * ~unkerbed) | ((beyond >= verge) & (beyond < footway)) | bay
         )
-        paved |= self.plots.driveway.take(plot) & (beyond < footway + lawn + 12)
-        paved |= self.plots.yard.take(plot) & (beyond >= verge) & (beyond < footway + lawn + 6)
-        return Cover(place, plot, bay, ~paved | (place.planted & (place.island > KERB_STONE)))
+        paved |= self.plots.driveway.take(plot) & (beyond < footway + lawn + 20)
+        paved |= self.plots.yard.take(plot) & (beyond >= verge) & (beyond < footway + 2 * lawn + 6)
+        planted = place.planted & (place.island > KERB_STONE)
+        if self.street.median > CROSSED_MEDIAN:
+            planted &= self._footpath(place) == 0
+        return Cover(place, plot, bay, ~paved | planted)
+
+    def _footpath(self, place: Place) -> Array:
+        """Across a median, the share of its kerb's height that is missing."""
+        return np.asarray(self.plots.dropped.take(self.plots.index(True, 9, 1.5 * place.along, 0.0)))
 
     def _sides(self, leftness: Array, *names: str) -> list[Array | float]:
         """Each field of `Side`: the left's where `leftness` is 1, and the right's where it is 0."""
@@ -82,18 +91,29 @@ class Terrain:
         if not street.all_road:
             z += self._roadside(cover)
         if street.median or street.islands:
-            z += np.clip(place.island / street.left.kerb_face, 0, 1) * max(street.left.kerb, LEAST_ISLAND)
+            kerb = np.clip(place.island / street.left.kerb_face, 0, 1) * max(street.left.kerb, LEAST_ISLAND)
+            z += kerb * (1 - self._footpath(place)) if street.median > CROSSED_MEDIAN else kerb
         for hump in street.humps:
             arch = np.maximum(1 - (2 * (place.along - hump.ahead) / hump.length) ** 2, 0)
             z += hump.height * arch * np.clip(0.5 - place.beyond / 0.3, 0, 1)
         for pit in (thing for thing in street.things if thing.kind == "pit"):
             z -= pit.height * np.clip(self.plan.inside(pit, place.along, place.across) / PIT_WALL, 0, 1)
 
+        if street.wear:
+            on_road = np.clip(0.5 - place.beyond, 0, 1)
+            repairs = np.clip(8 * self._repairs(place.along / 3, place.across), 7, 8) - 7
+            z += street.wear * (on_road * self._ruts(place.along / 12, place.across) - repairs)
+        if street.cobbles:
+            z += (
+                street.cobbles
+                * self._tufts(4 * x, 4 * y)
+                * (self._swells(place.along / 3, place.across) > 0.5)
+            )
         # Land is rougher the further it lies from the road.
         wild = np.clip(np.maximum(place.beyond, place.island) / 4, 0, 1)
         z += self._bumps(x, y) * (street.unevenness + (street.grass + street.relief / 4) * wild * cover.grass)
         if street.relief:
-            z += self._swells(x, y) * (2 * street.unevenness + street.relief * wild * wild)
+            z += self._swells(x, y) * (3 * street.unevenness + street.wear + street.relief * wild * wild)
             z += self._tufts(x, y) * (street.grass / 2) * cover.grass
         return np.asarray(z)
 
@@ -118,14 +138,20 @@ class Terrain:
         )
         footway = verge + pavement
         outside = beyond - footway
-        dropped = self.plots.dropped.take(cover.plot) * np.clip(1 - beyond / 2, 0, 1)
+        dropped = self.plots.dropped.take(cover.plot) * np.clip(1 - beyond / (1.5 + verge), 0, 1)
+        if any(way.crossing.kerbs != 1 for way in self.plan.ways):
+            shares = np.array([1, *(way.crossing.kerbs for way in self.plan.ways)], np.float32)
+            kerb = kerb * shares.take(cover.place.way)
         rise = np.where(cover.bay, BAY_LIP, kerb * np.clip(beyond / face, 0, 1) * (1 - dropped))
         rise += crossfall * np.clip(beyond, 0, footway)
         if street.gutter:
-            rise -= street.gutter * np.clip(1 + beyond / GUTTER, 0, 1)
+            rise -= street.gutter * np.clip(1 + beyond / street.gutter_width, 0, 1)
+        if street.lay_by:
+            rise += street.lay_by * np.clip((beyond + street.gutter_width) / 0.05, 0, 1)
         if street.kind == "bridge":
             return np.asarray(rise - BRIDGE_HEIGHT * np.clip((outside - 0.3) / 0.03, 0, 1))
         rise += sod * np.clip(np.maximum(beyond, cover.place.island) / 0.4, 0, 1) * cover.grass
+        rise += DRIVEWAY_GRADE * self.plots.climb.take(cover.plot) * np.clip(outside, 0, BANK_WIDTH)
         ditch, drop = self._sides(leftness, "ditch", "drop")
         if np.any(ditch):
             depth = np.maximum(np.abs(ditch) - np.abs(DITCH_SIDE * outside - np.abs(ditch)), 0)

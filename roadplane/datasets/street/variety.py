@@ -24,10 +24,10 @@ def random_street(seed: int) -> Street:
     sign, side = (1, left) if draw.happens(0.5) else (-1, right)
     inner = median / 2 + 1.2 if median else 0.0
     outer = width / 2 - (3.2 if side.parked and not side.bays else 1.3)
-    crossings = [random_crossing(draw) for chance in (0.5, 0.2) if at_grade and draw.happens(chance)]
+    crossings = [random_crossing(draw) for chance in (0.55, 0.25) if at_grade and draw.happens(chance)]
     if crossings and abs(crossings[0].ahead) > 4 and draw.happens(0.3):
         crossings[0] = replace(crossings[0], ends=True)
-    return Street(
+    street = Street(
         kind=kind,
         width=width,
         camber=draw.between(-0.005, 0.045),
@@ -43,7 +43,7 @@ def random_street(seed: int) -> Street:
         right=right,
         markings=width > 5.5 and draw.happens(0.7),
         unevenness=draw.spread(0.001, 0.01),
-        grass=draw.spread(0.003, 0.05),
+        grass=draw.spread(0.002, 0.05),
         reflectance=_random_reflectance(draw),
         cars=draw.count(14 if width > 11 else 6),
         people=draw.count(2 if rural else 14),
@@ -55,9 +55,20 @@ def random_street(seed: int) -> Street:
         tilt=draw.between(-0.05, 0.05, chance=0.3),
         swell=draw.between(0, min(0.5, width / 25), chance=0.4),
         gutter=draw.between(0, 0.04, chance=0.4),
+        crown=draw.between(-0.4, 0.4, chance=0.4) * width,
+        wear=draw.spread(0.002, 0.025) if draw.happens(0.65) else 0.0,
+        cobbles=draw.between(0.002, 0.008, chance=0.2),
         barrier=draw.between(0.7, 1.1, chance=0.25),
         relief=draw.spread(0.01, 0.25 if rural else 0.12),
     )
+    if width > 7 and draw.happens(0.3):  # an outer lane with a fall of its own
+        lane = draw.between(1, 3.5)
+        street = replace(street, gutter=lane * draw.between(-0.04, 0.05), gutter_width=lane)
+        if lane > 1.8 and width > 9 and min(left.kerb, right.kerb) > 0.075:
+            street = replace(street, lay_by=draw.between(0.01, 0.045, chance=0.7))
+    if draw.happens(0.2):
+        street = replace(street, reflectance=replace(street.reflectance, concrete=draw.spread(0.7, 2.5)))
+    return street
 
 
 def _random_reflectance(draw: Draw) -> Reflectance:
@@ -67,9 +78,9 @@ def _random_reflectance(draw: Draw) -> Reflectance:
     return Reflectance(
         road=road,
         marking=draw.between(0.35, 0.8),
-        pavement=road * (draw.spread(0.6, 2.8) if stark else draw.between(0.9, 1.5)),
+        pavement=road * (draw.spread(0.45, 2.8) if stark else draw.between(0.88, 1.45)),
         grass=road * (draw.spread(0.8, 3.5) if stark else draw.between(1.0, 1.7)),
-        patchiness=draw.between(0.05, 0.22) if stark else draw.between(0.02, 0.1),
+        patchiness=draw.between(0.05, 0.3) if stark else draw.between(0.02, 0.12),
     )
 
 
@@ -108,14 +119,19 @@ def random_side(draw: Draw, rural: bool, kerb: float, room_to_park: bool) -> Sid
 
 
 def random_crossing(draw: Draw, ahead: float | None = None) -> Crossing:
+    apron = draw.spread(0.1, 3)
     return Crossing(
-        ahead=draw.between(-18, 18) + draw.between(-18, 18) if ahead is None else ahead,
-        width=draw.spread(4, 14),
+        ahead=draw.between(-18, 18) * draw.spread(0.5, 2.2) if ahead is None else ahead,
+        width=draw.spread(4.5, 14),
         angle=90 + draw.between(-50, 50, chance=0.5),
         arms=draw.among({"both": 0.4, "left": 0.3, "right": 0.3}),
-        corner=draw.spread(1.5, 11),
-        grade=draw.between(-0.1, 0.16, chance=0.25) + draw.between(-0.02, 0.02),
+        corner=draw.spread(1, 11),
+        grade=draw.between(-0.1, 0.16, chance=0.25) + draw.between(-0.03, 0.04),
         bend=draw.between(-90, 90, chance=0.3),
+        camber=draw.between(-0.04, 0.04) if draw.happens(0.4) else None,
+        lip=apron * draw.between(0.0, 0.08, chance=0.3) + draw.between(-0.01, 0.03, chance=0.3),
+        apron=apron,
+        kerbs=1 - draw.between(0.5, 1, chance=0.25),
     )
 
 
@@ -161,8 +177,10 @@ def random_sensor(seed: int) -> Sensor:
         range_noise=draw.between(0.005, 0.025),
         elevation_error=draw.between(0.0, 0.05),
         range_error=draw.between(0.0, 0.02),
+        wander=draw.between(0, 0.8, chance=0.6),
         gain_error=draw.between(0.03, 0.25),
         intensity_noise=draw.spread(0.005, 0.05),
+        sway=draw.between(0, 0.35, chance=0.6),
         weakest_echo=draw.between(0.05, 0.15, chance=0.3),
         fade=draw.spread(20, 200) if draw.happens(0.75) else -draw.spread(40, 200),
     )

@@ -13,7 +13,6 @@ from roadplane.datasets.street.chance import Array, Draw, Noise
 from roadplane.datasets.street.layout import Crossing, Island, Street, Thing
 
 FAR = 1000.0  # m, beyond any sensor's reach
-SIDE_STREET = 90.0  # m of each other road, from the centre line
 HILLSIDE = 50.0  # m to each side of a climbing road over which the land climbs with it
 WINDING_LENGTH = 210.0  # m from one left bend to the next
 OWN_CROWNS = 3.0  # m of median from which each carriageway has its own crown
@@ -103,29 +102,36 @@ class Plan:
         if street.median > OWN_CROWNS:
             crown = _crown(np.abs(across) - (half + street.median / 2) / 2, (half - street.median / 2) / 2)
         else:
-            crown = _crown(across, half)
+            crown = _crown(across - street.crown, half + abs(street.crown))
         first, last = float(along.min(initial=np.inf)), float(along.max(initial=-np.inf))
-        margin = 2 * SIDE_STREET + HILLSIDE
+        margin = 2 * Crossing.length + HILLSIDE
         for crossing in (other.crossing for other in self.ways if other.crossing.ends):
             past = (along - crossing.ahead) * math.copysign(1, crossing.ahead)
             beyond, crown = np.maximum(beyond, past), crown * np.clip(-past / 4, 0, 1)
             island = np.minimum(island, -past - 3)
-        climb = np.zeros_like(along)
+        climb, crown = np.zeros_like(along), street.camber * crown
         for other in (other for other in self.ways if first - margin < other.crossing.ahead < last + margin):
             crossing, (its_run, its_aside) = other.crossing, other.from_street(along, across)
             outwards = np.abs(across) if crossing.arms == "both" else other.signs[0] * across
-            edge = np.maximum(np.abs(its_aside) - crossing.width / 2, np.abs(its_run) - SIDE_STREET)
+            edge = np.maximum(np.abs(its_aside) - crossing.width / 2, np.abs(its_run) - crossing.length)
             island = np.minimum(island, np.maximum(edge, -outwards - half) - 2)
             edge = np.maximum(edge, -outwards)
             nearer = edge < beyond
             way[nearer] = other.number
             run, aside = np.where(nearer, its_run, run), np.where(nearer, its_aside, aside)
-            crown = np.maximum(crown, _crown(its_aside, crossing.width / 2) * np.clip(outwards / half, 0, 1))
+            camber = street.camber if crossing.camber is None else crossing.camber
+            climb += (
+                camber * _crown(its_aside, crossing.width / 2) * np.clip((outwards - half) / 4 + 0.5, 0, 1)
+            )
+            if crossing.lip or crossing.sill:
+                mouth = crossing.lip * np.clip((outwards - half) / crossing.apron, 0, 1)
+                mouth += crossing.sill * np.clip((outwards - half) / 0.05, 0, 1)
+                climb += mouth * np.clip(2 - edge / crossing.corner, 0, 1)
             beyond = _join(beyond, edge, crossing.corner)
             if crossing.grade:
                 up = np.clip(outwards - half, 0, HILLSIDE)
                 share = np.clip(1.2 - np.maximum(edge, 0) * (1.2 / HILLSIDE), 0, 1)
-                climb += crossing.grade * up * up / (up + 2) * share * share * (3 - 2 * share)
+                climb += crossing.grade * up * up / (up + crossing.apron) * share * share * (3 - 2 * share)
         if street.swell:
             beyond = beyond + street.swell * self._swell(along, across)
         planted = np.full(along.shape, street.median_grass)
@@ -140,7 +146,7 @@ class Plan:
             planted[inside > island] = one.grass
             island = np.maximum(island, inside)
         island = np.minimum(island, -beyond)
-        return Place(along, across, beyond, island, planted, way, run, aside, street.camber * crown + climb)
+        return Place(along, across, beyond, island, planted, way, run, aside, crown + climb)
 
     def inside(self, thing: Thing, along: Array, across: Array) -> Array:
         """Metres within a thing's footprint."""
