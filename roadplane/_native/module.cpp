@@ -11,19 +11,12 @@ namespace nb = nanobind;
 namespace roadplane {
 
 void bind_ground(nb::module_& module);
-void bind_cells(nb::module_& module);
-void bind_cues(nb::module_& module);
-void bind_labelling(nb::module_& module);
-void bind_network(nb::module_& module);
-void bind_paths(nb::module_& module);
 void bind_frame(nb::module_& module);
-void bind_statistics(nb::module_& module);
 void bind_subspace(nb::module_& module);
 void bind_terrain(nb::module_& module);
 void bind_drive(nb::module_& module);
 void bind_occupancy(nb::module_& module);
 void bind_road(nb::module_& module);
-void bind_vehicle(nb::module_& module);
 
 // How many of the wider modules, AVX2's and then AVX-512's, are built and can run here. Only the portable one knows.
 static int wider_paths() {
@@ -33,8 +26,8 @@ static int wider_paths() {
     return IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE) ? 1 : 0;
 #else
 #if defined(ROADPLANE_BUILDS_AVX512)
-    // Processors with VBMI2 have all that is used, and unlike older ones they keep their clock's speed.
-    if (__builtin_cpu_supports("avx512vbmi2")) return 2;
+    // Unlike older ones, processors with VBMI2 keep their clock's speed.
+    if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vnni")) return 2;
 #endif
     return __builtin_cpu_supports("avx2") ? 1 : 0;
 #endif
@@ -48,17 +41,10 @@ static int wider_paths() {
 DEFINE_MODULE(ROADPLANE_MODULE, module) {
     module.def("wider_paths", &roadplane::wider_paths);
     roadplane::bind_ground(module);
-    roadplane::bind_cells(module);
-    roadplane::bind_cues(module);
-    roadplane::bind_labelling(module);
-    roadplane::bind_network(module);
-    roadplane::bind_paths(module);
     roadplane::bind_frame(module);
-    roadplane::bind_statistics(module);
     roadplane::bind_subspace(module);
     roadplane::bind_terrain(module);
     roadplane::bind_drive(module);
     roadplane::bind_occupancy(module);
     roadplane::bind_road(module);
-    roadplane::bind_vehicle(module);
 }

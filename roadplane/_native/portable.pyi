@@ -64,124 +64,6 @@ def smooth_field(
     that below. `inertia` is the weight of a residual of zero in each block.
     """
 
-def list_cells(
-    occupied: NDArray[numpy.float32],
-    heights: NDArray[numpy.float32],
-    sums: NDArray[numpy.float32],
-    grid: tuple[int, float, float],
-) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """
-    The occupied cells; their x, y, height and count of points as (4, k); and their mean intensities.
-    The sums may reach further than the grid on every side.
-    """
-
-def cell_at(grid: tuple[int, float, float], x: float, y: float) -> int:
-    """The cell that holds a place on the plane."""
-
-def pick(
-    field: NDArray[numpy.float32],
-    index: NDArray[numpy.uint32],
-    minuends: NDArray[numpy.float32] | None = None,
-) -> NDArray[numpy.float32]:
-    """The field's values in these cells, or the minuends less those."""
-
-def widen(field: NDArray[numpy.float32], whole: int) -> NDArray[numpy.float32]:
-    """
-    The field in the middle of a larger one, with its edges repeated outwards.
-    """
-
-def place(
-    values: NDArray[numpy.float32],
-    index: NDArray[numpy.uint32],
-    side: int,
-    gain: float = 1,
-    most: float = 10000000000.0,
-) -> NDArray[numpy.float32]:
-    """
-    A field with values * gain, clipped to `most` either way, in these cells, and 0 in the others.
-    """
-
-def describe_cells(
-    sums: NDArray[numpy.float32],
-    surface: NDArray[numpy.float32],
-    lowest: NDArray[numpy.float32],
-    tops: NDArray[numpy.float32],
-    side: int,
-    zoom: float,
-    tall: float,
-    headroom: float,
-) -> list[NDArray[numpy.float32]]:
-    """
-    Five fields for the middle `side` cells each way: whether a cell has ground, its mean height,
-    whether it has several points, their heights' standard deviation, and whether something
-    `tall` stands there.
-    """
-
-def find_edges(
-    occupied: NDArray[numpy.float32],
-    heights: NDArray[numpy.float32],
-    trends: NDArray[numpy.float32],
-    roughness: NDArray[numpy.float32],
-    most: float,
-) -> NDArray[numpy.float32]:
-    """
-    The rise across each cell beyond the trend's, plus half its roughness, up to `most`.
-    Empty cells lie on the trend.
-    """
-
-def price_cells(
-    cues: NDArray[numpy.float32],
-    free: float,
-    price: float,
-    others: NDArray[numpy.float32],
-    other_price: float,
-    toll: float,
-) -> NDArray[numpy.float32]:
-    """
-    max(cue - free, 0) * price + other * other_price + toll, for each cell.
-    """
-
-def sum_ground(
-    cells: NDArray[numpy.uint32],
-    heights: NDArray[numpy.float32],
-    labels: NDArray[numpy.uint8],
-    intensities: NDArray[numpy.float32],
-    side: int,
-) -> NDArray[numpy.float32]:
-    """
-    Each cell's sums of 1, height, height squared and intensity over its points of label 1.
-    """
-
-def split_ground(
-    cells: NDArray[numpy.uint32], labels: NDArray[numpy.uint8], cell_scores: NDArray[numpy.float32]
-) -> NDArray[numpy.float32]:
-    """
-    Each point's score: its cell's for label 1, else 0. Label 1 becomes 2 unless that is over 0.5.
-    """
-
-def run_network(
-    features: Sequence[NDArray[numpy.float32]],
-    knees: Sequence[float],
-    hidden: NDArray[numpy.float32],
-    output: NDArray[numpy.float32],
-) -> NDArray[numpy.float32]:
-    """
-    The score, from 0 to 1, of each sample.
-
-    An input is v / (|v| + knee), and t = output . relu(hidden . inputs), each layer's last weight being
-    its bias. The score (1 + t / sqrt(t^2 + 3)) / 2 is within 0.03 of the logistic function's.
-    """
-
-def cheapest_paths(costs: NDArray[numpy.float32], start: int) -> NDArray[numpy.float32]:
-    """
-    The least summed cost from the start to each cell, by steps that lead away from the start.
-    """
-
-def straight_paths(costs: NDArray[numpy.float32], start: int) -> NDArray[numpy.float32]:
-    """
-    The summed cost along the line from the start to each cell, blurred as the line grows.
-    """
-
 FARTHEST: float = 10000000000.0
 
 @overload
@@ -264,16 +146,6 @@ def find_directions(rows: NDArray[numpy.float32], band: float, options: object) 
     """
     The normals, either way round, of the planes that have most points within `band`.
     """
-
-def quantiles(
-    values: NDArray[numpy.float32], shares: Sequence[float], weights: NDArray[numpy.float32] | None = None
-) -> list[float]:
-    """
-    The quantiles of values that are not negative, for rising shares, to within 3%.
-    """
-
-def mean_and_deviation(values: NDArray[numpy.float32]) -> tuple[float, float]:
-    """The mean, and the mean absolute deviation from it."""
 
 @overload
 def psgm_step(
@@ -419,41 +291,47 @@ def rasterise_points(
     Points `overhead` or higher are left out, as are those under `depth` in a cell that has ground.
     """
 
-def densest_place(
-    rows: NDArray[numpy.float32], roughness: NDArray[numpy.float32], most_points: float, smooth: float
-) -> tuple[float, float]:
-    """
-    The cells' mean place, with weights min(points, most_points)^2 / (roughness^2 + smooth^2).
-    """
-
-def view_from(
-    rows: NDArray[numpy.float32],
-    vehicle: tuple[float, float],
-    path_costs: NDArray[numpy.float32],
-    cheap: float,
-    near: float,
-    least_width: float,
-) -> list[NDArray[numpy.float32]]:
-    """
-    Each cell's range; its weight 1 / (1 + (cost / cheap)^2)^2; and its distance from the line through
-    the vehicle that best fits the weighted `near` cells, over their spread about that line.
-    """
-
-def subtract_ring_means(
-    values: NDArray[numpy.float32],
-    weights: NDArray[numpy.float32],
-    ranges: NDArray[numpy.float32],
+def road_inputs(
+    places: NDArray[numpy.uint32],
+    heights: NDArray[numpy.float32],
+    labels: NDArray[numpy.uint8],
+    intensities: NDArray[numpy.float32],
+    surface: NDArray[numpy.float32],
+    tops: NDArray[numpy.float32],
     grid: tuple[int, float, float],
-    prior: float,
-) -> NDArray[numpy.float32]:
+    scales: Sequence[float],
+) -> tuple[NDArray[numpy.int8], NDArray[numpy.float32], NDArray[numpy.int32]]:
     """
-    Each value less the weighted mean of its ring, which is one cell deep and counts the overall mean
-    with the weight `prior`.
+    The network's inputs, from the points of label 1; their cells' x, y, height and count of points
+    as (4, k); and where an answer for each of those cells will be.
     """
 
-def keep_near_road(
-    rows: NDArray[numpy.float32], scores: NDArray[numpy.float32], ranges: NDArray[numpy.float32], near: float
+class RoadNetwork:
+    """A U-Net in 8-bit integers. It never changes, so threads may share it."""
+
+    def __init__(
+        self, layers: Sequence[tuple[NDArray[numpy.int8], NDArray[numpy.float32], NDArray[numpy.float32]]]
+    ) -> None:
+        """
+        From each layer's weights (outputs, size, size, inputs), gains and biases.
+        """
+
+    def run(self, inputs: NDArray[numpy.int8]) -> NDArray[numpy.uint8]:
+        """For each square of 4 by 4 half cells, 8 * their log odds + 64."""
+
+def road_scores(
+    places: NDArray[numpy.uint32], labels: NDArray[numpy.uint8], side: int, answers: NDArray[numpy.uint8]
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
+    """
+    The labels, with 2 for ground that is not road; and each point's score.
+    """
+
+def road_cells(
+    rows: NDArray[numpy.float32],
+    half_cells: NDArray[numpy.int32],
+    answers: NDArray[numpy.uint8],
+    reach: float,
 ) -> tuple[NDArray[numpy.float32], int]:
     """
-    The rows with a count of 0 unless a cell is `near` and scores over 0.5, and how many do.
+    The rows with a count of 0 unless a cell is road and within `reach`, and how many are.
     """

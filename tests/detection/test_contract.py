@@ -1,6 +1,5 @@
 """What `detect` promises about its input and its result."""
 
-import json
 import pickle
 import subprocess
 import sys
@@ -11,7 +10,6 @@ import pytest
 
 import roadplane
 from roadplane.datasets.street import Sensor, Street, simulate
-from roadplane.detection.road import features, network
 
 RANDOM = np.random.default_rng(0)
 NOT_GROUND = {
@@ -188,10 +186,6 @@ def test_up_chooses_among_the_sides_of_a_bare_room(up, normal):
 def test_wrong_settings_are_refused(cloud, options):
     with pytest.raises(roadplane.RoadplaneError):
         roadplane.detect(cloud, **options)
-
-
-def test_the_shipped_model_was_trained_on_these_features():
-    assert json.loads(network.FILE.read_bytes())["features"] == [*features.GEOMETRY, *features.INTENSITY]
 
 
 def test_detecting_loads_no_heavy_library():

@@ -1,1 +1,1 @@
-"""Telling the carriageway from the rest of the ground: cells, their features, and a small network."""
+"""Telling the carriageway from the rest of the ground, with a small convolutional network over the grid."""

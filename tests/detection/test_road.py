@@ -1,0 +1,125 @@
+"""The road's labels and plane, on simulated scenes and on real scans."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import roadplane
+from roadplane import Scan
+from roadplane.datasets import semantickitti
+from roadplane.datasets.classes import PAVEMENT
+from roadplane.datasets.street import Sensor, Street, random_scene, simulate
+from roadplane.evaluation import scores
+
+# Beyond those that the network learned from.
+SEEDS = range(2 * 10**6, 2 * 10**6 + 5)
+# From 0.1.0, on the same scans.
+FIRST_RELEASE = {
+    "argoverse2_pit7fab": 0.930,
+    "ika_ika0": 0.934,
+    "kitti_00run": 0.910,
+    "nuscenes_scene0002": 0.931,
+    "nuscenes_scene0004": 0.953,
+    "pandar64_seq002": 0.790,
+}
+
+
+def f1_of(labelled, scan=None):
+    return scores.road_f1(labelled.classes, roadplane.detect(labelled.scan if scan is None else scan).road)
+
+
+def change(first, second):
+    return (first ^ second).sum() / (first | second).sum()
+
+
+@pytest.fixture(scope="module")
+def street():
+    return simulate(Street(), Sensor(columns=900))
+
+
+@pytest.fixture(scope="module")
+def kitti(data):
+    return list(semantickitti.load(data))
+
+
+@pytest.mark.parametrize("kind", ["junction", "climbing", "lane", "dual", "park", "roadside", "walkway"])
+def test_the_road_of_each_kind_of_scene(kind):
+    made = [
+        simulate(*random_scene(kind, seed, columns=1500 if kind == "park" else 700), seed) for seed in SEEDS
+    ]
+    assert np.median([f1_of(one) for one in made]) > 0.85
+
+
+@pytest.mark.parametrize("gain", [1 / 256, 256, 65536])
+def test_the_scale_of_intensity_changes_nothing(street, gain):
+    scaled = Scan(street.scan.points, {"intensity": gain * street.scan.fields["intensity"]})
+    assert np.array_equal(roadplane.detect(scaled).road_score, roadplane.detect(street.scan).road_score)
+
+
+@pytest.mark.parametrize("value", [0, 17, np.nan, "text"])
+def test_an_intensity_that_tells_nothing_is_as_none(street, value):
+    points = street.scan.points
+    found = roadplane.detect(Scan(points, {"intensity": np.full(len(points), value)}))
+    assert np.array_equal(found.road_score, roadplane.detect(points).road_score)
+    assert scores.road_f1(street.classes, found.road) > 0.95
+
+
+@pytest.mark.parametrize("degrees", [17, 90, 133, 251])
+def test_the_heading_changes_little(street, degrees):
+    turned = Scan(
+        Rotation.from_euler("z", degrees, degrees=True).apply(street.scan.points), street.scan.fields
+    )
+    assert change(roadplane.detect(turned).road, roadplane.detect(street.scan).road) < 0.02
+
+
+def test_a_model_town_has_its_road(street):
+    assert f1_of(street, Scan(street.scan.points / 4, street.scan.fields)) > 0.9
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_lower_level_does_not_tilt_the_plane_of_a_walkway(seed):
+    made = simulate(*random_scene("walkway", seed, "32", columns=500), seed)
+    found = roadplane.detect(made.scan).plane
+    assert found.normal @ made.plane.normal > np.cos(np.radians(3))
+    assert found.offset == pytest.approx(made.plane.offset, abs=0.15)
+
+
+def test_a_pavement_under_a_pole_is_not_road():
+    shares = []
+    for seed in SEEDS:
+        made = simulate(*random_scene("roadside", seed, columns=700), seed)
+        shares.append(roadplane.detect(made.scan).road[made.classes == PAVEMENT].mean())
+    assert np.median(shares) < 0.1
+
+
+@pytest.mark.parametrize(("name", "height"), [("raised_walkway", 0.8), ("pole_on_pavement", 3.0)])
+def test_the_cases_whose_other_ground_was_road(data, name, height):
+    scan = roadplane.read(data / "cases" / "scenes" / f"{name}.pcd")
+    found, truth = roadplane.detect(scan), scan.fields["truth"]
+    assert found.road[truth == 1].mean() > 0.75 and found.road[truth == 2].mean() < 0.03
+    assert found.plane.normal[2] > np.cos(np.radians(1))
+    assert found.plane.offset == pytest.approx(height, abs=0.05)
+
+
+def test_semantickitti(kitti):
+    f1s = [f1_of(one) for one in kitti]
+    assert np.mean(f1s) >= 0.905
+    assert np.mean([f1_of(one, one.scan.points) for one in kitti]) >= 0.9
+
+
+def test_no_other_place_is_a_point_below_the_first_release(data):
+    scans = list(semantickitti.load(data / "streets"))
+    for place, before in FIRST_RELEASE.items():
+        assert np.mean([f1_of(one) for one in scans if one.name.startswith(place)]) > before - 0.01, place
+
+
+def test_shuffled_rows_or_a_point_fewer_keep_the_road(kitti):
+    random = np.random.default_rng(0)
+    for one in kitti:
+        cloud = np.column_stack([one.scan.points, one.scan.fields["intensity"]])
+        road = roadplane.detect(cloud).road
+        for rows in (
+            random.permutation(len(road)),
+            np.delete(np.arange(len(road)), random.integers(len(road))),
+        ):
+            assert change(road[rows], roadplane.detect(cloud[rows]).road) <= 0.01, one.name
