@@ -18,6 +18,7 @@ from roadplane.batch.settings import RunSettings, code_digest
 from roadplane.batch.task import Job, Outcome, Plan, Task, attempt, stamp
 from roadplane.batch.workers import ordered_map, ordered_streams
 from roadplane.datasets import kitti
+from roadplane.detection.road import model
 from roadplane.errors import FileError
 
 CRASHED = Outcome(error="the worker died on this scan, perhaps for lack of memory")
@@ -132,6 +133,8 @@ def require_means(settings: RunSettings) -> None:
     """Raise, before any work, if a file or an extra that the settings need is missing or damaged."""
     if settings.calib:
         kitti.read_calibration(Path(settings.calib))
+    if settings.model:
+        model.load(settings.model)
     if settings.poses == "estimate":
         import_module("roadplane.detection.odometry").require()
     if "dtm" in settings.save:
