@@ -27,7 +27,7 @@ class SurfaceOptions:
     most_rise: float = 0.8
     """From there, bare ground goes on over slopes up to a grassy bank's, by steps no higher than this,"""
     cliff_slope: float = 0.75
-    cliff_step: float = 0.2
+    cliff_step: float = 0.25
     """but not onto a cell that stands over a neighbour as a bonnet does."""
     depth: float = 0.6
     """Points deeper than this under the surface are reflections, and make no cliff."""

@@ -27,10 +27,12 @@ class ObstacleOptions:
     """Roughness is the mean over these of how far each cell's points stray from the ground."""
     wall_roughness: float = 0.1
     """That of a cell which holds something tall, at whose foot litter and weeds gather."""
-    smooth: float = 0.028
+    smooth: float = 0.022
     roughness_gain: float = 4.0
     widest: float = 0.17
     """Roughness beyond `smooth` raises the clearance by this many times as much, up to `widest`."""
+    smooth_growth: float = 1.2
+    """`smooth` grows by this many times the cells' growth: far surroundings take in kerbs and verges."""
 
 
 OPTIONS = ObstacleOptions()

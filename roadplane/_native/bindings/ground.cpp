@@ -61,6 +61,7 @@ ObstacleOptions obstacle_options(nb::handle given) {
     READ_OPTION(options, given, tallest);
     READ_OPTION(options, given, longest);
     READ_OPTION(options, given, smooth);
+    READ_OPTION(options, given, smooth_growth);
     READ_OPTION(options, given, roughness_gain);
     READ_OPTION(options, given, widest);
     READ_OPTION(options, given, wall_roughness);

@@ -139,12 +139,18 @@ std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followe
 
     std::vector<Obstacle> obstacles;
     for (const std::uint32_t cell : outliner.members) {
-        const float excess = greater(0.0f, surroundings[cell] - options.smooth);
-        const float limit = lesser(options.widest, options.clearance + options.roughness_gain * excess);
-        const bool stands = (outliner.sides[cell] & OVER) && cells.tops[cell] - ground[cell] > limit;
-        const bool sinks = (outliner.sides[cell] & UNDER) && ground[cell] - cells.lowest[cell] > limit;
-        if (stands || sinks)
-            obstacles.push_back({cell, ground[cell], stands ? limit : INFINITE, sinks ? limit : INFINITE});
+        const auto [x, y] = cells.grid.centre_of(cell);
+        const float widening = cells.grid.width_at(std::sqrt(x * x + y * y)) / cells.grid.cell - 1;
+        const auto limit_beyond = [&](float smooth_ground) {
+            const float excess = greater(0.0f, surroundings[cell] - smooth_ground);
+            return lesser(options.widest, options.clearance + options.roughness_gain * excess);
+        };
+        // A far gutter is as low as a hole, so only what stands has the benefit of the distance.
+        const float over = limit_beyond(options.smooth * (1 + options.smooth_growth * widening));
+        const float under = limit_beyond(options.smooth);
+        const bool stands = (outliner.sides[cell] & OVER) && tops[cell] - ground[cell] > over;
+        const bool sinks = (outliner.sides[cell] & UNDER) && ground[cell] - lowest[cell] > under;
+        if (stands || sinks) obstacles.push_back({cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE});
     }
     return obstacles;
 }
