@@ -68,15 +68,29 @@ class Candidate(NamedTuple):
         contrast = found.on / (found.beside + 2 * math.sqrt(found.beside + 1))
         deep = found.deep_cells > LIMITS.least_depth * found.cells and contrast > LIMITS.least_contrast
         sharp = contrast > LIMITS.sharp_contrast and self.level.fit > LIMITS.sharp_fit
-        glimpsed = found.open > LIMITS.least_open * self.points and found.sunk < found.open / 4
-        return self.is_bare or deep or (sharp and glimpsed)
+        return deep or self.is_bare or self.level.is_raised or (sharp and self.is_glimpsed)
+
+    @property
+    def is_glimpsed(self) -> bool:
+        return self.evidence.open > LIMITS.least_open * self.points and self.is_lowest
+
+    @property
+    def is_lowest(self) -> bool:
+        return self.evidence.sunk < self.evidence.open / 4
+
+    @property
+    def is_foot_of_wall(self) -> bool:
+        """Whether it can be the strip of floor that is left in view when a wall fills the rest."""
+        found = self.evidence
+        sharp = self.level.fit > LIMITS.sharp_fit and found.width > LIMITS.thinnest
+        return sharp and self.is_lowest and found.on > 2 * LIMITS.least_open * self.points
 
     @property
     def is_underside(self) -> bool:
         """Whether the sensor, or most of what else there is, lies behind it."""
-        if self.seen_by_sensor and not -LIMITS.mounted < self.height < -2 * LIMITS.thinnest:
+        if self.seen_by_sensor and not -LIMITS.mounted < self.height < 2 * LIMITS.thinnest:
             return self.height < -LIMITS.mounted
-        return self.is_lid
+        return self.is_lid and not self.level.is_raised
 
     @property
     def is_lid(self) -> bool:

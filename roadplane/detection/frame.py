@@ -82,10 +82,12 @@ def locate(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Fra
     if pose is not None:
         places.insert(0, sample.inside(pose[:3, 3].tolist()))
     most, radius = core.radii_about(sample.rows, MIDDLE, (0.75, 0.9))
-    view, thinning = _find_sensor(sample, places, radius, OPTIONS.glance)
-    if not view.is_sensor or thinning < OPTIONS.plain:
-        view, thinning = _find_sensor(sample, places, radius, OPTIONS.study)
     up = settings.up_direction() or Z
+    view, thinning = _find_sensor(sample.rows, places, radius, OPTIONS.glance)
+    if not view.is_sensor or thinning < OPTIONS.plain:
+        view, thinning = _find_sensor(sample.rows, places, radius, OPTIONS.study)
+    if not view.is_sensor:
+        view, thinning = _find_sensor_over_ground(sample, places, radius, up) or (view, thinning)
     looks_scanned = thinning > (OPTIONS.faint if view.is_sensor else OPTIONS.plain)
     refusals.require_unit(
         sample, view, too_wide=most > OPTIONS.widest and thinning > OPTIONS.plain and view.is_sensor
@@ -104,10 +106,10 @@ def locate(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Fra
 
 
 def _find_sensor(
-    sample: Sample, places: list[list[float]], radius: float, effort: tuple[int, int]
+    rows: NDArray[np.float32], places: list[list[float]], radius: float, effort: tuple[int, int]
 ) -> tuple[Viewpoint, float]:
     """The first of the places that can be the sensor's, or else the middle; and the thinning about it."""
-    about_middle, *about_places = core.thinning_about(sample.rows, [MIDDLE, *places], *effort)
+    about_middle, *about_places = core.thinning_about(rows, [MIDDLE, *places], *effort)
     for place, thinning in zip(places, about_places, strict=True):
         away = math.hypot(*place)
         if away < OPTIONS.beside or (
@@ -115,6 +117,16 @@ def _find_sensor(
         ):
             return Viewpoint(place, True, radius), max(thinning, about_middle)
     return Viewpoint(MIDDLE, False, radius), about_middle
+
+
+def _find_sensor_over_ground(
+    sample: Sample, places: list[list[float]], radius: float, up: Vector
+) -> tuple[Viewpoint, float] | None:
+    """A near wall can hold most of the points, and their middle. The lowest still thin about the sensor."""
+    heights = np.array(up, np.float32) @ sample.rows
+    lowest = sample.rows.compress(heights <= np.sort(heights)[len(heights) // 4], axis=1)
+    view, thinning = _find_sensor(lowest, places, radius, OPTIONS.study)
+    return (view, thinning) if view.is_sensor and thinning > OPTIONS.plain else None
 
 
 def _is_small_map(sample: Sample, view: Viewpoint, up: Vector, thinning: float) -> bool:

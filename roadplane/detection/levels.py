@@ -31,17 +31,25 @@ class LevelOptions:
     length: float = 2.0
     """A run is a sector where a level goes on from the nearest point, by this factor of range and length."""
     fewest_runs: int = 3
+    highest_mount: float = 3.0
+    """Few sensors are higher over their ground, so a level that would put one lower needs shorter runs."""
+    land_share: float = 0.78
+    deepest_ditch: float = 1.5
+    strays: float = 0.01
+    """Under a level is land if that share of the cells there is flat, or only `strays` are deeper than this."""
     parallel: float = math.radians(3)
     clear_fit: float = 0.4
-    clear_strays: float = 0.15
+    clear_strays: float = 0.12
     """A plane with this `fit`, and no more than this share of cells off it, needs no second look."""
 
 
 OPTIONS = LevelOptions()
 # Slower, and not fooled by walls.
 STRICT = replace(plane.OPTIONS, column=0.15)
+ANY = replace(plane.OPTIONS, flat_span=math.inf)
 # A plane that may not tilt cannot slant from one level to another.
 HELD_LEVEL = replace(STRICT, steps=0, near_share=0.3)
+GLIMPSES = replace(OPTIONS, ratio=1.1, length=0.3)
 SECTORS = 64
 
 
@@ -53,10 +61,12 @@ class Level(NamedTuple):
     under: float
     over: float
     """The shares of those cells that are a step under it and over it."""
+    is_raised: bool = False
+    """Whether it is a way that carries the sensor, over wider land."""
 
-    @property
-    def is_clear(self) -> bool:
-        return self.fit > OPTIONS.clear_fit and self.under + self.over < OPTIONS.clear_strays
+    def is_clear_under(self, viewpoint: Vector) -> bool:
+        mounted = distance_to(self.plane, viewpoint) < OPTIONS.highest_mount
+        return mounted and self.fit > OPTIONS.clear_fit and self.under + self.over < OPTIONS.clear_strays
 
 
 def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
@@ -68,7 +78,7 @@ def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) ->
             break
         found = _scored(cells, fitted)
         up, lower = found.plane, OPTIONS.overhead - fitted[3]
-        if fitted[2] > math.cos(OPTIONS.parallel) and lower < ceiling and found.is_clear:
+        if fitted[2] > math.cos(OPTIONS.parallel) and lower < ceiling and found.is_clear_under(viewpoint):
             break
         ceiling = lower
     return found
@@ -83,7 +93,7 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
         for fitted in plane.fit(rows, STRICT), plane.fit(rows, HELD_LEVEL):
             if fitted is not None:
                 level = _scored(cells, fitted)
-                runs = _runs(sample, viewpoint, level.plane)
+                runs = _runs(sample, viewpoint, level.plane, OPTIONS)
                 tilt = math.acos(min(1, fitted[2]))
                 merit = level.fit - level.under / 2 - tilt + _surrounds(runs) / 4
                 levels.append((merit, runs, level, fitted))
@@ -95,17 +105,32 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
             add(cells.rows.compress(side * (normal @ cells.rows + offset) > OPTIONS.step, axis=1))
     if not levels:
         return None
-    _, runs, best, _ = max(levels)
-    stood_on = [other for _, its, other, _ in levels if _is_stood_on(viewpoint, other, its, best, runs)]
-    return max(stood_on, key=lambda level: level.fit, default=best)
+    best = max(levels)[2]
+    _, runs, lowest, _ = max(levels, key=lambda one: (one[2].fit > best.fit / 3, -one[2].under))
+    ways = [
+        other._replace(is_raised=True)
+        for _, its, other, _ in levels
+        if _is_stood_on(sample, viewpoint, other, its, lowest, runs)
+    ]
+    return max(ways, key=lambda level: level.fit, default=best)
+
+
+def is_over_land(sample: Sample, viewpoint: Vector, level: Vector) -> bool:
+    """Whether what lies under a level is shallow or mostly flat. Walls, cars and trees, seen upside down, are not."""
+    heights = np.array(level[:3], np.float32) @ sample.rows + level[3]
+    if np.mean(heights < -OPTIONS.deepest_ditch) < OPTIONS.strays:
+        return True
+    below = sample._replace(rows=sample.rows.compress(heights < -OPTIONS.step, axis=1))
+    flat, held = (plane.underfoot(below, viewpoint, level, math.inf, cells).rows.shape[1] for cells in (STRICT, ANY))
+    return flat > max(OPTIONS.land_share * held, plane.OPTIONS.fewest_cells)
 
 
 def _scored(cells: Underfoot, fitted: Vector) -> Level:
     return Level(cells.to_sample(fitted), *core.score_plane(cells.rows, fitted, OPTIONS))
 
 
-def _runs(sample: Sample, viewpoint: Vector, level: Vector) -> int:
-    return core.find_runs(sample.rows, level_axes(level), foot_on(level, viewpoint), OPTIONS)
+def _runs(sample: Sample, viewpoint: Vector, level: Vector, options: LevelOptions) -> int:
+    return core.find_runs(sample.rows, level_axes(level), foot_on(level, viewpoint), options)
 
 
 def _surrounds(runs: int) -> bool:
@@ -114,10 +139,12 @@ def _surrounds(runs: int) -> bool:
     return any(runs & twice >> SECTORS // 2 + turn for turn in range(-2, 3))
 
 
-def _is_stood_on(viewpoint: Vector, upper: Level, runs: int, lower: Level, lower_runs: int) -> bool:
+def _is_stood_on(sample: Sample, viewpoint: Vector, upper: Level, runs: int, lower: Level, lower_runs: int) -> bool:
     """A way raised over wider land passes under the sensor or, in a narrow view, fills much of it."""
-    raised = 0 < distance_to(upper.plane, viewpoint) < distance_to(lower.plane, viewpoint) - OPTIONS.step
-    if not raised or dot(upper.plane, lower.plane) < math.cos(OPTIONS.parallel):
+    height, depth = distance_to(upper.plane, viewpoint), distance_to(lower.plane, viewpoint)
+    if not 0 < height < depth - OPTIONS.step or dot(upper.plane, lower.plane) < math.cos(OPTIONS.parallel):
         return False
+    if height < OPTIONS.highest_mount < depth:
+        runs = _runs(sample, viewpoint, upper.plane, GLIMPSES)
     wide = 3 * runs.bit_count() >= lower_runs.bit_count() and not _surrounds(lower_runs)
     return runs.bit_count() >= OPTIONS.fewest_runs and (_surrounds(runs) or wide)

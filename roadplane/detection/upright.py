@@ -25,8 +25,6 @@ class UprightOptions:
     lead: float = 0.1
     """With a worse `Level.fit`, or an objection, other directions are tried. They need this lead in merit."""
     lowest_room: float = 1.5
-    highest_mount: float = 3.0
-    """Few sensors are higher than this over their ground, and many are as far from a wall or a roof."""
     triangles: int = 192
     scored_points: int = 512
     most: int = 5
@@ -47,6 +45,16 @@ class Viewpoint(NamedTuple):
 
 def find(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
     """The ground, or None if no direction has one."""
+    found = _choose(sample, view, expected)
+    if found and found.height < OPTIONS.horizon and found.faces(_opposite(expected), OPTIONS.upright):
+        # In a vehicle's frame a road has two sides, and the land below it seems to stand on one of them.
+        turned = found.level._replace(plane=[-value for value in found.plane])
+        if view.is_sensor and levels.is_over_land(sample, view.place, turned.plane):
+            return _weighed(sample, view, turned)
+    return found
+
+
+def _choose(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
     first = _under(sample, view, expected)
     upright = first if first and first.is_surface and first.faces(expected, OPTIONS.upright) else None
     if upright and upright.is_sound and upright.level.fit > OPTIONS.sure_fit:
@@ -54,12 +62,16 @@ def find(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
 
     looks = [_stand(sample, view, up, OPTIONS.horizon, thorough=False) for up in _directions(sample, view)]
     best = _best([one for one in (first, *looks) if one and one.convinces], expected)
-    if upright and not upright.is_underside:
-        far_wall = upright.is_wall and upright.height > OPTIONS.highest_mount
-        if not far_wall and (best is None or best.merit < upright.merit + OPTIONS.lead):
-            return upright
-    if best is None or best is first:
-        return best
+    if upright and not upright.is_underside and not _is_beaten(upright, best):
+        return upright
+    if best is None:
+        return None
+    if best.is_narrow and first and first.is_foot_of_wall and first.faces(expected, OPTIONS.upright):
+        return first
+    if view.is_sensor and best.faces(_opposite(expected), OPTIONS.upright):
+        floor = _floor_under(sample, view, best)
+        if floor or (best.gravity < 0 and best.is_lowest):
+            return floor
     closer = _stand(sample, view, best.plane, OPTIONS.horizon)
     return closer if closer and closer.is_sound else best
 
@@ -97,10 +109,12 @@ def _stand(
     sample: Sample, view: Viewpoint, up: Vector, ceiling: float, thorough: bool = True
 ) -> Candidate | None:
     level = levels.first_look(sample, view.place, up, ceiling)
-    if thorough and not (level and level.is_clear):
+    if thorough and not (level and level.is_clear_under(view.place)):
         level = levels.second_look(sample, view.place, up, ceiling) or level
-    if level is None:
-        return None
+    return level and _weighed(sample, view, level)
+
+
+def _weighed(sample: Sample, view: Viewpoint, level: levels.Level) -> Candidate:
     found = evidence.weigh(sample, level.plane, view.place, evidence.OPTIONS)
     return Candidate(level, found, distance_to(level.plane, view.place), sample.rows.shape[1], view.is_sensor)
 
@@ -109,15 +123,38 @@ def _under(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:
     """The level under a viewpoint, looking past a ceiling that is about as high as it."""
     found = _stand(sample, view, up, OPTIONS.horizon)
     if found and found.is_surface and found.is_underside:
+        if abs(found.height) < OPTIONS.horizon and levels.is_over_land(sample, view.place, found.plane):
+            return found._replace(level=found.level._replace(is_raised=True))
         floor = _stand(sample, view, up, -found.height - LIMITS.mounted)
         if floor and floor.is_sound and floor.height > found.height + OPTIONS.lowest_room:
             return floor
     return found
 
 
+def _is_beaten(upright: Candidate, rival: Candidate | None) -> bool:
+    if upright.is_wall and upright.height > levels.OPTIONS.highest_mount:
+        return True
+    if rival is None or (upright.level.is_raised and rival.faces(upright.plane, OPTIONS.upright)):
+        return False
+    return rival.merit > upright.merit + OPTIONS.lead
+
+
+def _floor_under(sample: Sample, view: Viewpoint, ceiling: Candidate) -> Candidate | None:
+    """The lowest level opposite a ceiling. Desks and bonnets may leave little of it in view."""
+    if ceiling.gravity > 0:
+        return None
+    up = _opposite(ceiling.plane)
+    found = _stand(sample, view, up, OPTIONS.horizon)
+    if found and not found.is_glimpsed:
+        found = _stand(sample, view, up, -found.height - LIMITS.mounted)
+    parallel = found and found.faces(up, levels.OPTIONS.parallel)
+    roomy = found and found.height > 0 and found.height + ceiling.height > OPTIONS.lowest_room
+    return found if found and found.is_glimpsed and parallel and roomy else None
+
+
 def _floor_of_room(sample: Sample, view: Viewpoint, upright: Candidate) -> Candidate:
     """Floor and ceiling look alike to an inverted sensor, but for the things that stand on one of them."""
-    doubtful = upright.gravity < (1 if upright.height > OPTIONS.highest_mount else 0)
+    doubtful = upright.gravity < (1 if upright.height > levels.OPTIONS.highest_mount else 0)
     if not (doubtful and view.is_sensor and upright.height > OPTIONS.horizon):
         return upright
     opposite = _stand(sample, view, _opposite(upright.plane), OPTIONS.horizon)
