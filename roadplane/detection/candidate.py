@@ -31,6 +31,8 @@ class Limits:
     """A wall is a strip: its width is less than this share of the sensor's distance from it."""
     mounted: float = 0.3
     """An origin less than this under a plane may be a vehicle's, which is on the road."""
+    flush: float = 0.1
+    """An origin this near to a plane may be on either side of it."""
     certainty: float = 3.0
     """Standard deviations by which things that stand must outnumber those that hang, or the reverse."""
 
@@ -88,7 +90,7 @@ class Candidate(NamedTuple):
     @property
     def is_underside(self) -> bool:
         """Whether the sensor, or most of what else there is, lies behind it."""
-        if self.seen_by_sensor and not -LIMITS.mounted < self.height < 2 * LIMITS.thinnest:
+        if self.seen_by_sensor and not -LIMITS.mounted < self.height < LIMITS.flush:
             return self.height < -LIMITS.mounted
         return self.is_lid and not self.level.is_raised
 
@@ -126,7 +128,7 @@ class Candidate(NamedTuple):
     def convinces(self) -> bool:
         """Whether it can be the ground though it does not face the way that was expected."""
         found = self.evidence
-        in_view = (self.height > -LIMITS.thinnest or not self.seen_by_sensor) and not self.is_lid
+        in_view = (self.height > -LIMITS.flush or not self.seen_by_sensor) and not self.is_lid
         broad = self.is_bare or (not self.is_narrow and found.deep_cells > found.cells / 8)
         modest = found.aloft < 2 * LIMITS.most_aloft * self.points
         return (

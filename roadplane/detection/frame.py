@@ -137,7 +137,7 @@ def _is_small_map(sample: Sample, view: Viewpoint, up: Vector, thinning: float) 
     if away > OPTIONS.widest:
         return True
     # Not a sensor's if it lies level, beside or over the origin.
-    flattest = np.linalg.eigh(np.cov(sample.rows))[1][:, 0].tolist()
+    flattest = np.linalg.eigh(np.cov(sample.rows, bias=True))[1][:, 0].tolist()
     return (
         away > view.radius
         and dot(view.place, up) <= 0

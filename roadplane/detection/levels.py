@@ -121,7 +121,9 @@ def is_over_land(sample: Sample, viewpoint: Vector, level: Vector) -> bool:
     if np.mean(heights < -OPTIONS.deepest_ditch) < OPTIONS.strays:
         return True
     below = sample._replace(rows=sample.rows.compress(heights < -OPTIONS.step, axis=1))
-    flat, held = (plane.underfoot(below, viewpoint, level, math.inf, cells).rows.shape[1] for cells in (STRICT, ANY))
+    flat, held = (
+        plane.underfoot(below, viewpoint, level, math.inf, cells).rows.shape[1] for cells in (STRICT, ANY)
+    )
     return flat > max(OPTIONS.land_share * held, plane.OPTIONS.fewest_cells)
 
 
@@ -139,7 +141,9 @@ def _surrounds(runs: int) -> bool:
     return any(runs & twice >> SECTORS // 2 + turn for turn in range(-2, 3))
 
 
-def _is_stood_on(sample: Sample, viewpoint: Vector, upper: Level, runs: int, lower: Level, lower_runs: int) -> bool:
+def _is_stood_on(
+    sample: Sample, viewpoint: Vector, upper: Level, runs: int, lower: Level, lower_runs: int
+) -> bool:
     """A way raised over wider land passes under the sensor or, in a narrow view, fills much of it."""
     height, depth = distance_to(upper.plane, viewpoint), distance_to(lower.plane, viewpoint)
     if not 0 < height < depth - OPTIONS.step or dot(upper.plane, lower.plane) < math.cos(OPTIONS.parallel):

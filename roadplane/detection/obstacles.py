@@ -17,22 +17,29 @@ class ObstacleOptions:
     """Lengths are metres."""
 
     clearance: float = 0.08
-    outlines: tuple[float, ...] = (0.65, 1.5)
+    outlines: tuple[float, ...] = (0.55, 1.5)
     """Patches are outlined at these shares of the clearance, each within what was too long at the last."""
     longest: float = 5.0
+    ridge: float = 1.3
+    """What is too long at the last outline is a beam, where roughness asks for under so many clearances."""
     tallest: float = 0.35
     """A cell with anything taller is non-ground without an outline."""
+    top_share: float = 0.25
+    """A cell level with three neighbours, to this share of the clearance, is a flat top and not rough."""
     filling: tuple[Scale, ...] = ((2, 0.15, 0.03),)
-    surroundings: Scale = (4, math.inf, 0.1)
+    surroundings: Scale = (4, math.inf, 0.05)
     """Roughness is the mean over these of how far each cell's points stray from the ground."""
     wall_roughness: float = 0.1
     """That of a cell which holds something tall, at whose foot litter and weeds gather."""
-    smooth: float = 0.022
-    roughness_gain: float = 4.0
+    smooth: float = 0.019
+    roughness_gain: float = 5.0
     widest: float = 0.17
     """Roughness beyond `smooth` raises the clearance by this many times as much, up to `widest`."""
-    smooth_growth: float = 1.2
+    smooth_growth: float = 1.5
     """`smooth` grows by this many times the cells' growth: far surroundings take in kerbs and verges."""
+    bank: float = 0.04
+    bank_gain: float = 2.0
+    """A fall from cell to cell beyond `bank`, which the stiff surface lags behind, raises it too."""
 
 
 OPTIONS = ObstacleOptions()

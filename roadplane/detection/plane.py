@@ -35,7 +35,7 @@ class PlaneOptions:
     """Cells beyond the nearest share of them count for less, by the fourth power of their range."""
     least_cosine: float = 0.45
     """A plane that ends tilted further than this from where it started is a wall."""
-    steps: int = 12
+    steps: int = 30
     first_step: float = 0.4
     """Of PSGM."""
     bias_scales: tuple[float, ...] = (0.1, 0.06, 0.06)

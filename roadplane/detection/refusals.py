@@ -34,9 +34,7 @@ def too_wide(view: Viewpoint) -> DataError:
 
 def require_surfaces(sample: Sample, view: Viewpoint) -> None:
     """Refuse a spot, a line, and the outline that a 2D scanner draws."""
-    if sample.rows.shape[1] < 3:
-        raise NoGroundError("no ground: the points lie on one line or spot")
-    squares, axes = np.linalg.eigh(np.cov(sample.rows))
+    squares, axes = np.linalg.eigh(np.cov(sample.rows, bias=True))
     thickness, width, _ = np.sqrt(np.abs(squares))
     if width < THIN:
         raise NoGroundError("no ground: the points lie on one line or spot")

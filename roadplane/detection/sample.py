@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.errors import DataError
+from roadplane.errors import DataError, NoGroundError
 from roadplane.geometry import Plane, Vector, dot
 
 # At most. That leaves a hundred on the ground where it is 3% of a scan.
@@ -61,6 +61,8 @@ def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample
         raise DataError(
             f"too few points: {valid} of {len(points):,} are valid, and {FEWEST_POINTS} are needed"
         )
+    if rows.shape[1] < 3:
+        raise NoGroundError("no ground: the points lie on one line or spot")
     sample = Sample(rows, centre, metres, reach, farthest)
     if reach == math.inf and (shell := _range_of_misses(sample)):
         return draw(points, metres, shell / metres)

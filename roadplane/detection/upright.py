@@ -48,9 +48,9 @@ def find(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
     found = _choose(sample, view, expected)
     if found and found.height < OPTIONS.horizon and found.faces(_opposite(expected), OPTIONS.upright):
         # In a vehicle's frame a road has two sides, and the land below it seems to stand on one of them.
-        turned = found.level._replace(plane=[-value for value in found.plane])
-        if view.is_sensor and levels.is_over_land(sample, view.place, turned.plane):
-            return _weighed(sample, view, turned)
+        turned = _weighed(sample, view, found.level._replace(plane=[-value for value in found.plane]))
+        if _is_road_over_land(sample, view, turned):
+            return turned
     return found
 
 
@@ -123,7 +123,7 @@ def _under(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:
     """The level under a viewpoint, looking past a ceiling that is about as high as it."""
     found = _stand(sample, view, up, OPTIONS.horizon)
     if found and found.is_surface and found.is_underside:
-        if abs(found.height) < OPTIONS.horizon and levels.is_over_land(sample, view.place, found.plane):
+        if _is_road_over_land(sample, view, found):
             return found._replace(level=found.level._replace(is_raised=True))
         floor = _stand(sample, view, up, -found.height - LIMITS.mounted)
         if floor and floor.is_sound and floor.height > found.height + OPTIONS.lowest_room:
@@ -137,6 +137,11 @@ def _is_beaten(upright: Candidate, rival: Candidate | None) -> bool:
     if rival is None or (upright.level.is_raised and rival.faces(upright.plane, OPTIONS.upright)):
         return False
     return rival.merit > upright.merit + OPTIONS.lead
+
+
+def _is_road_over_land(sample: Sample, view: Viewpoint, level: Candidate) -> bool:
+    holds_origin = view.is_sensor and abs(level.height) < OPTIONS.horizon
+    return holds_origin and not level.is_slice and levels.is_over_land(sample, view.place, level.plane)
 
 
 def _floor_under(sample: Sample, view: Viewpoint, ceiling: Candidate) -> Candidate | None:

@@ -64,6 +64,10 @@ ObstacleOptions obstacle_options(nb::handle given) {
     READ_OPTION(options, given, smooth_growth);
     READ_OPTION(options, given, roughness_gain);
     READ_OPTION(options, given, widest);
+    READ_OPTION(options, given, ridge);
+    READ_OPTION(options, given, top_share);
+    READ_OPTION(options, given, bank);
+    READ_OPTION(options, given, bank_gain);
     READ_OPTION(options, given, wall_roughness);
     return options;
 }

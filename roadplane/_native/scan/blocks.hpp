@@ -61,6 +61,11 @@ struct Cloud {
                 _mm256_store_ps(out.y + i, _mm256_shuffle_ps(xy01, xy23, 0xee));
                 _mm256_store_ps(out.z + i, _mm256_shuffle_ps(_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d), 0x44));
             }
+#else
+        // With a known stride, Arm sorts the values as it loads them.
+        if (column == 1 && row == 4)
+            for (; i < size; ++i)  // vectorised
+                out.x[i] = from[4 * i], out.y[i] = from[4 * i + 1], out.z[i] = from[4 * i + 2];
 #endif
         for (; i < size; ++i)
             out.x[i] = from[i * row], out.y[i] = from[i * row + column], out.z[i] = from[i * row + 2 * column];

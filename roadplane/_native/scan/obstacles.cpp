@@ -6,7 +6,7 @@
 namespace roadplane {
 namespace {
 
-enum Side : std::uint8_t { OVER = 1, UNDER = 2 };
+enum Side : std::uint8_t { OVER = 1, UNDER = 2, RIDGE = 4 };
 
 // Finds patches of joined cells that all stand out from the stiff surface, and are too short to be a kerb or a bank.
 class Outliner {
@@ -33,6 +33,9 @@ public:
                 if (rise(cell) > options.outlines[next] * options.clearance) seeds.push_back(cell), waiting[cell] = 1;
             too_long.clear();
         }
+        // A kerb stands out by half its height. What stands out further, however long, is a beam or a log.
+        if (side == OVER)
+            for (const std::uint32_t cell : too_long) members.push_back(cell), sides[cell] |= RIDGE;
     }
 
 private:
@@ -106,6 +109,26 @@ void measure_roughness(size_t count, const float* lowest, const float* tops, con
     }
 }
 
+// How far the surface falls across a cell.
+float fall_at(const Grid& grid, size_t cell, const float* surface) {
+    const auto change = [=](size_t step) { return std::abs(surface[cell + step] - surface[cell - step]) / 2; };
+    return change(1) + change(grid.side);
+}
+
+// How far over the ground, and under it, a cell must reach to hold an obstacle.
+std::pair<float, float> limits_at(const Grid& grid, size_t cell, float fall, float roughness,
+                                  const ObstacleOptions& options) {
+    const float on_bank = options.bank_gain * greater(0.0f, fall - options.bank);
+    const auto limit_beyond = [&](float smooth) {
+        const float excess = greater(0.0f, roughness - smooth);
+        return lesser(options.widest, options.clearance + options.roughness_gain * excess) + on_bank;
+    };
+    const auto [x, y] = grid.centre_of(cell);
+    const float widening = grid.width_at(std::sqrt(x * x + y * y)) / grid.cell - 1;
+    // A far gutter is as low as a hole, so only what stands has the benefit of the distance.
+    return {limit_beyond(options.smooth * (1 + options.smooth_growth * widening)), limit_beyond(options.smooth)};
+}
+
 }  // namespace
 
 std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options) {
@@ -133,24 +156,28 @@ std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followe
         measure_roughness(count, lowest + at, tops + at, bare + at, ground + at, options, roughness + at, weights + at);
         std::fill_n(surroundings + at, count, 0.0f);
     });
-    // Many patches make rough ground, but a tall one must not hide itself.
-    for (const std::uint32_t cell : outliner.members) roughness[cell] = lesser(roughness[cell], options.clearance);
+    // Many patches make rough ground, but a tall one must not hide itself, nor a flat top.
+    for (const std::uint32_t cell : outliner.members) {
+        const auto is_level = [&](size_t other) {
+            return std::abs(tops[other] - tops[cell]) < options.top_share * options.clearance;
+        };
+        const bool on_top =
+            is_level(cell - 1) + is_level(cell + 1) + is_level(cell - spans.side) + is_level(cell + spans.side) > 2;
+        roughness[cell] = on_top ? 0 : lesser(roughness[cell], options.clearance);
+    }
     roadplane::smooth({spans, roughness, weights}, options.surroundings, NOWHERE_BEYOND, surroundings);
 
     std::vector<Obstacle> obstacles;
     for (const std::uint32_t cell : outliner.members) {
-        const auto [x, y] = cells.grid.centre_of(cell);
-        const float widening = cells.grid.width_at(std::sqrt(x * x + y * y)) / cells.grid.cell - 1;
-        const auto limit_beyond = [&](float smooth_ground) {
-            const float excess = greater(0.0f, surroundings[cell] - smooth_ground);
-            return lesser(options.widest, options.clearance + options.roughness_gain * excess);
-        };
-        // A far gutter is as low as a hole, so only what stands has the benefit of the distance.
-        const float over = limit_beyond(options.smooth * (1 + options.smooth_growth * widening));
-        const float under = limit_beyond(options.smooth);
-        const bool stands = (outliner.sides[cell] & OVER) && tops[cell] - ground[cell] > over;
+        const float fall = fall_at(cells.grid, cell, ground);
+        const auto [over, under] = limits_at(cells.grid, cell, fall, surroundings[cell], options);
+        // A bank's crest is a ridge too.
+        const bool is_beam =
+            (outliner.sides[cell] & RIDGE) && over < options.ridge * options.clearance && fall < options.bank / 2;
+        const bool stands = ((outliner.sides[cell] & OVER) || is_beam) && tops[cell] - ground[cell] > over;
         const bool sinks = (outliner.sides[cell] & UNDER) && ground[cell] - lowest[cell] > under;
-        if (stands || sinks) obstacles.push_back({cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE});
+        if (stands || sinks)
+            obstacles.push_back({cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE});
     }
     return obstacles;
 }

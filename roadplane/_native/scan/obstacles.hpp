@@ -7,7 +7,8 @@ namespace roadplane {
 
 // roadplane/detection/obstacles.py explains each.
 struct ObstacleOptions {
-    float clearance, tallest, longest, smooth, smooth_growth, roughness_gain, widest, wall_roughness;
+    float clearance, tallest, longest, smooth, smooth_growth, roughness_gain, widest, bank, bank_gain, wall_roughness,
+        top_share, ridge;
     std::vector<float> outlines;
     std::vector<SmoothingOptions> filling;
     SmoothingOptions surroundings;
