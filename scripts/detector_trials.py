@@ -47,7 +47,9 @@ def inverted_car_park(seed: int) -> tuple[NDArray[Any], Plane]:
 
 def is_right(found: Plane, true: Plane) -> bool:
     """The side counts too."""
-    return bool(found.normal @ true.normal > np.cos(np.radians(DEGREES)) and abs(found.offset - true.offset) < METRES)
+    return bool(
+        found.normal @ true.normal > np.cos(np.radians(DEGREES)) and abs(found.offset - true.offset) < METRES
+    )
 
 
 def verdict(scan: Any, true: Plane, **options: Any) -> Verdict:

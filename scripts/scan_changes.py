@@ -24,6 +24,8 @@ class Changed(NamedTuple):
     points: Points
     source: NDArray[np.intp]
     """Each point's row in the unchanged scan, or ADDED."""
+    scale: float = 1.0
+    """By which the scene has shrunk, as its clearance should."""
 
     def overlap(self, before: NDArray[np.bool_], after: NDArray[np.bool_]) -> float:
         """The IoU of two masks over the changed scan. Before the change, an added point was in no mask."""
@@ -140,7 +142,7 @@ POSES: dict[str, Change] = {
 SCENES: dict[str, Change] = {
     "every fourth ring": every_fourth_ring,
     "a 70° wedge": lambda points, *_: _kept(points, np.abs(_azimuth(points)) < 35),
-    "a quarter of the size": lambda points, *_: _moved(points / 4),
+    "a quarter of the size": lambda points, *_: _moved(points / 4)._replace(scale=1 / 4),
     "a 12% ramp": ramp,
     "reflections under the road": reflections,
     "a roof": roof,

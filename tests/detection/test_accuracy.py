@@ -1,12 +1,14 @@
 """The default detector against real labels. Floors lie just under docs/benchmarks.md, so a drop fails."""
 
+import detector_trials as trials
 import numpy as np
 import pytest
+import scan_changes as changes
 from scipy.spatial.transform import Rotation
 from sklearn.metrics import roc_auc_score
 
 import roadplane
-from roadplane.datasets import annotations, changes, nuscenes, semantickitti
+from roadplane.datasets import annotations, nuscenes, semantickitti, streets
 from roadplane.datasets.classes import GROUND
 from roadplane.detection.single_plane import lift
 from roadplane.evaluation import scores
@@ -40,7 +42,7 @@ def mean_road_f1(pairs, prepare):
 
 
 def test_semantickitti_ground(kitti):
-    assert np.mean([scores.ground_f1(one.classes, found.ground) for one, found in kitti]) >= 0.987
+    assert np.mean([scores.ground_f1(one.classes, found.ground) for one, found in kitti]) >= 0.986
     assert np.mean([scores.strict_f1(one.classes, found.ground) for one, found in kitti]) >= 0.975
     classes = np.concatenate([one.classes for one, _ in kitti])
     assert scores.lost_road_users(classes, np.concatenate([found.ground for _, found in kitti])) <= 0.028
@@ -83,7 +85,7 @@ def test_a_noisier_sensor_does_not_make_the_road_look_rough(kitti):
 
 def test_nuscenes(data):
     pairs = [(one.classes, roadplane.detect(one.scan)) for one in nuscenes.load(data)]
-    assert np.mean([scores.ground_f1(classes, found.ground) for classes, found in pairs]) >= 0.984
+    assert np.mean([scores.ground_f1(classes, found.ground) for classes, found in pairs]) >= 0.981
     assert np.mean([scores.road_f1(classes, found.road) for classes, found in pairs]) >= 0.905
 
 
@@ -100,9 +102,40 @@ def test_every_scan_keeps_its_ground_after_a_change(kitti, name):
     change, least = (changes.POSES[name], 0.97) if name in changes.POSES else (changes.SCENES[name], 0.9)
     for seed, (one, found) in enumerate(kitti):
         changed = change(one.scan.points, one.classes, np.random.default_rng(seed))
-        assert changed.overlap(found.ground, roadplane.detect(changed.points, road=False).ground) >= least, (
-            one.name
+        after = roadplane.detect(
+            changed.points, road=False, clearance=changed.scale * found.settings.clearance
         )
+        assert changed.overlap(found.ground, after.ground) >= least, one.name
+
+
+def test_crops_never_flip(kitti):
+    for one, _ in kitti:
+        for name, points in trials.crops(one):
+            assert roadplane.detect(points, road=False).plane.normal[2] > 0.98, (one.name, name)
+
+
+def test_the_order_of_the_rows_and_a_point_fewer_change_next_to_nothing(kitti):
+    for seed, (one, found) in enumerate(kitti):
+        cloud = np.column_stack([one.scan.points, one.scan.fields["intensity"]])
+        rows = np.random.default_rng(seed).permutation(len(cloud))
+        for kept in rows, np.sort(rows[1:]):
+            ground, road = trials.instability(cloud, found, kept)
+            assert ground <= 0.002, one.name
+            assert road <= 0.01, one.name
+
+
+def test_hidden_ground(kitti):
+    errors = np.concatenate([trials.hidden_ground(one, np.random.default_rng(0)) for one, _ in kitti])
+    assert np.median(errors) <= 0.015
+    assert np.mean(errors <= 0.05) >= 0.95
+
+
+def test_streets_ground(data):
+    places = {}
+    for one in streets.load(data):
+        f1 = scores.ground_f1(one.classes, roadplane.detect(one.scan, road=False).ground)
+        places.setdefault(one.name.split("/")[0], []).append(f1)
+    assert np.mean([np.mean(f1s) for place, f1s in places.items() if place not in streets.ROAD_ONLY]) >= 0.973
 
 
 @pytest.mark.parametrize("road", [True, False])

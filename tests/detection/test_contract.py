@@ -143,14 +143,11 @@ def test_too_few_points_are_refused(points):
 
 @pytest.mark.parametrize("farthest", [30, 350, 1e4, 1e9])
 @pytest.mark.parametrize("share", [0.001, 0.05])
-def test_far_returns_about_a_small_scene_are_labelled_or_refused(share, farthest):
+def test_far_returns_do_not_spoil_a_small_scene(share, farthest):
     points = np.random.default_rng(0).uniform([-1, -1, -0.3], [1, 1, -0.3], (5000, 3))
-    points[: int(share * len(points)), :2] *= farthest
-    if share > 0.02 and farthest > 1000:
-        with pytest.raises(roadplane.RoadplaneError, match="spread over"):
-            roadplane.detect(points)
-    else:
-        assert roadplane.detect(points).ground.mean() > 0.99
+    far = int(share * len(points))
+    points[:far, :2] *= farthest
+    assert roadplane.detect(points).ground[far:].all()
 
 
 @pytest.mark.parametrize("noise", [0.01, 0.03])

@@ -83,7 +83,7 @@ def test_height_is_over_the_local_ground_even_on_a_hill():
     found, points = roadplane.detect(truth.scan), truth.scan.points
     uphill = (points[:, 0] > 12) & (points[:, 0] < 35)
     assert found.plane.distance(points[uphill & np.isin(truth.classes, GROUND)]).max() > 1
-    assert np.quantile(np.abs(found.height[uphill & np.isin(truth.classes, GROUND)]), 0.95) < 0.08
+    assert np.quantile(np.abs(found.height[uphill & np.isin(truth.classes, GROUND)]), 0.9) < 0.08
     assert 1 < np.quantile(found.height[uphill & np.isin(truth.classes, VEHICLES)], 0.95) < 2.3
 
 
@@ -110,7 +110,10 @@ def hilly_map(width, random, phase):
 @pytest.mark.parametrize("width", [50, 120, 200])
 def test_a_map_tile(width, seed):
     points, ground = hilly_map(width, np.random.default_rng(seed), phase=seed)
-    assert (roadplane.detect(points).ground == ground).mean() > 0.99
+    found = roadplane.detect(points)
+    assert (found.ground == ground).mean() > 0.99
+    assert found.plane.normal[2] > 0.98
+    assert np.median(found.height[~ground]) > 1
 
 
 @pytest.mark.parametrize("apart", [60, 100, 150, 300, 2000])

@@ -3,7 +3,7 @@ import pytest
 from scipy.io import loadmat
 from sklearn.metrics import roc_auc_score
 
-from roadplane import NoGroundError, subspace
+from roadplane import NoGroundError, detect, subspace
 from roadplane.config import SINGLE_PLANE_METHODS
 from roadplane.detection.single_plane import fit_plane, lift
 
@@ -37,7 +37,7 @@ def test_every_method_takes_a_scan_too_large_for_fit(method):
 @pytest.mark.parametrize("shift", [(0, 0, 0), (500_000, 5_400_000, 300)])
 def test_robust_methods_ignore_clutter_wherever_the_origin_is(method, shift):
     points, ground = scene(3000, 0.3)
-    gaps = fit_plane(points + shift, method).distance(ground + shift)
+    gaps = detect(points + shift, method=method).plane.distance(ground + shift)
     assert np.abs(gaps).max() < (0.1 if method == "ransac" else 0.001)
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 import time
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -13,28 +14,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roadplane._native import portable
+from roadplane.detection import evidence, following, labelling, levels, obstacles, plane, upright
 
 FUNCTIONS = sorted(name for name, value in vars(portable).items() if hasattr(value, "__nb_signature__"))
-LOOPS = [name for name in FUNCTIONS if name not in ("processor_has_avx2", "cell_at")]
+# These have files of their own, which give them odd input too.
+ELSEWHERE = ("drive_", "road_", "terrain_")
+LOOPS = [name for name in FUNCTIONS if name != "wider_paths" and not name.startswith(ELSEWHERE)]
 # The position of the argument that a loop writes to.
-WRITES = {"label_points": 1, "split_ground": 1, "ground_bands": 4, "psgm_step": 3}
+WRITES = {"label_points": 1, "psgm_step": 3}
 # The (position, axis) of sizes that nothing else fixes.
-FREE_SIZES = {
-    "bin_points": {(0, 0)},
-    "draw_sample": {(0, 0)},
-    "find_tops": {(2, 0), (2, 1)},
-    "label_points": {(2, 0), (2, 1)},
-    "split_ground": {(2, 0), (2, 1)},
-    "pick": {(0, 0), (0, 1)},
-    "mean_and_deviation": {(0, 0)},
-    "drop_slices": {(0, 1)},
-    "elect_planes": {(0, 1), (2, 0)},
-    "count_within": {(0, 1), (1, 0)},
-} | {
+FREE_SIZES = {"bin_points": {(0, 0)}, "draw_sample": {(0, 0)}, "count_within": {(0, 1), (1, 0)}} | {
     name: {(0, 1)}
     for name in (
-        *("geometric_median", "centre_sample", "thin_to_voxels", "lift_lowest", "spread_in_plane"),
-        *("span_planes", "refit_planes", "share_layers", "weigh_sides", "psgm_step"),
+        *("area_on_plane", "find_directions", "find_runs", "find_underfoot", "fit_cells", "psgm_step"),
+        *("radii_about", "refit_plane", "score_plane", "thinning_about", "weigh_plane"),
     )
 }
 ODD = [
@@ -70,57 +63,39 @@ def calls(count=1100, side=32, seed=0):
     def lists(number):
         return [floats(count) for _ in range(number)]
 
-    grid, axes, plane = (side, 0.3, 40.0), np.eye(3).tolist(), [0.6, 0.0, 0.8, -5.0]
-    cells, labels = random.integers(0, side**2, count, np.uint32), random.integers(0, 2, count, np.uint8)
-    points, xyz, rows, sums = (
-        9 * floats(count, 3),
-        9 * floats(3, count),
-        9 * floats(4, count),
-        floats(side, side, 4),
-    )
-    slopes = [floats(side, side), floats(side, side).round(), floats(side, side)]
+    grid, axes, level, place = (side, 0.3, 40.0), np.eye(3).tolist(), [0.6, 0.0, 0.8, -5.0], [4.0, 4.0, 1.0]
+    places = random.integers(0, side * 128, count, np.uint32) * np.uint32(65537)
+    points, xyz, rows = 9 * floats(count, 3), 9 * floats(3, count), 9 * floats(4, count)
+    lowest = np.where(floats(side, side) < 0.3, np.float32(np.inf), floats(side, side) ** 4)
+    stages = following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS
     return {
-        "bin_points": [points, [4.0, 4.0, 1.0], axes, 0.5, grid],
-        "cell_at": [grid, 1.0, 2.0],
-        "centre_sample": [np.float64(xyz), [4.0, 4.0, 1.0], 2.0],
-        "cheapest_paths": [*fields(1), 100],
+        "area_on_plane": [xyz, 700, level, 0.2, 0.6],
+        "bin_points": [points, place, axes, 12.0, grid, 1.5],
         "count_within": [rows, np.eye(2, 4), 5.0],
-        "densest_place": [rows, *lists(1), 5.0, 0.01],
-        "describe_cells": [9 * sums, *fields(3), side, 1.5, 0.3, 1.6],
-        "draw_sample": [points, 700, False],
-        "drop_slices": [xyz, [plane, [0.0, 1.0, 0.0, -4.0], plane], 1.0, 0.5],
-        "elect_planes": [xyz, 400, floats(21, 4) - 0.5, 0.2, 6, 0.3, 0.6],
-        "find_edges": [*fields(4), 0.8],
-        "find_tops": [cells, *lists(1), *fields(1), 0.5],
-        "follow_slopes": [*slopes, grid, 0.15, 0.45, 0.8, 0.75, 0.4, 0.6, 3],
-        "geometric_median": [np.float64(xyz), 500, 4, 0.5],
-        "ground_bands": [*fields(5), 0.25, 0.05, 0.09],
-        "keep_near_road": [rows, *lists(2), 0.5],
-        "label_points": [cells, *lists(1), random.integers(0, 1 << 20, (side, side), np.int32), 0.6, 0.5],
-        "lift_lowest": [xyz, axes, -1.0, 1.0, 1.5, 6.0],
-        "list_cells": [floats(side, side).round(), *fields(1), sums, grid],
-        "mean_and_deviation": lists(1),
-        "pick": [*fields(1), cells, *lists(1)],
-        "place": [*lists(1), cells, side, 2.0, 1.5],
-        "price_cells": [*fields(1), 0.4, 2.0, *fields(1), 3.0, 0.1],
-        "processor_has_avx2": [],
+        "draw_sample": [points, 700, 12.0, 0.5, 1.0],
+        "find_directions": [xyz, 0.2, upright.OPTIONS],
+        "find_runs": [xyz, axes, place, levels.OPTIONS],
+        "find_underfoot": [xyz, axes, place, 3.0, levels.STRICT],
+        "fit_cells": [xyz, plane.OPTIONS],
+        "ground_bands": [grid, lowest, lowest + floats(side, side) ** 8, 1.7, *stages],
+        "label_points": [places, *lists(1), random.integers(0, 1 << 20, (side, side), np.int32)],
         "psgm_step": [rows, random.random((2, 2, 4)), 0.1, np.zeros((2, 2, 4))],
-        "quantiles": [*lists(1), [0.3, 0.9], *lists(1)],
-        "refit_planes": [rows, [plane], [2.0, 1.0]],
-        "relax": [*fields(3), 1 << seed % 5, 0.5, 0.1],
-        "run_network": [lists(3), [0.1, 0.5, 1.0], floats(5, 4) - 0.5, floats(6)],
-        "share_layers": [rows, plane, [(-1.0, 1.0, True), (0.0, 2.0, False)]],
-        "span_planes": [xyz, 256, 6, 1.0, 0.25],
-        "split_ground": [cells, labels, *fields(1)],
-        "spread_in_plane": [xyz, axes, 15.0],
-        "straight_paths": [*fields(1), 100],
-        "subtract_ring_means": [*lists(3), grid, 0.3],
-        "sum_ground": [cells, *lists(1), labels, *lists(1), side],
-        "thin_to_voxels": [xyz, 0.6, 12.0],
-        "view_from": [rows, (1.0, 2.0), *lists(1), 0.3, 8.0, 0.3],
-        "weigh_cells": [*fields(2), 0.13, 0.03],
-        "widen": [*fields(1), side + 16],
-        "weigh_sides": [rows, [plane] * 12, [(-1.0, 1.0, True, 0.1, 2.0), (0.0, 2.0, False, 0.1, -1.0)]],
+        "radii_about": [xyz, place, [0.3, 0.9]],
+        "rasterise_points": [
+            points,
+            *lists(1),
+            random.integers(0, 3, count, np.uint8),
+            (9, 20),
+            0.4,
+            0.8,
+            0.6,
+        ],
+        "refit_plane": [rows, level, [2.0, 1.0]],
+        "score_plane": [xyz, level, levels.OPTIONS],
+        "smooth_field": [*fields(3), 1 << seed % 5, 0.5, 0.1],
+        "thinning_about": [xyz, [place], 40, 200],
+        "unwarp_places": [places, *lists(1), *fields(1), grid, axes, place],
+        "weigh_plane": [xyz, axes, place, 1.7, evidence.OPTIONS],
     }
 
 
@@ -134,6 +109,8 @@ def each_value(change, value):
 def bits(value):
     """Which NaN an operation gives depends on the order of its operands, so all count as one."""
     array = np.asarray(value)
+    if array.dtype == object:
+        return value
     if array.dtype.kind == "f":
         array = np.where(np.isnan(array), np.nan, array)
     return array.shape, array.tobytes()
@@ -157,22 +134,22 @@ def replaced(arguments, position, value):
 
 
 def test_every_function_is_covered_here():
-    assert sorted(calls()) == FUNCTIONS
+    assert sorted(calls()) == LOOPS
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", LOOPS)
 def test_every_build_gives_the_same_bits(builds, name):
     for seed, count in enumerate([1, 31, 512, 1100, 5003]):
-        first, *others = (outcome(core, name, calls(count, 48, seed)[name]) for core in builds)
+        first, *others = (outcome(core, name, calls(count, 64, seed)[name]) for core in builds)
         assert not isinstance(first[0], str)
         assert all(other == first for other in others)
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", LOOPS)
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(
     count=st.sampled_from([0, 1, 2, 9, 33, 513, 1100]),
-    side=st.sampled_from([1, 2, 3, 16, 17, 32, 48]),
+    side=st.sampled_from([1, 2, 3, 16, 17, 32, 32, 64]),
     seed=st.integers(0, 999),
     values=st.lists(st.sampled_from(ODD), min_size=1, max_size=3),
     share=st.sampled_from([0.01, 0.3, 1.0]),
@@ -258,26 +235,20 @@ def test_only_an_output_must_be_writeable(core, name):
 @pytest.mark.parametrize(
     ("name", "position", "value"),
     [
-        *(("bin_points", 4, (side, 0.3, 40.0)) for side in (0, 15, 4097)),
-        *(("cell_at", 0, (32, *sizes)) for sizes in [(0, 40), (np.nan, 40), (0.3, -1), (0.3, np.inf)]),
-        *(("relax", 3, block) for block in (0, 3, 32)),
-        *((name, 1, 32 * 32) for name in ("cheapest_paths", "straight_paths")),
-        *((name, 0, np.zeros((0, 0), np.float32)) for name in ("cheapest_paths", "straight_paths", "pick")),
-        ("list_cells", 3, (48, 0.3, 40.0)),
-        ("follow_slopes", 3, (48, 0.3, 40.0)),
-        ("find_tops", 2, np.zeros((0, 0), np.float32)),
-        ("geometric_median", 1, 0),
-        ("place", 2, 0),
-        ("widen", 1, 31),
-        ("describe_cells", 4, 33),
-        ("sum_ground", 4, 0),
-        ("run_network", 0, []),
-        ("run_network", 0, [np.zeros(size, np.float32) for size in (5, 5, 4)]),
-        ("run_network", 1, [1.0]),
+        *(("bin_points", 4, (side, 0.3, 40.0)) for side in (0, 15, 513)),
+        *(("bin_points", 4, (32, *sizes)) for sizes in [(0, 40), (np.nan, 40), (0.3, -1), (0.3, np.inf)]),
+        *(("bin_points", 5, headroom) for headroom in (0, 20, np.nan)),
+        *(("smooth_field", 3, block) for block in (0, 3, 32)),
+        ("ground_bands", 0, (64, 0.3, 40.0)),
+        ("ground_bands", 5, replace(obstacles.OPTIONS, outlines=())),
+        ("unwarp_places", 3, (64, 0.3, 40.0)),
+        ("label_points", 2, np.zeros((0, 0), np.int32)),
+        ("rasterise_points", 3, (1 << 20, 1)),
+        ("draw_sample", 1, 0),
     ],
 )
 def test_impossible_settings_are_refused(core, name, position, value):
-    with pytest.raises(ValueError, match=r"must|needs|small"):
+    with pytest.raises(ValueError, match=r"must|needs|too"):
         getattr(core, name)(*replaced(calls()[name], position, value))
 
 
@@ -305,13 +276,13 @@ def test_a_loop_releases_the_gil(core, name):
 
 
 def test_a_function_that_keeps_the_gil_would_be_noticed(core):
-    assert not lets_another_thread_run(core.cell_at, calls()["cell_at"], patience=0.1)
+    assert not lets_another_thread_run(core.wider_paths, [], patience=0.1)
 
 
 def outline(signature):
     """A signature's names and types, without what the stub leaves out or spells in another way."""
     text = re.sub(r"(?:numpy\.)?ndarray\[dtype=(\w+).*?\]", r"NDArray[numpy.\1]", signature)
-    text = re.sub(r" ?= ?[^,)]+", "=", text.replace("collections.abc.", ""))
+    text = re.sub(r" ?= ?[^,)]+", "=", text.replace("collections.abc.", "").replace("bool_", "bool"))
     return re.search(r"def .*\) -> [^:\n]+", text)[0]
 
 
@@ -324,6 +295,7 @@ def test_the_stub_matches_the_module(core):
     stub = ast.parse((files("roadplane._native") / "portable.pyi").read_text(encoding="utf-8")).body
     definitions = [node for node in stub if isinstance(node, ast.FunctionDef)]
     constants = {node.target.id for node in stub if isinstance(node, ast.AnnAssign)}
+    constants |= {node.name for node in stub if isinstance(node, ast.ClassDef)}
     assert constants | {node.name for node in definitions} == {name for name in vars(core) if name[0] != "_"}
     for name in FUNCTIONS:
         written = [node for node in definitions if node.name == name]

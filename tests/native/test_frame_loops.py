@@ -1,0 +1,188 @@
+"""The loops that find a scan's frame and plane, against NumPy, on every build."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from roadplane.detection import evidence, levels, plane, upright
+from roadplane.subspace import psgm
+
+LEVEL_AXES = np.eye(3).tolist()
+
+
+def drawn_points(core, points, wanted=300, reach=np.inf):
+    rows, centre, *_ = core.draw_sample(points, wanted, reach, 0.5, 1.0)
+    return rows.T + np.array(centre)
+
+
+def tilted_ground(random, count, clutter=0.0):
+    """(3, n) on a plane 1.7 m under the origin, with a share raised over it; and that plane."""
+    normal = np.array([0.08, -0.05, 1]) / np.linalg.norm([0.08, -0.05, 1])
+    points = random.uniform(-20, 20, (count, 3))
+    heights = (random.random(count) < clutter) * random.uniform(0.3, 2, count)
+    points += np.outer(heights - points @ normal - 1.7, normal)
+    return np.ascontiguousarray(points.T, np.float32), [*normal, 1.7]
+
+
+def weights_by_range(rows, share=0.5):
+    ranges = np.hypot(*rows[:2])
+    return 1 / (1 + (ranges / np.quantile(ranges, share)) ** 4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_sample_is_of_the_valid_points_within_reach(core, random, count, lay_out, dtype):
+    points = random.normal(0, 10, (count, 3)).astype(dtype)
+    points[::5] = np.resize([(np.nan, 1, 1), (0, 0, 0), (1, np.inf, 1), (1, 1, 2e10)], points[::5].shape)
+    ranges = np.linalg.norm(np.float64(points), axis=1)
+    kept = points[(ranges > 0) & (ranges < 25)]
+    rows, centre, valid, farthest = core.draw_sample(lay_out(points), 300, 25, 0.5, 2.0)
+    assert valid == len(kept)
+    assert rows.shape[1] == valid if valid <= 300 else 160 < rows.shape[1] < 350
+    if valid:
+        assert np.array_equal(farthest, kept[np.linalg.norm(kept, axis=1).argmax()])
+        assert np.abs((rows.T / 2 + centre)[:, None] - kept).max(axis=2).min(axis=1).max() < 1e-5
+
+
+def test_order_repeats_and_other_axes_draw_the_same_points(core, random):
+    points = random.normal(0, 10, (5000, 3)).astype(np.float32)
+    expected = drawn_points(core, points)
+    assert np.array_equal(drawn_points(core, random.permutation(points)), expected)
+    assert np.allclose(drawn_points(core, points.repeat(2, axis=0), 600), expected, atol=1e-5)
+    signs = np.array([-1, 1, -1], np.float32)
+    assert np.allclose(
+        drawn_points(core, points[:, [1, 2, 0]] * signs), expected[:, [1, 2, 0]] * signs, atol=1e-5
+    )
+
+
+def test_a_lattice_is_drawn_evenly(core):
+    lattice = np.stack(np.meshgrid(*[np.arange(1, 129) / 4] * 2, [-1.5]), axis=-1).reshape(-1, 3)
+    counts = np.histogram2d(*drawn_points(core, lattice, 2000).T[:2], bins=4)[0]
+    assert np.abs(counts - counts.mean()).max() < 4 * np.sqrt(counts.mean())
+
+
+def test_the_centre_is_not_moved_by_far_points(core, random):
+    points = np.vstack([random.normal([5e5, 5e6, 99], 3, (450, 3)), random.normal(0, 1e6, (50, 3))])
+    assert core.draw_sample(points, 500, np.inf, 0.5, 1.0)[1] == pytest.approx([5e5, 5e6, 99], abs=1)
+
+
+def test_radii_are_quantiles(core, random):
+    rows, shares = random.lognormal(0, 2, (3, 2001)).astype(np.float32), [0.02, 0.5, 0.9, 0.998]
+    expected = np.quantile(np.linalg.norm(rows.T - [1, 2, 3], axis=1), shares, method="inverted_cdf")
+    assert core.radii_about(rows, (1, 2, 3), shares) == pytest.approx(expected, rel=0.02)
+
+
+def test_thinning_is_the_correlation_of_gaps_with_range(core, random):
+    rows = (random.normal(size=(3, 400)) * random.lognormal(1, 1, 400)).astype(np.float32)
+    apart = np.linalg.norm(rows[:, :100, None] - rows[:, None], axis=0)
+    gaps, places = np.log(np.sort(apart, axis=1)[:, 1]), [(0, 0, 0), (30, 0, 0)]
+    expected = [np.corrcoef(gaps, np.log(np.linalg.norm(rows.T[:100] - at, axis=1)))[0, 1] for at in places]
+    assert core.thinning_about(rows, places, 100, 400) == pytest.approx(expected, abs=0.03)
+
+
+def test_area_counts_each_voxel_once(core, random):
+    rows, true = tilted_ground(random, 300, clutter=0.4)
+    crowded = np.hstack([rows, rows[:, :1].repeat(500, axis=1)])
+    expected = np.mean(np.abs(true[:3] @ rows + true[3]) < 0.2)
+    assert core.area_on_plane(crowded, 800, true, 0.2, 0.6) == pytest.approx(expected, abs=0.02)
+
+
+def test_underfoot_is_ground_without_walls_ceiling_or_own_roof(core, random, axes):
+    ground = random.uniform([-15, -15, -1.7], [15, 15, -1.69], (2000, 3))
+    ground = ground[np.hypot(*ground.T[:2]) > 3]
+    wall = random.uniform([8, -5, -1.7], [8.02, 5, 0], (2500, 3))
+    roof = random.uniform([-1, -1, -0.2], [1, 1, -0.2], (200, 3))
+    ceiling = random.uniform([-20, -20, 1], [20, 20, 1], (500, 3))
+    rows = np.ascontiguousarray((np.vstack([ground, wall, roof, ceiling]) @ axes + 4).T, np.float32)
+    x, y, z = core.find_underfoot(rows, axes.tolist(), (4, 4, 4), 0.1, levels.STRICT)
+    assert len(z) > 300
+    assert z.max() < -1.6
+    assert not np.any((np.abs(x - 8) < 0.1) & (np.abs(y) < 4.5))
+
+
+def test_the_fit_is_psgm_on_the_lifted_and_weighted_points(core, random):
+    rows, _ = tilted_ground(random, 500, clutter=0.25)
+    weights, scale = weights_by_range(rows), np.median(np.hypot(*rows[:2]))
+    order = np.argsort(rows[2])
+    middle = rows[2, order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
+    lifted = np.vstack([rows[:2], rows[2] - middle, np.full(500, scale)])
+    lifted *= weights / np.linalg.norm(lifted, axis=0)
+    for steps in (1, 3, 40):
+        a, b, c, d = psgm.descend(lifted, np.array([0, 0, 1.0, 0]), psgm.Backtracking(0.4), steps)[0]
+        found = core.fit_cells(rows, replace(plane.OPTIONS, steps=steps, bias_scales=()))
+        expected = np.array([a, b, c, d * scale - c * middle]) / np.linalg.norm([a, b, c])
+        assert np.allclose(found, expected, atol=[0.002, 0.002, 0.002, 0.03])
+
+
+def test_the_fit_ignores_what_stands_on_the_plane(core, random):
+    rows, true = tilted_ground(random, 500, clutter=0.3)
+    assert core.fit_cells(rows, plane.OPTIONS) == pytest.approx(true, abs=0.003)
+    assert core.fit_cells(rows[:, :4].copy(), plane.OPTIONS) is None
+
+
+def test_a_refit_nears_weighted_total_least_squares(core, random):
+    rows, true = tilted_ground(random, 301, clutter=0.2)
+    priors, start = random.random(301, np.float32), np.add(true, [0.002, 0, 0, 0.05])
+    weights = priors / (1 + ((start[:3] @ rows + start[3]) / 0.2) ** 2) ** 2
+    normal = np.linalg.eigh(np.cov(rows, aweights=weights))[1][:, 0]
+    expected = np.sign(normal[2]) * np.append(normal, -normal @ np.average(rows, 1, weights))
+    assert core.refit_plane(np.vstack([rows, priors]), start.tolist(), [0.2]) == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_a_score_is_three_weighted_means(core, random):
+    rows, true = tilted_ground(random, 401)
+    rows[2] += random.normal(0, 0.2, 401).astype(np.float32)
+    options, residuals = levels.OPTIONS, true[:3] @ rows + true[3]
+    growth = options.roughness_slope * np.hypot(*rows[:2])
+    terms = (
+        1 / (1 + (residuals / (options.roughness + growth)) ** 2) ** 2,
+        residuals < -options.step - growth,
+        residuals > options.step + growth,
+    )
+    expected = [np.average(term, weights=weights_by_range(rows)) for term in terms]
+    assert core.score_plane(rows, true, options) == pytest.approx(expected, abs=2e-3)
+
+
+def test_runs_point_along_a_raised_way(core, random):
+    x, y = random.uniform(-15, 15, (2, 6000))
+    rows = np.array([x, y, np.where(np.abs(y) < 1.5, 0, -1)], np.float32)[:, np.hypot(x, y) > 3]
+    runs = core.find_runs(np.ascontiguousarray(rows), LEVEL_AXES, (0, 0, 0), levels.OPTIONS)
+    sectors = {sector for sector in range(64) if runs >> sector & 1}
+    assert {0, 31, 32, 63} <= sectors <= {*range(5), *range(27, 37), *range(59, 64)}
+
+
+def test_evidence_counts_the_points_in_each_layer(core, random, count):
+    rows = (random.normal(size=(3, count)) * [[10], [10], [1]] * random.lognormal(0, 1.5, count)).astype(
+        np.float32
+    )
+    options = evidence.OPTIONS
+    found = evidence.Evidence(*core.weigh_plane(rows, LEVEL_AXES, (0, 0, 0), 1.7, options))
+    ranges, heights = np.hypot(*rows[:2]), rows[2]
+    layers = np.abs(heights) / (options.thickness + options.thickness_slope * ranges)
+    assert (found.on, found.beside) == (np.sum(layers < 1), np.sum((layers >= 1) & (layers < 3)))
+    assert found.buried == np.sum(heights < -options.depth - options.steepest_fall * ranges)
+    assert found.aloft == np.sum(heights > options.sky)
+    assert found.deep_cells <= found.open_cells <= found.open <= found.on
+
+
+def test_a_sensor_sees_over_what_stands_and_under_what_hangs(core, random):
+    def counts(bottom, top):
+        box = random.uniform([6, -2, bottom], [6.1, 2, top], (300, 3))
+        wall = random.uniform([20, -8, -5], [20, 8, 9], (1500, 3))
+        met_at = 1.7 + (wall[:, 2] - 1.7) * 6 / 20
+        seen = wall[(met_at > 0) & (met_at < 2.6) & ((met_at < bottom) | (met_at > top))]
+        rows = np.ascontiguousarray(np.vstack([box, seen]).T, np.float32)
+        return evidence.Evidence(*core.weigh_plane(rows, LEVEL_AXES, (0, 0, 0), 1.7, evidence.OPTIONS))
+
+    standing, hanging = counts(0, 1.2), counts(1.2, 2.6)
+    assert standing.standing > 100 > 10 > standing.hanging
+    assert hanging.hanging > 100 > 10 > hanging.standing
+
+
+def test_directions_are_those_of_a_rooms_sides(core, random, axes):
+    walls = random.uniform(-5, 5, (1500, 3))
+    walls[np.arange(1500), random.integers(0, 3, 1500)] = -5
+    found = core.find_directions(np.ascontiguousarray((walls @ axes).T, np.float32), 0.05, upright.OPTIONS)
+    assert np.abs(np.array(found[:3]) @ axes.T).max(axis=0) == pytest.approx(1, abs=1e-3)

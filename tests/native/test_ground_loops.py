@@ -1,0 +1,147 @@
+"""The loops from a scan's points to its labels and its planner's grid, against NumPy, on every build."""
+
+import numpy as np
+import pytest
+
+from roadplane.detection import following, labelling, obstacles
+
+SHAPE = SIDE, CELL, DOUBLING = 64, 0.3, 20.0
+STAGES = following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS
+
+
+def cells_of(places):
+    return (places >> 23) * SIDE + (places & 0xFFFF) // 128
+
+
+def bands_of(core, levels, spans=0.0):
+    lowest = np.float32(levels)
+    return core.ground_bands(SHAPE, lowest, lowest + np.float32(spans), 1.7, *STAGES)
+
+
+def is_ground(core, bands, row, column, height):
+    place = np.array([row << 23 | column << 7], np.uint32)
+    return core.label_points(place, np.array([height], np.float32), bands)[0] == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_points_fall_on_the_warped_grid(core, random, count, axes, lay_out, dtype):
+    level = random.uniform([-10, -10, -1], [10, 10, 4], (count, 3))
+    points = (level @ axes + [3, 4, 5]).astype(dtype)
+    points[::9] = np.resize([(np.nan, 1, 1), (0, 0, 0), (1, -np.inf, 1), (99, 0, 0)], points[::9].shape)
+    valid = np.arange(count) % 9 > 0
+    places, heights, *_ = core.bin_points(lay_out(points), (3, 4, 5), axes.tolist(), 90, SHAPE, 1.5)
+    assert np.array_equal(np.isfinite(heights), valid)
+    assert np.allclose(heights[valid], level[valid, 2], atol=1e-5)
+    expected = level[:, :2] / (CELL * (1 + np.hypot(*level.T[:2]) / DOUBLING))[:, None] + SIDE / 2
+    found = np.column_stack([places & 0xFFFF, places >> 16]) / 128
+    assert np.allclose(found[valid], expected[valid], atol=0.01)
+
+
+def test_a_cells_top_leaves_out_what_hangs_over_it(core, random):
+    points = random.uniform([-3, -3, -1], [3, 3, 5], (2000, 3)).astype(np.float32)
+    points[::50, 2] *= 40
+    points[::7, 0] = np.nan
+    places, heights, lowest, tops = core.bin_points(points, (0, 0, 0), np.eye(3).tolist(), np.inf, SHAPE, 1.5)
+    valid = np.isfinite(heights)
+    cells, steps = cells_of(places[valid]), np.clip(np.floor(heights[valid] * 512 + 0.5), -32766, 32766) / 512
+    least, most = np.full(SIDE**2, np.inf), np.full(SIDE**2, -np.inf)
+    np.minimum.at(least, cells, steps)
+    under = steps < np.select([least < 0.75, least < 2.25], [1.5, 3], np.inf)[cells]
+    np.maximum.at(most, cells[under], steps[under])
+    assert np.allclose(lowest.ravel(), least, atol=0.002)
+    assert np.allclose(tops.ravel(), np.where(least < np.inf, most, np.inf), atol=0.002)
+
+
+@pytest.mark.parametrize("reach", [0.5, np.inf])
+@pytest.mark.parametrize("block", [1, 2, 4, 8, 16])
+@pytest.mark.parametrize("side", [16, 48, 80])
+def test_smoothing_is_a_blurred_robust_mean_interpolated(core, random, side, block, reach):
+    levels, weights, prior = random.random((3, side, side), np.float32)
+    residuals = levels - prior
+    robust = weights * np.clip(1 - (residuals / np.where(residuals > 0, reach, 2 * reach)) ** 2, 0, 1) ** 2
+    blocks = side // block
+    blur = 2 * np.eye(blocks) + np.eye(blocks, k=1) + np.eye(blocks, k=-1)
+    gather = blur @ np.eye(blocks).repeat(block, axis=1)
+    means = gather @ (robust * residuals) @ gather.T / (gather @ robust @ gather.T + 16 * 0.1)
+    centres = (np.arange(blocks) + 0.5) * block
+    spread = np.array([np.interp(np.arange(side) + 0.5, centres, one) for one in np.eye(blocks)])
+    found = core.smooth_field(levels, weights, prior, block, reach, 0.1)
+    assert np.allclose(found, prior + spread.T @ means @ spread, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_surface_lies_on_a_slope_whichever_cells_are_empty(core, seed):
+    random, (rows, columns) = np.random.default_rng(seed), np.indices((SIDE, SIDE))
+    slope = 0.004 * (rows - 32) - 0.006 * (columns - 32)
+    x, y = random.uniform(16, 48, 2)
+    held = (np.hypot(rows - y, columns - x) < 14) & (random.random(slope.shape) < 0.8)
+    _, surface, seen = bands_of(core, np.where(held, slope, np.inf))
+    assert np.array_equal(seen, held)
+    assert np.abs(surface - slope)[np.hypot(rows - y, columns - x) < 12].max() < 0.01
+    assert np.isfinite(surface).all()
+
+
+@pytest.mark.parametrize("height", [0.12, 0.2, 0.9, -0.15])
+def test_a_short_patch_is_not_ground_and_the_surface_passes_by_it(core, height):
+    levels = np.zeros((SIDE, SIDE))
+    levels[20:23, 40:43] = height
+    bands, surface, seen = bands_of(core, levels)
+    assert np.array_equal(seen, levels == 0)
+    assert np.abs(surface).max() < 0.02
+    assert not is_ground(core, bands, 21, 41, height)
+    assert is_ground(core, bands, 21, 44, 0.03)
+
+
+@pytest.mark.parametrize("rise", [lambda out: 0.13 * (out > 0), lambda out: 0.1 * out.clip(0, 15)])
+def test_a_kerb_and_a_bank_are_ground(core, rise):
+    assert bands_of(core, rise(np.indices((SIDE, SIDE))[0] - 38))[2][2:-2, 2:-2].all()
+
+
+def test_only_the_foot_of_a_wall_is_ground(core):
+    spans = np.zeros((SIDE, SIDE))
+    spans[40] = 1.4
+    bands = bands_of(core, np.zeros((SIDE, SIDE)), spans)[0]
+    assert [is_ground(core, bands, 40, 30, height) for height in (0, 0.03, 0.07, 1)] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_labels_follow_each_cells_band(core, random, count):
+    surface, over, under = random.integers([[-999], [0], [0]], [[999], [256], [256]], (3, SIDE**2), np.int32)
+    places = random.integers(0, SIDE * 128, (2, count), np.uint32)
+    places, heights = places[0] << 16 | places[1], random.normal(0, 1, count).astype(np.float32)
+    heights[::6] = np.nan
+    cells = cells_of(places)
+    above = heights - np.float32(surface[cells] / 512)
+    ground = (above > -under[cells] / 256) & (above < over[cells] / 256 - 0.25)
+    labels = core.label_points(places, heights, (surface * 65536 + over * 256 + under).reshape(SIDE, SIDE))
+    assert np.array_equal(labels, np.where(np.isnan(above), 255, ground))
+    assert np.array_equal(heights, above, equal_nan=True)
+
+
+def test_unwarping_gives_the_points_back(core, random, count, axes):
+    points = random.uniform(-8, 8, (count, 3))
+    places, heights, *_ = core.bin_points(points, (0, 0, 0), np.eye(3).tolist(), np.inf, SHAPE, 1.5)
+    elevations = random.random((SIDE, SIDE), np.float32)
+    above = heights - elevations.take(cells_of(places))
+    found = core.unwarp_places(places, above, elevations, SHAPE, axes.tolist(), (1, 2, 3))
+    assert np.allclose(found, points @ axes.T + [1, 2, 3], atol=0.01)
+
+
+def test_a_planners_cell_is_blocked_by_any_obstacle_and_unknown_when_empty(core, random, count):
+    points = random.uniform(-1, 11, (count, 3)).astype(np.float32)
+    labels = random.choice(np.array([0, 1, 1, 2, 255], np.uint8), count)
+    heights = np.where(labels == 0, random.uniform(-2, 4, count), 0).astype(np.float32)
+    classes, elevations = core.rasterise_points(points, heights, labels, (12, 20), 0.5, 2.5, 0.6)
+    columns, rows = np.floor(points.T[:2] / 0.5)
+    for (row, column), found in np.ndenumerate(classes):
+        held = (rows == row) & (columns == column) & (labels != 255) & (heights < 2.5)
+        road, other = np.sum(labels[held] == 1), np.sum(labels[held] == 2)
+        blocked = np.any((labels[held] == 0) & (heights[held] >= -0.6)) or road + other == 0
+        assert found == (255 if not held.any() else 0 if blocked else 1 if road > other else 2)
+        if held.any():
+            assert abs(elevations[row, column] - np.mean(points[held, 2] - heights[held])) < 1e-4
+    assert np.array_equal(np.isnan(elevations), classes == 255)
