@@ -3,149 +3,212 @@
 python scripts/benchmark_detector.py [--data DIR] [PART...]
 """
 
+import math
 import time
-import tracemalloc
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import click
+import detector_trials as trials
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scan_changes
 
-from roadplane import Scan, detect
-from roadplane.datasets import changes, semantickitti
-from roadplane.datasets.labelled import LabelledScan, data_folder
-from roadplane.detection import grid, pipeline, plane, sample, support, surface, upright
+from roadplane import NoGroundError, Plane, Result, detect
+from roadplane.datasets import nuscenes, semantickitti
+from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
+from roadplane.datasets.street import SimulatedScan
+from roadplane.detection import following, levels, obstacles, plane, upright
+from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
 from roadplane.evaluation.speed import one_core
 from roadplane.evaluation.table import Table
 
-Scans = list[LabelledScan]
 MOST_SCANS = 50
-# The sequences whose scores the search over the ground's constants raised.
-TUNED_ON = ("00", "01", "03", "09")
-STAGES = {
-    "Sample": (sample, "draw"),
-    "Candidate planes": (upright, "find_candidates"),
-    "Up": (upright, "choose"),
-    "Plane": (plane, "fit"),
-    "Grid": (grid, "build"),
-    "Surface": (surface, "follow"),
-    "Support": (support, "measure"),
-    "Labels": (surface, "label"),
-    "Road": (pipeline, "split"),
-}
-STAGE_ROUNDS = 20
-SIZES, SIZE_ROUNDS = (10**4, 10**5, 10**6, 10**7), 9
+# Nothing was tuned on these, and the tests do not use them.
+SEEDS, INVERTED_SEEDS = range(1000, 1060), range(1000, 1040)
+DROPS = 9
+SIZES, SIZE_ROUNDS = (10**4, 10**5, 10**6, 10**7), 5
 # Metres. Copies of a point are moved this much, so that a larger cloud is a denser scan of the same scene.
 JITTER = 0.01
+INTRODUCTION = """\
+## The detector
+
+Real scans are SemanticKITTI's unless others are named. `scripts/detector_trials.py` defines the trials."""
 
 
-def percent(shares: list[float]) -> str:
-    return f"{100 * np.mean(shares):.1f}"
+class Scans:
+    def __init__(self, data: Path) -> None:
+        found = semantickitti.load(data)
+        self.data, self.kitti = data, list(found.every(-(-len(found) // MOST_SCANS)))
+
+    @cached_property
+    def upright(self) -> dict[str, list[SimulatedScan]]:
+        scenes = {kind: [trials.upright_scene(kind, seed) for seed in SEEDS] for kind in trials.KINDS}
+        return {kind: list(filter(None, made)) for kind, made in scenes.items()}
 
 
-def tuning(scans: Scans) -> Table:
+def percent(shares: Any, digits: int = 1) -> str:
+    return f"{100 * np.mean(shares):.{digits}f}"
+
+
+def as_cloud(one: LabelledScan) -> np.ndarray:
+    return np.column_stack([one.scan.points, one.scan.fields["intensity"]])
+
+
+def ground_only(scan: Any) -> Result:
+    return detect(scan, road=False)
+
+
+def frames(scans: Scans) -> Table:
+    def judged(pairs: list[tuple[Any, Plane]]) -> Counter[str]:
+        verdicts = Counter[str](trials.verdict(*pair) for pair in pairs)
+        wrong = [pair for pair in pairs if trials.verdict(*pair) == "wrong"]
+        verdicts["turned"] = sum(detect(scan).plane.normal @ true.normal < 0.7 for scan, true in wrong)
+        return verdicts
+
+    found = {kind: judged([(one.scan, one.plane) for one in made]) for kind, made in scans.upright.items()}
+    found["all upright"] = sum(found.values(), Counter())
+    found["inverted in a car park"] = judged([trials.inverted_car_park(seed) for seed in INVERTED_SEEDS])
     rows = []
-    for title, tuned in (("Tuned on", True), ("Left out", False)):
-        if part := [one for one in scans if one.name.startswith(TUNED_ON) == tuned]:
-            classes, grounds = [one.classes for one in part], [detect(one.scan).ground for one in part]
-            names = ", ".join(sorted({one.name[:2] for one in part}))
-            f1s = [
-                percent(list(map(score, classes, grounds))) for score in (scores.ground_f1, scores.strict_f1)
-            ]
-            lost = scores.lost_road_users(np.concatenate(classes), np.concatenate(grounds))
-            rows.append([f"{title}: {names}", str(len(part)), *f1s, percent([lost])])
-    return Table("By sequence", ["Sequences", "Scans", "Ground F1", "Strict F1", "Lost road users %"], rows)
+    for name, verdicts in found.items():
+        count = verdicts.total() - verdicts["turned"]
+        shares = (percent(verdicts[key] / count) for key in ("right", "refused", "wrong", "turned"))
+        rows.append([name, str(count), *shares])
+    note = (
+        "Six kinds of sensor, 0.35 to 2.1 m high, with 3% or more of their points on the road that they "
+        "stand over. A plane is right within 3° and 0.15 m. The last column is part of the one before."
+    )
+    header = ["Scene", "Scans", "Right", "Refused", "Wrong", "Wall or upside down"]
+    return Table("Planes of simulated scenes, %", header, rows, note)
 
 
 def robustness(scans: Scans) -> Table:
-    grounds = [detect(one.scan).ground for one in scans]
-    rows = []
-    for name, change in (changes.POSES | changes.SCENES).items():
+    before, rows = [ground_only(one.scan) for one in scans.kitti], []
+    for name, change in (scan_changes.POSES | scan_changes.SCENES).items():
         overlaps = []
-        for seed, (one, before) in enumerate(zip(scans, grounds, strict=True)):
+        for seed, (one, old) in enumerate(zip(scans.kitti, before, strict=True)):
             changed = change(one.scan.points, one.classes, np.random.default_rng(seed))
-            overlaps.append(changed.overlap(before, detect(changed.points).ground))
+            new = detect(changed.points, road=False, clearance=changed.scale * old.settings.clearance)
+            overlaps.append(changed.overlap(old.ground, new.ground))
         rows.append([name, f"{min(overlaps):.3f}", f"{np.mean(overlaps):.3f}"])
-    return Table("IoU of the ground with the unchanged scan's", ["Change", "Worst scan", "Mean"], rows)
+    note = "At a quarter of the size, the clearance is a quarter too."
+    return Table("IoU of the ground with the unchanged scan's", ["Change", "Worst scan", "Mean"], rows, note)
 
 
-def road(scans: Scans) -> Table:
-    random = np.random.default_rng(0)
-    ways: dict[str, Callable[[Scan], Scan]] = {
-        "as recorded": lambda scan: scan,
-        "any rotation": lambda scan: Scan(
-            Rotation.from_quat(random.normal(size=4)).apply(scan.points), scan.fields
-        ),
-        "no intensity": lambda scan: Scan(scan.points),
-        "map coordinates": lambda scan: Scan(scan.points + np.array([456e3, 543e4, 115]), scan.fields),
-        "1.5 cm more noise": lambda scan: Scan(random.normal(scan.points, 0.015), scan.fields),
-    }
+def stability(scans: Scans) -> Table:
+    shuffled, dropped, random = [], [], np.random.default_rng(0)
+    for cloud in map(as_cloud, scans.kitti):
+        before = detect(cloud)
+        shuffled.append(trials.instability(cloud, before, random.permutation(len(cloud))))
+        for trial in range(DROPS):
+            kept = np.delete(np.arange(len(cloud)), random.choice(len(cloud), 1 + trial % 3))
+            dropped.append(trials.instability(cloud, before, kept))
+    rows = [
+        [
+            name,
+            str(len(found)),
+            *(percent(pick(part), 3) for part in np.transpose(found) for pick in (np.mean, max)),
+        ]
+        for name, found in (("rows shuffled", shuffled), ("one to three points dropped", dropped))
+    ]
+    header = ["Change", "Trials", "Ground, mean", "Ground, worst", "Road, mean", "Road, worst"]
+    return Table("Stability: 1 − IoU, %", header, rows)
+
+
+def hidden(scans: Scans) -> Table:
+    errors = np.concatenate([trials.hidden_ground(one, np.random.default_rng(1)) for one in scans.kitti])
+    row = [f"{len(errors):,}", *(f"{100 * error:.1f}" for error in np.quantile(errors, [0.5, 0.95]))]
+    title = "Hidden ground: the error of z_at where 4.4 m × 2 m patches of road were deleted, out to 40 m"
+    return Table(title, ["Points", "Median cm", "95th percentile cm"], [row])
+
+
+def with_plane_options(function: str, **changes: Any) -> AbstractContextManager[Any]:
+    original = getattr(plane, function)
+    return patch.object(plane, function, lambda *given: original(*given[:-1], replace(given[-1], **changes)))
+
+
+def with_options(stage: Any, **changes: Any) -> AbstractContextManager[Any]:
+    return patch.object(stage, "OPTIONS", replace(stage.OPTIONS, **changes))
+
+
+ABLATIONS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
+    "nothing": nullcontext,
+    "the test for flat cells": lambda: with_plane_options("underfoot", flat_span=math.inf),
+    "the test for the vehicle's roof": lambda: with_plane_options("underfoot", body_radius=0.0),
+    "DPCP-PSGM": lambda: with_plane_options("fit", steps=0),
+    "bias removal": lambda: with_plane_options("fit", bias_scales=()),
+    "both of those": lambda: with_plane_options("fit", steps=0, bias_scales=()),
+    "the search for other levels": lambda: patch.object(levels, "second_look", lambda *_: None),
+    "the search for other directions": lambda: with_options(upright, most=0),
+    "robust smoothing": lambda: with_options(following, coarse=(), fine=()),
+    "climbing slopes": lambda: with_options(following, steepest=0.0),
+    "low obstacles": lambda: with_options(obstacles, outlines=(math.inf,)),
+}
+
+
+def ablation(scans: Scans) -> Table:
+    sparse, random = list(nuscenes.load(scans.data)), np.random.default_rng(0)
+    simulated = [one for made in scans.upright.values() for one in made]
+    turned = [scan_changes.any_rotation(one.scan.points, one.classes, random).points for one in scans.kitti]
+    people = [
+        one for scan in scans.kitti for one in things.place(scan, KITTI) if one.things[0].kind == "person"
+    ]
+
+    def f1(scan: Any, one: LabelledScan) -> float:
+        try:
+            return scores.ground_f1(one.classes, ground_only(scan).ground)
+        except NoGroundError:
+            return 0.0
+
     rows = []
-    for name, way in ways.items():
-        f1s = [scores.road_f1(one.classes, detect(way(one.scan)).road) for one in scans]
-        rows.append([name, percent(f1s), percent([min(f1s)])])
-    return Table("Road F1", ["Scans", "Mean", "Worst scan"], rows)
-
-
-def stages(scans: Scans) -> Table:
-    seconds: dict[str, list[float]] = defaultdict(list)
-
-    def timed(name: str, function: Callable) -> Callable:
-        def call(*arguments: object) -> object:
-            began = time.perf_counter()
-            result = function(*arguments)
-            seconds[name].append(time.perf_counter() - began)
-            return result
-
-        return call
-
-    with one_core(), ExitStack() as patches:
-        for name, (module, function) in STAGES.items():
-            patches.enter_context(patch.object(module, function, timed(name, getattr(module, function))))
-        for one in scans * STAGE_ROUNDS:
-            timed("All", detect)(one.scan)
-    means = {name: float(np.mean(times)) for name, times in seconds.items()}
-    whole = means.pop("All")
-    means["Between stages"] = whole - sum(means.values())
-    rows = [[name, f"{1e6 * mean:.0f}", percent([mean / whole])] for name, mean in means.items()]
-    return Table("Each stage of a call with all labels", ["Stage", "Mean µs", "Share %"], rows)
+    for name, removed in ABLATIONS.items():
+        with removed():
+            planes = [(one, ground_only(one.scan).plane) for one in scans.kitti]
+            figures = (
+                [scores.plane_gap(one.classes, one.scan.points, found) for one, found in planes],
+                [trials.verdict(one.scan, one.plane, road=False) == "right" for one in simulated],
+                [f1(one.scan, one) for one in scans.kitti],
+                list(map(f1, turned, scans.kitti)),
+                [f1(one.scan, one) for one in sparse],
+                things.score(lambda scan: ground_only(scan).ground, people).found("person"),
+            )
+        rows.append([name, *map(percent, figures)])
+    header = ["Left out", "Plane gap cm", "Simulated planes right %", "Ground F1"]
+    header += ["F1, any rotation", "F1, nuScenes", "Lying people found %"]
+    return Table("Each stage's worth, with road=False", header, rows)
 
 
 def growth(scans: Scans) -> Table:
-    scan, rows = scans[0].scan, []
+    whole, rows = as_cloud(scans.kitti[0]), []
     for size in SIZES:
-        chosen = np.linspace(0, len(scan.points) - 1, size).astype(int)
-        points = np.random.default_rng(0).normal(scan.points[chosen], JITTER)
-        cloud = np.column_stack([points, scan.fields["intensity"][chosen]]).astype(np.float32)
+        cloud = whole[np.linspace(0, len(whole) - 1, size).astype(int)]
+        cloud[:, :3] += JITTER * np.random.default_rng(0).standard_normal((size, 3), np.float32)
         times = []
         with one_core():
             for splits in np.tile([False, True], SIZE_ROUNDS).tolist():
                 began = time.perf_counter()
                 detect(cloud, road=splits)
                 times.append(1000 * (time.perf_counter() - began))
-        tracemalloc.start()
-        detect(cloud)
-        megabytes = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        rows.append([f"{size:,}", *(f"{np.median(times[k::2]):.2f}" for k in (0, 1)), f"{megabytes:.1f}"])
-    header = ["Points", "Median ms, road=False", "Median ms, all labels", "Peak MB beside the input"]
-    return Table(f"Growth: scan {scans[0].name}, thinned or repeated with 1 cm of noise", header, rows)
+        rows.append([f"{size:,}", *(f"{np.median(times[k::2]):.2f}" for k in (0, 1))])
+    title = f"Growth, with warm caches: scan {scans.kitti[0].name}, thinned or repeated with 1 cm of noise"
+    return Table(title, ["Points", "Median ms, road=False", "Median ms, all labels"], rows)
 
 
-PARTS = {part.__name__: part for part in (tuning, robustness, road, stages, growth)}
+PARTS = {part.__name__: part for part in (frames, robustness, stability, hidden, ablation, growth)}
 
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--data", metavar="DIR", help="The folder of datasets (default ROADPLANE_DATA, or ./data).")
 def main(parts: tuple[str, ...], data: str | None) -> None:
-    found = semantickitti.load(data_folder(data))
-    scans = list(found.every(-(-len(found) // MOST_SCANS)))
-    click.echo("\n\n".join(PARTS[name](scans).markdown() for name in parts or PARTS))
+    scans = Scans(data_folder(data))
+    click.echo("\n\n".join([INTRODUCTION, *(PARTS[name](scans).markdown() for name in parts or PARTS)]))
 
 
 if __name__ == "__main__":

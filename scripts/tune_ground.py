@@ -49,8 +49,9 @@ def main(stages: tuple[str, ...], data: str | None) -> None:
         shares = [f1(kitti), f1(sparse), np.mean(by_place), tally.road_lost, *map(tally.found, things.KINDS)]
         return 100 * np.array(shares)
 
+    shipped = measure()
     click.echo(" " * 34 + "".join(f"{title:>10}" for title in HEADER))
-    click.echo(f"{'as shipped':34}" + "".join(f"{value:10.2f}" for value in (shipped := measure())))
+    click.echo(f"{'as shipped':34}" + "".join(f"{value:10.2f}" for value in shipped))
     for name in stages or STAGES:
         stage = STAGES[name]
         for option, value in vars(stage.OPTIONS).items():

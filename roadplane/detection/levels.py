@@ -36,7 +36,7 @@ class LevelOptions:
     land_share: float = 0.78
     deepest_ditch: float = 1.5
     strays: float = 0.01
-    """Under a level is land if that share of the cells there is flat, or only `strays` are deeper than this."""
+    """What is under a level is land if that share of its cells is flat, or only `strays` lie deeper."""
     parallel: float = math.radians(3)
     clear_fit: float = 0.4
     clear_strays: float = 0.12
@@ -116,7 +116,7 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
 
 
 def is_over_land(sample: Sample, viewpoint: Vector, level: Vector) -> bool:
-    """Whether what lies under a level is shallow or mostly flat. Walls, cars and trees, seen upside down, are not."""
+    """Whether what lies under a level is shallow or mostly flat, as a street seen upside down is not."""
     heights = np.array(level[:3], np.float32) @ sample.rows + level[3]
     if np.mean(heights < -OPTIONS.deepest_ditch) < OPTIONS.strays:
         return True
@@ -124,11 +124,12 @@ def is_over_land(sample: Sample, viewpoint: Vector, level: Vector) -> bool:
     flat, held = (
         plane.underfoot(below, viewpoint, level, math.inf, cells).rows.shape[1] for cells in (STRICT, ANY)
     )
-    return flat > max(OPTIONS.land_share * held, plane.OPTIONS.fewest_cells)
+    return bool(flat > max(OPTIONS.land_share * held, plane.OPTIONS.fewest_cells))
 
 
 def _scored(cells: Underfoot, fitted: Vector) -> Level:
-    return Level(cells.to_sample(fitted), *core.score_plane(cells.rows, fitted, OPTIONS))
+    fit, under, over = core.score_plane(cells.rows, fitted, OPTIONS)
+    return Level(cells.to_sample(fitted), fit, under, over)
 
 
 def _runs(sample: Sample, viewpoint: Vector, level: Vector, options: LevelOptions) -> int:
