@@ -37,7 +37,7 @@ class LevelOptions:
     deepest_ditch: float = 1.5
     strays: float = 0.01
     """What is under a level is land if that share of its cells is flat, or only `strays` lie deeper."""
-    parallel: float = math.radians(3)
+    parallel: float = math.radians(4)
     clear_fit: float = 0.4
     clear_strays: float = 0.12
     """A plane with this `fit`, and no more than this share of cells off it, needs no second look."""
@@ -69,6 +69,18 @@ class Level(NamedTuple):
         return mounted and self.fit > OPTIONS.clear_fit and self.under + self.over < OPTIONS.clear_strays
 
 
+class _Fit(NamedTuple):
+    plane: Vector
+    """Along the cells' axes, from the viewpoint."""
+    level: Level
+    runs: int
+    """A bit for each sector."""
+
+    def merit(self) -> float:
+        tilt = math.acos(min(1, self.plane[2]))
+        return self.level.fit - self.level.under / 2 - tilt + _surrounds(self.runs) / 4
+
+
 def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
     """The plane under a viewpoint, and again from that plane's own normal if `up` was off or in doubt."""
     found = None
@@ -85,39 +97,43 @@ def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) ->
 
 
 def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
-    """Sequential DPCP: a plane, and then one for what is under it and one for what is over it."""
+    """Sequential DPCP: a plane, one for what is under it, and up to two for what is over it."""
     cells = plane.underfoot(sample, viewpoint, up, ceiling, STRICT)
-    levels: list[tuple[float, int, Level, Vector]] = []
 
-    def add(rows: NDArray[np.float32]) -> None:
-        for fitted in plane.fit(rows, STRICT), plane.fit(rows, HELD_LEVEL):
-            if fitted is not None:
-                level = _scored(cells, fitted)
-                runs = _runs(sample, viewpoint, level.plane, OPTIONS)
-                tilt = math.acos(min(1, fitted[2]))
-                merit = level.fit - level.under / 2 - tilt + _surrounds(runs) / 4
-                levels.append((merit, runs, level, fitted))
+    def fits(rows: NDArray[np.float32]) -> list[_Fit]:
+        planes = filter(None, (plane.fit(rows, STRICT), plane.fit(rows, HELD_LEVEL)))
+        levels = [(fitted, _scored(cells, fitted)) for fitted in planes]
+        return [_Fit(*pair, _runs(sample, viewpoint, pair[1].plane, OPTIONS)) for pair in levels]
 
-    add(cells.rows)
-    for side in -1, 1:
-        if levels:
-            *normal, offset = max(levels)[3]
-            add(cells.rows.compress(side * (normal @ cells.rows + offset) > OPTIONS.step, axis=1))
-    if not levels:
+    def beyond(known: list[_Fit], side: int) -> list[_Fit]:
+        if not known:
+            return []
+        heights = _heights(cells.rows, max(known, key=_Fit.merit).plane)
+        return fits(cells.rows.compress(side * heights > OPTIONS.step, axis=1))
+
+    found = fits(cells.rows)
+    found += beyond(found, -1)
+    over = beyond(found, 1)
+    found += over + beyond(over, 1)
+    if not found:
         return None
-    best = max(levels)[2]
-    _, runs, lowest, _ = max(levels, key=lambda one: (one[2].fit > best.fit / 3, -one[2].under))
-    ways = [
-        other._replace(is_raised=True)
-        for _, its, other, _ in levels
-        if _is_stood_on(sample, viewpoint, other, its, lowest, runs)
-    ]
-    return max(ways, key=lambda level: level.fit, default=best)
+    best = max(found, key=_Fit.merit)
+    land = min(
+        (one for one in found if one.level.fit > best.level.fit / 3),
+        key=lambda one: one.level.under,
+        default=best,
+    )
+    ways = [one.level for one in found if _is_stood_on(sample, cells, one, land)]
+    if not ways:
+        return best.level
+    top = min(distance_to(way.plane, viewpoint) for way in ways) + OPTIONS.step
+    highest = [way for way in ways if distance_to(way.plane, viewpoint) < top]
+    return max(highest, key=lambda way: way.fit)._replace(is_raised=True)
 
 
 def is_over_land(sample: Sample, viewpoint: Vector, level: Vector) -> bool:
     """Whether what lies under a level is shallow or mostly flat, as a street seen upside down is not."""
-    heights = np.array(level[:3], np.float32) @ sample.rows + level[3]
+    heights = _heights(sample.rows, level)
     if np.mean(heights < -OPTIONS.deepest_ditch) < OPTIONS.strays:
         return True
     below = sample._replace(rows=sample.rows.compress(heights < -OPTIONS.step, axis=1))
@@ -142,14 +158,16 @@ def _surrounds(runs: int) -> bool:
     return any(runs & twice >> SECTORS // 2 + turn for turn in range(-2, 3))
 
 
-def _is_stood_on(
-    sample: Sample, viewpoint: Vector, upper: Level, runs: int, lower: Level, lower_runs: int
-) -> bool:
+def _is_stood_on(sample: Sample, cells: Underfoot, upper: _Fit, lower: _Fit) -> bool:
     """A way raised over wider land passes under the sensor or, in a narrow view, fills much of it."""
-    height, depth = distance_to(upper.plane, viewpoint), distance_to(lower.plane, viewpoint)
+    height, depth, runs = upper.plane[3], lower.plane[3], upper.runs
     if not 0 < height < depth - OPTIONS.step or dot(upper.plane, lower.plane) < math.cos(OPTIONS.parallel):
         return False
     if height < OPTIONS.highest_mount < depth:
-        runs = _runs(sample, viewpoint, upper.plane, GLIMPSES)
-    wide = 3 * runs.bit_count() >= lower_runs.bit_count() and not _surrounds(lower_runs)
-    return runs.bit_count() >= OPTIONS.fewest_runs and (_surrounds(runs) or wide)
+        runs = _runs(sample, cells.viewpoint, upper.level.plane, GLIMPSES)
+    wide = 3 * runs.bit_count() >= lower.runs.bit_count() and not _surrounds(lower.runs)
+    return runs.bit_count() >= OPTIONS.fewest_runs and (wide or _surrounds(runs))
+
+
+def _heights(rows: NDArray[np.float32], level: Vector) -> NDArray[np.float32]:
+    return np.asarray(np.array(level[:3], np.float32) @ rows + level[3])
