@@ -52,6 +52,16 @@ def test_lines_follow_both_kerbs_from_ring_to_ring_with_the_road_on_their_left(s
         assert np.all(np.abs(np.diff(headings)) < np.radians(8))
 
 
+def test_a_score_that_fades_slowly_gives_no_line():
+    scanned = street()
+    result = with_true_road(scanned)
+    scores = result.road_score * np.clip(1.5 - np.abs(scanned.scan.points[:, 0]) / 12, 0, 1)
+    labels = np.where(result.ground, 2 - (scores > 0.5), result.labels).astype(np.uint8)
+    lines = replace(result, labels=labels, road_score=scores.astype(np.float32)).edges
+    assert covered(lines, 5, np.arange(-8, 8)).all()
+    assert np.abs(np.concatenate(lines)[:, 1]).min() > 4
+
+
 def test_a_line_is_open_in_a_shadow():
     # It hides the left kerb from x = 13.5 to 19.4 m.
     lines = with_true_road(street(things=(Thing("box", 8, 2.5, 0.3, 0.8, 2.0),))).edges

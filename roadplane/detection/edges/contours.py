@@ -13,7 +13,7 @@ Field = NDArray[np.float32]
 # For each step: the cells in a block, and the weight of the step before.
 FILLING = ((8, 0.1), (4, 0.1), (2, 0.1), (1, 0.02))
 # Where the score changes by less than this within a cell or two, the road fades, and no edge is seen.
-LEAST_CONTRAST = 0.0
+LEAST_CONTRAST = 0.4
 
 
 class Cells(NamedTuple):

@@ -24,9 +24,9 @@ class FusionOptions:
 
     reach: float = 32 / CELL
     half_weight_range: float = 10 / CELL
-    retention: float = 0.9
+    retention: float = 0.93
     """The share of its weight that a cell keeps from one scan to the next."""
-    hysteresis: float = 0.1
+    hysteresis: float = 0.2
     """How far past a half the mean score must go to change a cell's label."""
     spread: float = 0.25
     """A cell's weight in the next, which gives cells between two rings a say too."""
