@@ -61,11 +61,14 @@ def accuracy(surveys: Path) -> list[Table]:
         row(f"ISPRS, mean of {len(isprs)}", [*isprs.values()]),
         row(f"ISPRS, mean of {len(aside)} *", aside),
     ]
-    rows += [row(path.stem + " *" * (path.stem in SET_ASIDE), [pair]) for path, pair in files.items()]
+    ordered = sorted(files, key=lambda path: path.stem not in isprs)
+    rows += [row(path.stem + " *" * (path.stem in SET_ASIDE), [files[path]]) for path in ordered]
     header = ["File", "Kappa", "SMRF's", "Type I", "SMRF's", "Type II", "SMRF's"]
-    ours, theirs = (totals.mean("seconds") for totals in files[Path(WIDE_TILE)])
+    scan, started = roadplane.read(surveys / WIDE_TILE), time.process_time()
+    roadplane.detect(scan)
+    ours, theirs = time.process_time() - started, files[Path(WIDE_TILE)][1].mean("seconds")
     figures = [
-        ["Seconds on one core, without reading or writing", f"{ours:.2f}"],
+        ["Processor seconds, without reading or writing", f"{ours:.2f}"],
         ["SMRF's seconds, in the same run", f"{theirs:.2f}"],
         ["Speed over SMRF's", f"{theirs / ours:.1f}×"],
         ["Reference ground within 0.2 m of the terrain model", f"{on_the_model(surveys / WIDE_TILE):.1%}"],
