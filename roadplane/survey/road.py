@@ -25,7 +25,7 @@ VOXEL = 0.0625  # A view needs no finer detail.
 HIGHEST_POSE = 4.5  # over the ground, for a vehicle that drives on it
 TILING = Tiling(side=128, margin=2 * REACH)
 # The scanner that takes the views: its height, its beams' degrees, and its columns.
-HEIGHT, LOWEST_BEAM, HIGHEST_BEAM, BEAMS, COLUMNS = 1.9, -30.0, 4.0, 80, 1440
+HEIGHT, LOWEST_BEAM, HIGHEST_BEAM, BEAMS, COLUMNS = 1.9, -30.0, 10.0, 80, 1440
 TRUSTED_RANGE = 10.0  # A view's vote from this far counts half.
 BLUR = 4  # cells that the smoothing reaches
 HEADROOM = 3.0  # between ways that cross
