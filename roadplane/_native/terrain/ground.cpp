@@ -138,19 +138,21 @@ std::vector<Vertex> find_ground(const std::vector<Cell>& cells, const Options& o
     Tin tin(points);
     tin.insert(flagged(ground));
     describe(tin, flagged(ground), cells, vertices, options);
+    Flags settled = either(lone, ground);
     for (int round = 0; round < 2; ++round) {
         Sampler sampler(tin, vertices);
         const auto taken = those(cells.size(), [&](size_t i) {
-            if (ground[i] || lone[i]) return false;
+            if (settled[i]) return false;
             const Sample sample = sampler.at(points[i]);
+            settled[i] = points[i].z > sample.highest + options.storey;
             const Index seed = seed_at[raster.at(points[i])];
             // Slopes across a wall would throw the surface far off where it overhangs the last vertex.
             const double tilt = is_at_wall(sample) ? 0 : 1;
             vertices[i] = {points[i], tilt * sample.slope_x, tilt * sample.slope_y, sample.band, std::nan("")};
             return fits(cells[i], sample, sources[seed] == Index(i), barred[seed], options);
         });
-        for (Index i : taken) ground[i] = true;
-        tin.insert(taken);
+        for (Index i : taken) ground[i] = settled[i] = true;
+        if (round == 0) tin.insert(taken);
     }
     size_t kept = 0;
     for (Index i : flagged(ground)) vertices[kept++] = vertices[i];

@@ -41,13 +41,17 @@ Flags find_pits(const Seeds& seeds) {
     for (Index i = 0; i < Index(seeds.size()); ++i) {
         const Index at = raster.at(seeds[i]);
         Index found[(2 * REACH + 1) * (2 * REACH + 1)];
-        size_t size = 0, higher = 0;
+        size_t size = 0, higher = 0, level = 0;
         for (int y = -REACH; y <= REACH; ++y)
             for (int x = -REACH; x <= REACH; ++x)
                 found[size] = seed_at[at + y * raster.width + x], size += (found[size] != NONE) & (found[size] != i);
         if (size < FEWEST) continue;
-        for (size_t k = 0; k < size; ++k) higher += seeds[found[k]].z > seeds[i].z + SHALLOWEST;
-        if (2 * higher <= size) continue;
+        for (size_t k = 0; k < size; ++k) {
+            const double rise = seeds[found[k]].z - seeds[i].z;
+            higher += rise > SHALLOWEST, level += std::abs(rise) < 2 * EVEN;
+        }
+        // Most of the ground under trees has company at its own height, and needs no plane to show it.
+        if (2 * higher <= size || level > 2) continue;
         around.assign(found, found + size);
         Plane plane = fit_most(seeds, around, 0.6, heights);
         const auto over = [&](Index j) { return seeds[j].z - plane.z_at(seeds[j]); };

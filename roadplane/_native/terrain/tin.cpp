@@ -5,6 +5,8 @@ namespace {
 
 constexpr double STEPS_PER_METRE = 1024;
 constexpr std::int32_t ENCLOSURE = 1 << 25;
+// Sites within so many steps of each other have a small determinant.
+constexpr std::int32_t NEAR = 1 << 14;
 constexpr int NEXT[3] = {1, 2, 0}, PREVIOUS[3] = {2, 0, 1};
 
 // Positive if c is to the left of the line from a to b.
@@ -22,8 +24,9 @@ T circle_determinant(Site a, Site b, Site c, Site d) {
 
 // Exact: doubles err by less than 2^60 here, and a smaller determinant survives arithmetic modulo 2^64.
 bool in_circle(Site a, Site b, Site c, Site d) {
-    const auto rough = circle_determinant<double>(a, b, c, d);
-    if (std::abs(rough) > 0x1p61) return rough > 0;
+    const auto offset = [d](Site s) { return std::uint32_t((s.x - d.x + NEAR) | (s.y - d.y + NEAR)); };
+    if ((offset(a) | offset(b) | offset(c)) >= 2 * NEAR)
+        if (const auto rough = circle_determinant<double>(a, b, c, d); std::abs(rough) > 0x1p61) return rough > 0;
     return std::int64_t(circle_determinant<std::uint64_t>(a, b, c, d)) > 0;
 }
 

@@ -57,8 +57,9 @@ double foot_of_wall(const Seeds& seeds, const Graph& all, Index seed, const Opti
 void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
     const auto first = [](Index a, Index b) { return a == NONE ? b : a; };
     const size_t w = size_t(raster.width), last = seed_at.size() - w;
+    std::vector<Index> copy;
     for (int pass = 0; pass < passes; ++pass) {
-        const auto copy = seed_at;
+        copy = seed_at;
         const Index* __restrict known = copy.data();
         Index* __restrict filled = seed_at.data();
         for (size_t at = w; at < last; ++at)
@@ -71,7 +72,7 @@ void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
 
 Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
     constexpr int GAP = 2;
-    constexpr float FLAT = 0.5f;
+    constexpr float FLAT = 0.5f, APART = 2 * GAP + 3;
     const Raster raster(seeds, 1, GAP + 1);
     auto seed_at = raster.lowest(seeds, [&](size_t i) { return !strays[i]; });
     fill_gaps(raster, seed_at, GAP);
@@ -95,7 +96,9 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
             const float rise = levels[at] - line.level;
             line.last = seed_at[at], line.level = levels[at];
             if (!(std::abs(rise) > wall_height)) continue;
-            if (std::abs(rise) < options.wall_slope * distance(seeds[line.last], seeds[last])) continue;
+            // Adjacent squares' seeds are within APART, which spares looking them up in a forest.
+            const bool is_sheer = seed_at[at - step] != NONE && std::abs(rise) > options.wall_slope * APART;
+            if (!is_sheer && std::abs(rise) < options.wall_slope * distance(seeds[line.last], seeds[last])) continue;
             if (rise < 0 && line.climbed != NONE && (at - line.climbed) / step * pace < options.widest_bridge) {
                 // Near a bank only the line straight across a bridge meets both walls. Its deck is flat.
                 bool is_deck = at - line.climbed > 3 * step;

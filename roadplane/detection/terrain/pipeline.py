@@ -41,7 +41,10 @@ def find_terrain(
     if tiling is None:
         left, bottom = np.floor(box_of(cells)[0]) if len(cells) else (0, 0)
         tiling = Tiling(corner=(float(left), float(bottom)))
-    tiled = {key: cells.take(rows, axis=0) for key, rows in tiling.group(cells).items()}
+    if len(cells) and tiling.holds((0, 0), box_of(cells)).all():
+        tiled = {(0, 0): cells}
+    else:
+        tiled = {key: cells.take(rows, axis=0) for key, rows in tiling.group(cells).items()}
     del cells
     found = {
         key: steps.find_vertices(tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), options)

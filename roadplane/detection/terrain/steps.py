@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from roadplane._native import core
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import BAND, ROUGHNESS
-from roadplane.detection.terrain.tiles import Key, Table, Tiling
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, where
 from roadplane.errors import NoGroundError
 
 GROUND = 1
@@ -24,7 +24,7 @@ SQUARE = 10.0  # metres over which points are counted
 def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions) -> Table:
     """A tile's own vertices, from the cells of its window."""
     vertices = core.terrain_vertices(cells, vars(options))
-    return vertices.compress(tiling.holds(key, vertices), axis=0)
+    return where(vertices, tiling.holds(key, vertices))
 
 
 def thin(vertices: Table) -> Table:

@@ -76,17 +76,18 @@ class Tiling:
     def near(self, low: Table, high: Table, load: Callable[[Key], Table | None], columns: int) -> Table:
         """The rows within the margin of a box. `load` gives a tile's own, or None."""
         tiles = (rows for rows in map(load, self.keys_near(low, high)) if rows is not None)
-        return np.concatenate(
-            [
-                np.empty((0, columns)),
-                *(rows.compress(self.is_near(rows, low, high), axis=0) for rows in tiles),
-            ]
-        )
+        parts = [where(rows, self.is_near(rows, low, high)) for rows in tiles]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, columns)), *parts])
 
     def window(self, key: Key, load: Callable[[Key], Table | None], columns: int) -> Table:
         """The rows of a tile and its margin."""
         low, high = self.box(key)
         return self.near(low, high, load, columns)
+
+
+def where(rows: Table, wanted: NDArray[np.bool_]) -> Table:
+    """Not a copy if all are wanted, as in a map of one tile."""
+    return rows if wanted.all() else rows.compress(wanted, axis=0)
 
 
 def box_of(rows: Table) -> Table:
