@@ -6,7 +6,13 @@ import tempfile
 from importlib.resources import files
 from pathlib import Path
 
-DATA_FILES = ("detection/road/model.npz", "datasets/vote_labels.json", "_native/portable.pyi", "py.typed")
+DATA_FILES = (
+    "ros/large_clouds.xml",
+    "detection/road/model.npz",
+    "datasets/vote_labels.json",
+    "_native/portable.pyi",
+    "py.typed",
+)
 
 
 def main() -> None:

@@ -8,9 +8,10 @@ import numpy as np
 
 from roadplane.config import METRES_PER_UNIT
 from roadplane.detection import Result, Tracker, detect
+from roadplane.detection.road import model
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.formats.escaping import one_line
-from roadplane.ros import clouds, messages
+from roadplane.ros import cdr, clouds, messages
 from roadplane.ros.cdr import Header
 from roadplane.ros.clouds import Cloud
 from roadplane.ros.poses import Poses, stamp_of
@@ -27,6 +28,8 @@ class Report(NamedTuple):
 
 class Labeller:
     def __init__(self, settings: NodeSettings, poses: Poses) -> None:
+        model.load(settings.model)  # a bad file is refused now, and not with each cloud
+        cdr.definitions()  # and the first cloud does not wait for these
         self.settings, self.poses = settings, poses
         self._detector, self._grid = settings.detector(), settings.grid()
         self._mounting = settings.mounting_matrix()

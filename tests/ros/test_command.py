@@ -26,6 +26,12 @@ def test_without_rclpy_it_says_what_to_do():
     assert "source /opt/ros" in result.stderr
 
 
+def test_without_the_extra_it_names_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rosbags", None)
+    result = CliRunner().invoke(main, ["ros"])
+    assert (result.exit_code, '".[ros]"' in result.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("flags", [["--topik", "a"], ["--cell", "-1"], ["--mounting", "1,2"]])
 def test_a_bad_flag_is_refused_before_ros_is_loaded(flags):
     result = CliRunner().invoke(main, ["ros", *flags, "--ros-args"])

@@ -278,3 +278,9 @@ def test_no_header_stops_the_node_or_frees_space(bush, message, sizes, which, ch
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(SettingsError, match=next(iter(bad))):
         NodeSettings(**bad)
+
+
+def test_a_bad_model_is_refused_before_any_cloud(tmp_path):
+    (tmp_path / "model.npz").write_text("no model")
+    with pytest.raises(roadplane.RoadplaneError, match="not a road model"):
+        Labeller(NodeSettings(model=tmp_path / "model.npz"), Poses())

@@ -211,6 +211,7 @@ def test_parameters_change_while_it_runs(vehicle, street, points_of):
         refusal = vehicle.set(name, value)
         assert not refusal.successful
         assert name in refusal.reason or "own output" in refusal.reason
+    assert "road model" in vehicle.set("model", "/no/such/model.npz").reason
     assert vehicle.set("road", False).successful
     labels = points_of(vehicle.ask(vehicle.cloud(street))["labelled"])["label"]
     assert vehicle.set("road", True).successful
