@@ -29,7 +29,7 @@ SCALES = (8.0, 0.015, 0.05, 0.3, 0.01, 1.5, 0.5, 12.0)
 # The tests and `eval --sequence street` use seeds below this, and the benchmark those from a million.
 FIRST_SEED = 1000
 # Simulated scans, steps and the learning rate: from nothing, and from the shipped model.
-AFRESH, ONWARDS = (9_000, 30_000, 0.015), (500, 1_000, 0.004)
+AFRESH, ONWARDS = (10_000, 33_000, 0.015), (500, 1_000, 0.004)
 # Simulated scans keep a fitted model from forgetting the places that its user's scans lack.
 OWN_SHARE = 0.4
 CALIBRATION_SCANS = 64

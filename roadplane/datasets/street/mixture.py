@@ -11,8 +11,8 @@ from roadplane.datasets.street.world import SimulatedScan, simulate
 
 # In proportion to how often each is drawn.
 KINDS = {
-    "street": 25.0,
-    "bays": 10,
+    "street": 24.0,
+    "bays": 12,
     "junction": 6,
     "avenue": 10,
     "lane": 11,

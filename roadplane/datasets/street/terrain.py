@@ -67,6 +67,7 @@ class Terrain:
         paved = (
             (beyond <= np.float32(KERB_STONE) * ~unkerbed) | ((beyond >= verge) & (beyond < footway)) | bay
         )
+        paved |= self.plots.crossover.take(plot) & (beyond < footway)
         paved |= self.plots.driveway.take(plot) & (beyond < footway + lawn + 20)
         paved |= self.plots.yard.take(plot) & (beyond >= verge) & (beyond < footway + 2 * lawn + 6)
         planted = place.planted & (place.island > KERB_STONE)
@@ -76,7 +77,7 @@ class Terrain:
 
     def _footpath(self, place: Place) -> Array:
         """Across a median, the share of its kerb's height that is missing."""
-        return np.asarray(self.plots.dropped.take(self.plots.index(True, 9, 1.5 * place.along, 0.0)))
+        return np.asarray(self.plots.dropped.take(self.plots.index(True, 9, 2 * place.along, 0.0)))
 
     def _sides(self, leftness: Array, *names: str) -> list[Array | float]:
         """Each field of `Side`: the left's where `leftness` is 1, and the right's where it is 0."""
