@@ -110,20 +110,23 @@ void write_surroundings(const Grid& grid, const float* surface, const float* top
     const int side = int(grid.side), margin = (side - WINDOW) / 2;
     const int first = greater(0, -margin), last = WINDOW - first;
     const float obstacle_scale = scales[OBSTACLE], range_scale = scales[RANGE] / grid.cell;
-    for (int row = 0; row < WINDOW; ++row) {
-        std::int8_t obstacle[WINDOW] = {}, range[WINDOW];
-        for (int column = first, start = (row + margin) * side + margin; row >= first && row < last && column < last;
-             ++column) {
-            const float top = tops[start + column] - surface[start + column];
-            const float standing = (top > LOWEST_OBSTACLE) & (top < OVERHANG) ? top - LOWEST_OBSTACLE : 0.0f;
-            obstacle[column] = std::int8_t(squash(standing, obstacle_scale));
+    // A cell's last two channels are the upper half of its second little-endian word. Mirrored rows share ranges.
+    static_assert(CHANNELS == 8 && OBSTACLE == 6 && RANGE == 7);
+    for (int upper = 0; upper < WINDOW / 2; ++upper) {
+        std::uint32_t range[WINDOW];
+        for (int column = 0; column < WINDOW; ++column) range[column] = squash(cells_out(upper, column), range_scale);
+        for (const int row : {upper, WINDOW - 1 - upper}) {
+            std::uint32_t obstacle[WINDOW] = {}, words[2 * WINDOW];
+            const int start = (row + margin) * side + margin, end = upper < first ? first : last;
+            for (int column = first; column < end; ++column) {
+                const float top = tops[start + column] - surface[start + column];
+                const float standing = (top > LOWEST_OBSTACLE) & (top < OVERHANG) ? top - LOWEST_OBSTACLE : 0.0f;
+                obstacle[column] = squash(standing, obstacle_scale);
+            }
+            for (int column = 0; column < WINDOW; ++column)
+                words[2 * column] = 0, words[2 * column + 1] = obstacle[column] << 16 | range[column] << 24;
+            std::memcpy(inputs + row * WINDOW * CHANNELS, words, sizeof words);
         }
-        for (int column = 0; column < WINDOW; ++column)
-            range[column] = std::int8_t(squash(cells_out(row, column), range_scale));
-        std::int8_t* __restrict input = inputs + row * WINDOW * CHANNELS;
-        std::fill_n(input, WINDOW * CHANNELS, std::int8_t(0));
-        for (int column = 0; column < WINDOW; ++column)
-            input[column * CHANNELS + OBSTACLE] = obstacle[column], input[column * CHANNELS + RANGE] = range[column];
     }
 }
 
