@@ -331,7 +331,10 @@ def road_cells(
     half_cells: NDArray[numpy.int32],
     answers: NDArray[numpy.uint8],
     reach: float,
+    band: float,
+    slope: float,
 ) -> tuple[NDArray[numpy.float32], int]:
     """
-    The rows with a count of 0 unless a cell is road and within `reach`, and how many are.
+    The rows with a count of 0 unless a cell is road, within `reach`, and nearer to height 0 than
+    `band` plus `slope` times its range; and how many are.
     """

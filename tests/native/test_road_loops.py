@@ -181,8 +181,9 @@ def test_cells_of_road(core, random, count):
         random.integers(0, 128, (72, 72, 16), np.uint8),
     )
     at = random.integers(0, answers.size, count, np.int32)
-    kept, found = core.road_cells(rows, at, answers, 20)
-    road = (answers.take(at) >= 64) & (np.hypot(*rows[:2]) < 20)
+    kept, found = core.road_cells(rows, at, answers, 20, 5, 0.5)
+    ranges = np.hypot(*rows[:2])
+    road = (answers.take(at) >= 64) & (ranges < 20) & (np.abs(rows[2]) < 5 + ranges / 2)
     assert found == road.sum()
     assert_array_equal(kept, [*rows[:3], rows[3] * road])
 

@@ -84,11 +84,13 @@ auto road_scores(Places places, Labels labels, size_t side, Answers answers) {
     return std::pair(split, scores);
 }
 
-auto road_cells(Array<const float, 2> rows, Array<const std::int32_t, 1> half_cells, Answers answers, float reach) {
+auto road_cells(Array<const float, 2> rows, Array<const std::int32_t, 1> half_cells, Answers answers, float reach,
+                float band, float slope) {
     const size_t count = half_cells.size();
     require(rows.shape(0) == 4 && rows.shape(1) == count, "rows must be (4, k), for k half cells");
     auto kept = allocate<float>(4, count);
-    return std::pair(kept, keep_road(count, rows.data(), half_cells.data(), answers.data(), reach, kept.data()));
+    return std::pair(
+        kept, keep_road(count, rows.data(), half_cells.data(), answers.data(), {reach, band, slope}, kept.data()));
 }
 
 }  // namespace
@@ -106,7 +108,9 @@ void bind_road(nb::module_& module) {
     module.def("road_scores", &road_scores, "places"_a.noconvert(), "labels"_a.noconvert(), "side"_a,
                "answers"_a.noconvert(), "The labels, with 2 for ground that is not road; and each point's score.");
     module.def("road_cells", &road_cells, "rows"_a.noconvert(), "half_cells"_a.noconvert(), "answers"_a.noconvert(),
-               "reach"_a, "The rows with a count of 0 unless a cell is road and within `reach`, and how many are.");
+               "reach"_a, "band"_a, "slope"_a,
+               "The rows with a count of 0 unless a cell is road, within `reach`, and nearer to height 0 than\n"
+               "`band` plus `slope` times its range; and how many are.");
 }
 
 }  // namespace roadplane

@@ -50,13 +50,15 @@ void list_cells(const GroundCells& cells, const Grid& grid, float* rows, std::in
 }
 
 size_t keep_road(size_t count, const float* rows, const std::int32_t* half_cells, const std::uint8_t* answers,
-                 float reach, float* kept) {
+                 Nearby nearby, float* kept) {
     std::copy_n(rows, 3 * count, kept);
-    const float *x = rows, *y = rows + count, *points = rows + 3 * count;
+    const float *x = rows, *y = rows + count, *z = rows + 2 * count, *points = rows + 3 * count;
     size_t found = 0;
     for (size_t i = 0; i < count; ++i) {
         const std::uint32_t at = lesser<std::uint32_t>(half_cells[i], ANSWERS - 1);
-        const int keep = (answers[at] >= LEAST_ROAD) & (x[i] * x[i] + y[i] * y[i] < reach * reach);
+        const float range = std::sqrt(x[i] * x[i] + y[i] * y[i]);
+        const int keep = (answers[at] >= LEAST_ROAD) & (range < nearby.reach) &
+                         (std::abs(z[i]) < nearby.band + nearby.slope * range);
         kept[3 * count + i] = points[i] * float(keep), found += keep;
     }
     return found;

@@ -17,8 +17,13 @@ void score_points(const Binned& points, const std::uint8_t* labels, const std::u
 // Writes rows of x, y, height and count of points, and one half cell of each.
 void list_cells(const GroundCells& cells, const Grid& grid, float* rows, std::int32_t* half_cells);
 
-// Copies the rows, with a count of 0 unless a cell is road and within `reach`. Returns how many are.
+// Within `reach` of the grid's middle, and nearer to its plane than `band` plus `slope` times the range.
+struct Nearby {
+    float reach, band, slope;
+};
+
+// Copies the rows, with a count of 0 unless a cell is road and nearby. Returns how many are.
 size_t keep_road(size_t count, const float* rows, const std::int32_t* half_cells, const std::uint8_t* answers,
-                 float reach, float* kept);
+                 Nearby nearby, float* kept);
 
 }  // namespace roadplane

@@ -13,7 +13,9 @@ from roadplane.geometry import Vector
 
 # Metres. Farther from the vehicle, a road bends away from any one plane.
 PLANE_RANGE = 20.0
-# Road this far from the ground's plane has a quarter of its weight: it is a ramp, or another carriageway.
+# Road that is further from the ground's plane than this, plus this share of its range, is on another level.
+PLANE_BAND, PLANE_SLOPE = 0.15, 0.02
+# Road this far from it has a quarter of its weight.
 PLANE_SCALE = 1.0
 # Fewer cells of road than this fix a plane less well than all the ground does.
 FEWEST_CELLS = 50
@@ -27,6 +29,6 @@ def split(
     seen = inputs.measure(ground, intensity, scales)
     answers = network.run(seen.image)
     labels, scores = core.road_scores(ground.places, ground.labels, len(ground.tops), answers)
-    road, count = core.road_cells(seen.cells, seen.answers, answers, PLANE_RANGE)
+    road, count = core.road_cells(seen.cells, seen.answers, answers, PLANE_RANGE, PLANE_BAND, PLANE_SLOPE)
     plane = core.refit_plane(road, (0, 0, 1, 0), (PLANE_SCALE,)) if count >= FEWEST_CELLS else None
     return labels, scores, plane
