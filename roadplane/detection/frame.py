@@ -23,7 +23,7 @@ Z, MIDDLE = (0.0, 0.0, 1.0), (0.0, 0.0, 0.0)
 class FrameOptions:
     """Lengths are metres. Thinning about a place is how surely the gaps grow with range from there."""
 
-    glance: tuple[int, int] = (160, 640)
+    glance: tuple[int, int] = (128, 512)
     study: tuple[int, int] = (1024, 2048)
     """The points whose gaps are measured, and among how many. Most scans need only the glance."""
     plain: float = 0.5

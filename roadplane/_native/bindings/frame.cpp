@@ -1,5 +1,6 @@
 // Bindings of the loops that find a scan's frame and plane from a sample.
 #include "arrays.hpp"
+#include "bindings/remembered.hpp"
 #include "scan/directions.hpp"
 #include "scan/evidence.hpp"
 #include "scan/plane.hpp"
@@ -12,6 +13,63 @@ using Rows = Array<const float, 2>;
 Sample sample_of(const Rows& rows, size_t count = 3) {
     require(rows.shape(0) == count, "a sample has the wrong number of rows");
     return {rows.data(), rows.shape(1)};
+}
+
+PlaneOptions plane_options(nb::handle given) {
+    PlaneOptions options;
+    READ_OPTION(options, given, flat_span);
+    READ_OPTION(options, given, flat_slope);
+    READ_OPTION(options, given, headroom);
+    READ_OPTION(options, given, column);
+    READ_OPTION(options, given, column_slope);
+    READ_OPTION(options, given, body_radius);
+    READ_OPTION(options, given, body_drop);
+    return options;
+}
+
+FitOptions fit_options(nb::handle given) {
+    FitOptions options;
+    READ_OPTION(options, given, near_share);
+    READ_OPTION(options, given, first_step);
+    READ_OPTION(options, given, least_cosine);
+    READ_OPTION(options, given, fewest_cells);
+    READ_OPTION(options, given, steps);
+    READ_OPTION(options, given, bias_scales);
+    return options;
+}
+
+ScoreOptions score_options(nb::handle given) {
+    ScoreOptions options;
+    READ_OPTION(options, given, near_share);
+    READ_OPTION(options, given, roughness);
+    READ_OPTION(options, given, roughness_slope);
+    READ_OPTION(options, given, step);
+    return options;
+}
+
+RunOptions run_options(nb::handle given) {
+    RunOptions options;
+    READ_OPTION(options, given, roughness);
+    READ_OPTION(options, given, roughness_slope);
+    READ_OPTION(options, given, overhead);
+    READ_OPTION(options, given, body_radius);
+    READ_OPTION(options, given, ratio);
+    READ_OPTION(options, given, length);
+    return options;
+}
+
+EvidenceOptions evidence_options(nb::handle given) {
+    EvidenceOptions options;
+    READ_OPTION(options, given, thickness);
+    READ_OPTION(options, given, thickness_slope);
+    READ_OPTION(options, given, knee_height);
+    READ_OPTION(options, given, depth);
+    READ_OPTION(options, given, steepest_fall);
+    READ_OPTION(options, given, sky);
+    READ_OPTION(options, given, body_radius);
+    READ_OPTION(options, given, lowest_thing);
+    READ_OPTION(options, given, highest_thing);
+    return options;
 }
 
 template <typename T>
@@ -51,14 +109,7 @@ float area_on_plane(Rows rows, size_t count, Plane plane, float band, float voxe
 
 Output<float> find_underfoot(Rows rows, Axes axes, Vector viewpoint, float ceiling, nb::handle given) {
     const Sample points = sample_of(rows);
-    PlaneOptions options;
-    READ_OPTION(options, given, flat_span);
-    READ_OPTION(options, given, flat_slope);
-    READ_OPTION(options, given, headroom);
-    READ_OPTION(options, given, column);
-    READ_OPTION(options, given, column_slope);
-    READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, body_drop);
+    const auto options = remembered<plane_options>(given);
     std::vector<Vector> found;
     {
         nb::gil_scoped_release released;
@@ -72,13 +123,7 @@ Output<float> find_underfoot(Rows rows, Axes axes, Vector viewpoint, float ceili
 
 std::optional<Plane> fit_cells(Rows rows, nb::handle given) {
     const Sample points = sample_of(rows);
-    FitOptions options;
-    READ_OPTION(options, given, near_share);
-    READ_OPTION(options, given, first_step);
-    READ_OPTION(options, given, least_cosine);
-    READ_OPTION(options, given, fewest_cells);
-    READ_OPTION(options, given, steps);
-    READ_OPTION(options, given, bias_scales);
+    const auto options = remembered<fit_options>(given);
     nb::gil_scoped_release released;
     return fit(points, options);
 }
@@ -91,40 +136,21 @@ Plane refit_plane(Rows rows, Plane plane, std::vector<float> scales) {
 
 std::array<float, 3> score_plane(Rows rows, Plane plane, nb::handle given) {
     const Sample points = sample_of(rows);
-    ScoreOptions options;
-    READ_OPTION(options, given, near_share);
-    READ_OPTION(options, given, roughness);
-    READ_OPTION(options, given, roughness_slope);
-    READ_OPTION(options, given, step);
+    const auto options = remembered<score_options>(given);
     nb::gil_scoped_release released;
     return score(points, plane, options);
 }
 
 std::uint64_t find_runs(Rows rows, Axes axes, Vector foot, nb::handle given) {
     const Sample points = sample_of(rows);
-    RunOptions options;
-    READ_OPTION(options, given, roughness);
-    READ_OPTION(options, given, roughness_slope);
-    READ_OPTION(options, given, overhead);
-    READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, ratio);
-    READ_OPTION(options, given, length);
+    const auto options = remembered<run_options>(given);
     nb::gil_scoped_release released;
     return unbroken_runs(points, {axes, foot}, options);
 }
 
 auto weigh_plane(Rows rows, Axes axes, Vector foot, float eye, nb::handle given) {
     const Sample points = sample_of(rows);
-    EvidenceOptions options;
-    READ_OPTION(options, given, thickness);
-    READ_OPTION(options, given, thickness_slope);
-    READ_OPTION(options, given, knee_height);
-    READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, steepest_fall);
-    READ_OPTION(options, given, sky);
-    READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, lowest_thing);
-    READ_OPTION(options, given, highest_thing);
+    const auto options = remembered<evidence_options>(given);
     nb::gil_scoped_release released;
     const Evidence e = weigh(points, {axes, foot}, eye, options);
     return std::tuple(e.on, e.open, e.open_cells, e.cells, e.deep_cells, e.beside, e.buried, e.sunk, e.aloft,

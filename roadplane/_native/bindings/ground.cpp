@@ -1,5 +1,6 @@
 // Bindings of the loops from a scan's points to its surface and labels.
 #include "arrays.hpp"
+#include "bindings/remembered.hpp"
 #include "scan/binning.hpp"
 #include "scan/labels.hpp"
 #include "scan/surface.hpp"
@@ -84,7 +85,8 @@ LabelOptions label_options(nb::handle given) {
 
 auto ground_bands(GridShape shape, Field lowest, Field tops, float eye, nb::handle following, nb::handle obstacles,
                   nb::handle labelling) {
-    GroundOptions options{surface_options(following), obstacle_options(obstacles), label_options(labelling)};
+    GroundOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
+                          remembered<label_options>(labelling)};
     options.surface.eye = eye;
     const Grid grid(shape);
     const size_t side = grid.side;

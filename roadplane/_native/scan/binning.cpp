@@ -98,15 +98,17 @@ void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, fl
     alignas(64) std::uint32_t cell[BLOCK];
     alignas(64) std::int32_t steps[BLOCK];
     const Extremes offsets = offsets_for(limit);
-    for (size_t start = 0; start < cloud.count; start += BLOCK) {
-        const size_t size = cloud.load(start, block);
+    // Backwards, since the cloud's end is still in the cache from the drawing of its sample.
+    for (size_t blocks = (cloud.count + BLOCK - 1) / BLOCK; blocks-- > 0;) {
+        const size_t start = blocks * BLOCK, size = cloud.load(start, block);
         if (placement.reach < INFINITE)
             turn<true>(block, size, placement, along, across, heights + start);
         else
             turn<false>(block, size, placement, along, across, heights + start);
         locate(along, across, heights + start, size, grid, places + start, cell, steps);
         for_each_interleaved(
-            size, [&](size_t i) { lower(extremes[cell[i]], steps[i], offsets); }, cloud.after(start), cloud.row);
+            size, [&](size_t i) { lower(extremes[cell[i]], steps[i], offsets); },
+            blocks ? cloud.at(start - BLOCK) : nullptr, cloud.row);
     }
     // Only invalid points fall in the corner.
     extremes[0] = {{NONE, NONE, NONE, NONE}};

@@ -51,8 +51,14 @@ void find_bands(const Cells& cells, const GroundOptions& given, const Bands& out
 
 void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels) {
     points.for_each_block([=](size_t start, size_t size, const std::uint32_t* cell) {
-        alignas(32) std::int32_t own[BLOCK];
-        for (size_t i = 0; i < size; ++i) own[i] = bands[cell[i]];
+        alignas(64) std::int32_t own[BLOCK];
+        const size_t next = lesser(start + BLOCK, points.count - size);
+        size_t done = 0;
+        for (; done + 16 <= size; done += 16) {
+            prefetch(points.places + next + done), prefetch(heights + next + done);
+            for (size_t i = done; i < done + 16; ++i) own[i] = bands[cell[i]];
+        }
+        for (size_t i = done; i < size; ++i) own[i] = bands[cell[i]];
         float* __restrict height = heights + start;
         std::uint8_t* __restrict label = labels + start;
         for (size_t i = 0; i < size; ++i) {  // vectorised

@@ -18,12 +18,22 @@ struct Terrain {
     float* bare;
     std::uint8_t* state;
 
-    template <typename Visit>
-    void for_each_around(size_t cell, Visit visit) const {
+    // Gives a new state to the cells in the window that have the old, and lists them.
+    void change_around(size_t cell, State old, State changed, std::vector<size_t>& list) const {
+        constexpr std::uint64_t ONES = 0x0101010101;
+        static_assert(WINDOW == 5 && CLIMBED < 4);
         const size_t corner = cell - REACH * grid.side - REACH;
-        for (int row = 0; row < WINDOW; ++row)
-            for (int column = 0; column < WINDOW; ++column)
-                visit(corner + size_t(row) * grid.side + size_t(column), row * WINDOW + column);
+        std::uint64_t found = 0;
+        for (size_t row = 0; row < WINDOW; ++row) {
+            std::uint64_t states;
+            std::memcpy(&states, state + corner + row * grid.side, sizeof states);
+            const std::uint64_t differing = states ^ ONES * old;
+            found |= (~(differing | differing >> 1) & ONES) << row;
+        }
+        for (; found; found &= found - 1) {
+            const size_t bit = lowest_bit(found), other = corner + bit % 8 * grid.side + bit / 8;
+            state[other] = changed, list.push_back(other);
+        }
     }
 };
 
@@ -41,6 +51,7 @@ std::vector<size_t> seed(const Terrain terrain, const Spans& spans, float near) 
         }
     });
     std::vector<size_t> queue;
+    queue.reserve(side * side / 8);
     for (size_t row = 0; row < side; ++row) {
         std::uint8_t *first = state + row * side, *last = first + side;
         if (row < REACH || row >= side - REACH) std::fill(first, last, OTHER);
@@ -93,30 +104,33 @@ State judge(const Terrain& terrain, size_t cell, const SurfaceOptions& options) 
     return cliff ? OTHER : joined ? CLIMBED : WAITING;
 }
 
-std::vector<size_t> climb(const Terrain& terrain, std::vector<size_t> queue, const SurfaceOptions& options) {
-    std::vector<size_t> climbed;
+std::vector<size_t> climb(const Terrain& terrain, const std::vector<size_t>& flat, const SurfaceOptions& options) {
+    // Most flat cells off the surface are on trees and walls, too far off for a first step. They wait for a neighbour.
+    std::vector<size_t> queue(flat.size() + 1), climbed;
+    size_t count = 0;
+    for (const size_t cell : flat) {
+        const bool in_reach = std::abs(terrain.level[cell] - terrain.surface[cell]) < 1.5f * options.most_rise;
+        queue[count] = cell, count += in_reach, terrain.state[cell] = in_reach ? QUEUED : WAITING;
+    }
+    queue.resize(count);
     while (!queue.empty()) {
         const size_t cell = queue.back();
         queue.pop_back();
         if ((terrain.state[cell] = judge(terrain, cell, options)) != CLIMBED) continue;
         terrain.bare[cell] = 1;
         climbed.push_back(cell);
-        terrain.for_each_around(cell, [&](size_t other, int) {
-            if (terrain.state[other] == WAITING) terrain.state[other] = QUEUED, queue.push_back(other);
-        });
+        terrain.change_around(cell, WAITING, QUEUED, queue);
     }
     return climbed;
 }
 
 void drop_small_patches(const Terrain& terrain, const std::vector<size_t>& climbed, size_t least) {
     std::vector<size_t> patch;
-    const auto take = [&](size_t cell, int) {
-        if (terrain.state[cell] == CLIMBED) terrain.state[cell] = OTHER, patch.push_back(cell);
-    };
     for (const size_t start : climbed) {
+        if (terrain.state[start] != CLIMBED) continue;
         patch.clear();
-        take(start, 0);
-        for (size_t i = 0; i < patch.size(); ++i) terrain.for_each_around(patch[i], take);
+        terrain.change_around(start, CLIMBED, OTHER, patch);
+        for (size_t i = 0; i < patch.size(); ++i) terrain.change_around(patch[i], CLIMBED, OTHER, patch);
         if (patch.size() < least)
             for (const size_t cell : patch) terrain.bare[cell] = 0;
     }
@@ -126,7 +140,8 @@ void drop_small_patches(const Terrain& terrain, const std::vector<size_t>& climb
 
 void follow_slopes(const Cells& cells, const float* levels, const float* surface, const SurfaceOptions& options,
                    float* bare) {
-    const Buffer<std::uint8_t> states(cells.count(), OTHER);
+    // A window's rows are read eight cells at a time.
+    const Buffer<std::uint8_t> states(cells.count() + 8, OTHER);
     const Terrain terrain{cells.grid, levels, cells.lowest, surface, bare, states};
     const std::vector<size_t> flat = seed(terrain, cells.spans, options.near);
     std::vector<size_t> reached = climb(terrain, flat, options);
