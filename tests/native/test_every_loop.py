@@ -201,7 +201,7 @@ def test_another_type_or_rank_is_refused_and_not_converted(core, name):
     arguments = calls()[name]
     for position, array in arrays_in(arguments):
         swapped = array.astype(array.dtype.newbyteorder()) if array.itemsize > 1 else array.astype(np.int8)
-        for wrong in (array[None], array.astype(np.int16), swapped):
+        for wrong in (array[None], np.zeros_like(array, np.int16), swapped):
             with pytest.raises(TypeError):
                 getattr(core, name)(*replaced(arguments, position, wrong))
 
