@@ -76,14 +76,14 @@ class Grid(NamedTuple):
     def unwarp(self, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
         """(N, 2) metres along the first two axes, from cells counted from the grid's corner."""
         side, cell, doubling = self.shape
-        out = np.column_stack([columns, rows]).astype(np.float64) - side / 2
-        return np.asarray(out * (cell / np.maximum(1 - cell / doubling * np.hypot(*out.T), 0.05))[:, None])
+        out = np.array([columns, rows], np.float64) - side / 2
+        return np.asarray(out * (cell / np.maximum(1 - cell / doubling * np.sqrt(np.sum(out**2, 0)), 0.05))).T
 
     def metres_of(self, places: NDArray[np.uint32]) -> NDArray[np.float64]:
         """As `unwarp`, to a few millimetres near the sensor. NaN for a point beyond the grid."""
         columns, rows = ((places & 0xFFFF) + 0.5) / PLACE_STEPS, ((places >> 16) + 0.5) / PLACE_STEPS
         middle = self.shape.side / 2
-        beyond = np.hypot(columns - middle, rows - middle) > middle - RIM / 2 - 0.1
+        beyond = (columns - middle) ** 2 + (rows - middle) ** 2 > (middle - RIM / 2 - 0.1) ** 2
         return np.where(beyond[:, None], np.nan, self.unwarp(columns, rows))
 
     def to_sample(self, plane: Vector, sample: Sample) -> Vector:
@@ -91,12 +91,13 @@ class Grid(NamedTuple):
         *normal, offset = from_level(plane, self.axes, 0)
         return [*normal, offset - dot(normal, sample.inside(self.foot))]
 
-    def is_within(self, places: NDArray[np.uint32], metres: float) -> NDArray[np.bool_]:
-        """Which places are in a square about the middle that reaches at least this far."""
+    def within(self, places: NDArray[np.uint32], metres: float) -> NDArray[np.intp]:
+        """The indices of the places in a square about the middle that reaches at least this far."""
         middle, reach = self.shape.side * PLACE_STEPS // 2, metres / self.shape.cell * PLACE_STEPS
         low, width = max(0, middle - int(reach)), 2 * int(reach)
         # Unsigned, so what is under `low` wraps round to a large number.
-        return np.asarray(((places >> 16) - low < width) & ((places & 0xFFFF) - low < width))
+        inside = places.view(np.uint16) - np.uint16(low) < min(width, 0xFFFF)
+        return np.flatnonzero(inside.view(np.uint16) == 0x0101)
 
 
 class Binned(NamedTuple):

@@ -37,15 +37,18 @@ def find(
     """`offsets` are (N, 2) metres from the sensor's axis, of non-ground points."""
     in_car_frame = sensor_height < OPTIONS.lowest_sensor
     eye = OPTIONS.usual_height if in_car_frame else min(sensor_height, 2.0)
-    ranges = np.hypot(*offsets.T)
+    ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
     near = np.flatnonzero(ranges < OPTIONS.reach_share * eye + 2 * OPTIONS.cell)
     ranges, heights = ranges[near], heights[near]
     half = int(OPTIONS.reach_share * eye / OPTIONS.cell) + 4
     columns, rows = (offsets[near] / OPTIONS.cell + half).astype(np.intp).T
     cells = rows * 2 * half + columns
 
-    def holding(which: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return np.asarray(np.bincount(cells[which], minlength=4 * half**2).reshape(2 * half, -1) > 0)
+    def holding(which: NDArray[np.bool_]) -> int:
+        """A bit for each cell."""
+        held = np.zeros(4 * half**2, bool)
+        held[cells[which]] = True
+        return int.from_bytes(np.packbits(held, bitorder="little").tobytes(), "little")
 
     lowest = np.full(4 * half**2, np.inf, np.float32)
     np.minimum.at(lowest, cells, heights)
@@ -56,19 +59,20 @@ def find(
         | (~in_core & (heights - lowest[cells] > OPTIONS.thickness))
     )
     occupied = holding(np.ones(len(near), bool))
-    body = occupied & ~_joined_to(holding(unlike_a_body), occupied)
+    body = occupied & ~_joined_to(holding(unlike_a_body), occupied, 2 * half)
     if eye < OPTIONS.lowest_car:
-        body = _joined_to(holding(in_core) & body, body)
+        body = _joined_to(holding(in_core) & body, body, 2 * half)
     found = np.zeros(len(offsets), bool)
-    found[near] = body.ravel()[cells]
+    found[near] = np.unpackbits(np.frombuffer(body.to_bytes(half**2, "little"), np.uint8), bitorder="little")[
+        cells
+    ]
     return found
 
 
-def _joined_to(seeds: NDArray[np.bool_], cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _joined_to(seeds: int, cells: int, width: int) -> int:
     """The cells that a chain of touching ones joins to a seed. The outermost are empty."""
     while True:
-        wider = seeds | np.roll(seeds, 1, 0) | np.roll(seeds, -1, 0)
-        grown = cells & (wider | np.roll(wider, 1, 1) | np.roll(wider, -1, 1))
-        if np.array_equal(grown, seeds):
+        wider = seeds | seeds << width | seeds >> width
+        if (grown := cells & (wider | wider << 1 | wider >> 1)) == seeds:
             return seeds
         seeds = grown

@@ -90,10 +90,8 @@ class Result(Labelling):
             body = (self.labels == NON_GROUND) & (x >= box[0]) & (x <= box[1]) & (y >= box[2]) & (y <= box[3])
         elif self.sensor is not None and isinstance(self.surface, ScanSurface):
             grid = self.surface.grid
-            near = np.flatnonzero(
-                grid.is_within(self.places, own_body.FARTHEST) & (self.labels == NON_GROUND)
-            )
-            near = near[self.height[near] < own_body.HIGHEST]
+            near = grid.within(self.places, own_body.FARTHEST)
+            near = near[(self.labels[near] == NON_GROUND) & (self.height[near] < own_body.HIGHEST)]
             body[near] = own_body.find(
                 grid.metres_of(self.places[near]), self.height[near], self.sensor_height
             )
