@@ -76,8 +76,9 @@ class Grid(NamedTuple):
     def unwarp(self, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
         """(N, 2) metres along the first two axes, from cells counted from the grid's corner."""
         side, cell, doubling = self.shape
-        out = np.array([columns, rows], np.float64) - side / 2
-        return np.asarray(out * (cell / np.maximum(1 - cell / doubling * np.sqrt(np.sum(out**2, 0)), 0.05))).T
+        x, y = np.array([columns, rows], np.float64) - side / 2
+        widths = cell / np.maximum(1 - cell / doubling * np.sqrt(x * x + y * y), 0.05)
+        return np.column_stack([x * widths, y * widths])
 
     def metres_of(self, places: NDArray[np.uint32]) -> NDArray[np.float64]:
         """As `unwarp`, to a few millimetres near the sensor. NaN for a point beyond the grid."""
