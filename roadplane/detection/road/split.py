@@ -1,5 +1,6 @@
 """The default detector's second half: road scores for the ground's points, and the road's own plane."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from roadplane.geometry import Vector
 # Metres. Farther from the vehicle, a road bends away from any one plane.
 PLANE_RANGE = 20.0
 # Road that is further from the ground's plane than this, plus this share of its range, is on another level.
-PLANE_BAND, PLANE_SLOPE = 0.15, 0.02
+PLANE_BAND, PLANE_SLOPE = 0.15, 0.03
 # Road this far from it has a quarter of its weight.
 PLANE_SCALE = 1.0
 # Fewer cells of road than this fix a plane less well than all the ground does.
 FEWEST_CELLS = 50
+# A plane that is further from the ground's under the sensor has been drawn to another level.
+MOST_SHIFT, MOST_TURN = 0.12, math.radians(2)
 
 
 def split(
@@ -31,4 +34,5 @@ def split(
     labels, scores = core.road_scores(ground.places, ground.labels, len(ground.tops), answers)
     road, count = core.road_cells(seen.cells, seen.answers, answers, PLANE_RANGE, PLANE_BAND, PLANE_SLOPE)
     plane = core.refit_plane(road, (0, 0, 1, 0), (PLANE_SCALE,)) if count >= FEWEST_CELLS else None
-    return labels, scores, plane
+    agrees = plane is not None and abs(plane[3]) < MOST_SHIFT and plane[2] > math.cos(MOST_TURN)
+    return labels, scores, plane if agrees else None
