@@ -144,6 +144,8 @@ def check_count(count: int) -> None:
 
 
 def _as_array(cloud: Any) -> NDArray[Any]:
+    if type(cloud) is np.ndarray:
+        return cloud
     if hasattr(cloud, "to_records") and {*AXES} <= {str(name).lower() for name in cloud.columns}:
         return np.asarray(cloud.to_records(index=False))  # a data frame, whose columns go by name
     if isinstance(cloud, np.ndarray) and hasattr(cloud, "filled"):  # naming np.ma would import it

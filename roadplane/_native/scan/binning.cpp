@@ -106,9 +106,11 @@ void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, fl
         else
             turn<false>(block, size, placement, along, across, heights + start);
         locate(along, across, heights + start, size, grid, places + start, cell, steps);
-        for_each_interleaved(
-            size, [&](size_t i) { lower(extremes[cell[i]], steps[i], offsets); },
-            blocks ? cloud.at(start - BLOCK) : nullptr, cloud.row);
+        const auto ask_for = [&, next = start - lesser(start, BLOCK)](size_t i) {
+            prefetch(cloud.at(next + i)), prefetch(cloud.at(next + i + 4));
+            prefetch(i % 16 ? static_cast<void*>(places + next + i) : heights + next + i);
+        };
+        for_each_interleaved(size, [&](size_t i) { lower(extremes[cell[i]], steps[i], offsets); }, ask_for);
     }
     // Only invalid points fall in the corner.
     extremes[0] = {{NONE, NONE, NONE, NONE}};

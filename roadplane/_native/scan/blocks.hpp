@@ -75,18 +75,22 @@ struct Cloud {
 
 // Calls visit(i) for each i below count, hopping between eight runs. Neighbours in a scan often share a cell,
 // and an update to a cell would otherwise wait for the one before.
-// Meanwhile it asks for the next block's input, if there is one, of which `stride` values make a point.
-template <typename Visit, typename T = float>
-void for_each_interleaved(size_t count, Visit visit, const T* next = nullptr, std::int64_t stride = 0) {
+// Meanwhile it calls ask_for(i) for every eighth i of a whole block, to prefetch the next one.
+template <typename Visit, typename Ask>
+void for_each_interleaved(size_t count, Visit visit, Ask ask_for) {
     constexpr size_t RUNS = 8, RUN = BLOCK / RUNS;
     if (count == BLOCK)
         for (size_t i = 0; i < RUN; ++i) {
-            if (next)
-                prefetch(next + std::int64_t(RUNS * i) * stride), prefetch(next + std::int64_t(RUNS * i + 4) * stride);
+            ask_for(RUNS * i);
             for (size_t run = 0; run < RUNS; ++run) visit(i + run * RUN);
         }
     else
         for (size_t i = 0; i < count; ++i) visit(i);
+}
+
+template <typename Visit>
+void for_each_interleaved(size_t count, Visit visit) {
+    for_each_interleaved(count, visit, [](size_t) {});
 }
 
 // Each point's place on a grid.

@@ -31,7 +31,9 @@ void set_each(size_t count, const float* lowest, const float* tops, const float*
 }  // namespace
 
 void find_bands(const Cells& cells, const GroundOptions& given, const Bands& out) {
-    const Buffer<float> levels(cells.count()), bare(cells.count()), stiff(cells.count());
+    // Of the size that binning has just given back, which is still in the cache.
+    const Buffer<float> pair(2 * cells.count()), stiff(cells.count());
+    float *levels = pair, *bare = levels + cells.count();
     const Followed followed{levels, bare, out.surface, stiff};
     follow(cells, given.surface, followed);
     const std::vector<Obstacle> obstacles = find_obstacles(cells, followed, given.obstacles);
