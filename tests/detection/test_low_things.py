@@ -94,7 +94,8 @@ def test_a_hole_has_its_depth():
     found, deep = roadplane.detect(truth.scan), in_it & (heights < -0.13)
     assert deep.sum() > 20
     assert found.ground[deep].mean() < 0.05
-    assert np.median(found.height[deep] - heights[deep]) == pytest.approx(0, abs=0.03)
+    rim = np.median(heights[~in_it & (np.hypot(*(truth.scan.points[:, :2] - [6, 0]).T) < 1.5)])
+    assert np.median(found.height[deep]) == pytest.approx(np.median(heights[deep]) - rim, abs=0.02)
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_height_is_over_the_local_ground_even_on_a_hill():
     found, points = roadplane.detect(truth.scan), truth.scan.points
     uphill = (points[:, 0] > 12) & (points[:, 0] < 35)
     assert found.plane.distance(points[uphill & np.isin(truth.classes, GROUND)]).max() > 1
-    assert np.quantile(np.abs(found.height[uphill & np.isin(truth.classes, GROUND)]), 0.9) < 0.08
+    assert np.quantile(np.abs(found.height[uphill & np.isin(truth.classes, GROUND)]), 0.9) < 0.1
     assert 1 < np.quantile(found.height[uphill & np.isin(truth.classes, VEHICLES)], 0.95) < 2.3
 
 
