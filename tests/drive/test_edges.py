@@ -59,7 +59,7 @@ def test_a_score_that_fades_slowly_gives_no_line():
     labels = np.where(result.ground, 2 - (scores > 0.5), result.labels).astype(np.uint8)
     lines = replace(result, labels=labels, road_score=scores.astype(np.float32)).edges
     assert covered(lines, 5, np.arange(-8, 8)).all()
-    assert np.abs(np.concatenate(lines)[:, 1]).min() > 4
+    assert np.abs(np.concatenate(lines)[:, 1]).min() > 3  # they may bend inwards, but none crosses
 
 
 def test_a_line_is_open_in_a_shadow():
@@ -76,7 +76,9 @@ def test_lines_are_in_the_inputs_frame_and_unit():
     moved = with_true_road(scanned, scanned.scan.points @ turn.T * 100 + shift, unit="cm")
     back = [(line - shift) / 100 @ turn for line in moved.edges]
     assert min(drive_scores.edges(scanned.scan.points, scanned.classes, back)) > 0.95
-    assert np.abs(scanned.plane.distance(back[0])).max() < 0.35
+    road = scanned.scan.points[np.isin(scanned.classes, ROAD)]
+    nearest = KDTree(road[:, :2]).query(back[0][:, :2])[1]
+    assert np.abs(back[0][:, 2] - road[nearest, 2]).max() < 0.15
 
 
 @pytest.mark.parametrize("options", [{"road": False}, {"method": "ransac"}, {"scene": "map"}])

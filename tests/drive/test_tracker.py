@@ -60,7 +60,7 @@ def test_one_wrong_scan_is_outvoted(drive, results):
 
 
 def test_a_lasting_change_is_taken_up(drive, results):
-    given = [scored(results[0], np.full(len(results[0].labels), scan < 40)) for scan in range(62)]
+    given = [scored(results[0], np.full(len(results[0].labels), scan < 40)) for scan in range(66)]
     _, fused = tracked(given, [drive[0].pose] * len(given))
     assert fused[39].road.sum() > 1000 and not fused[-1].road.any()
 

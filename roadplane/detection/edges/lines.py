@@ -19,7 +19,7 @@ class LineOptions:
 
     step: float = 0.25
     """Between vertices, beside the sensor."""
-    smoothing: float = 0.5
+    smoothing: float = 0.43
     """The standard deviation of the blur along a line: it evens out cells, and keeps a street's corner."""
     shortest: float = 2.0
     shortest_loop: float = 5.0

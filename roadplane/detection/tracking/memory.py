@@ -26,7 +26,7 @@ class FusionOptions:
     half_weight_range: float = 10 / CELL
     retention: float = 0.93
     """The share of its weight that a cell keeps from one scan to the next."""
-    hysteresis: float = 0.2
+    hysteresis: float = 0.25
     """How far past a half the mean score must go to change a cell's label."""
     spread: float = 0.25
     """A cell's weight in the next, which gives cells between two rings a say too."""
