@@ -12,7 +12,7 @@ from PIL import Image
 
 from roadplane.detection import Labelling
 from roadplane.display import pictures
-from roadplane.display.colours import shaded_label_colours
+from roadplane.display.colours import KIND_COLOURS, shaded_label_colours
 from roadplane.display.drawing import prepare
 from roadplane.files import atomic_write
 
@@ -31,8 +31,13 @@ def save(path: Path, points: NDArray[Any], result: Labelling, title: str) -> Non
     drawn = BytesIO()
     _draw(points, result, title).savefig(drawn, format="png", dpi=pictures.DPI)
     picture = Image.open(drawn).convert("RGB")
+    # The classes keep their exact colours, which a fitted palette alone would shift.
+    exact = [(255, 255, 255), *KIND_COLOURS.values()]
+    palette = picture.quantize(PALETTE_SIZE - len(exact), Image.Quantize.MAXCOVERAGE)
+    fitted = (palette.getpalette() or [])[: 3 * (PALETTE_SIZE - len(exact))]
+    palette.putpalette([*(value for colour in exact for value in colour), *fitted])
     with atomic_write(path) as file:
-        picture.quantize(PALETTE_SIZE, Image.Quantize.MAXCOVERAGE).save(file, format="png")
+        picture.quantize(palette=palette, dither=Image.Dither.NONE).save(file, format="png")
 
 
 def _draw(points: NDArray[Any], result: Labelling, title: str) -> Figure:
