@@ -17,10 +17,14 @@ SEEDS = range(2 * 10**6, 2 * 10**6 + 5)
 FIRST_RELEASE = {
     "argoverse2_pit7fab": 0.930,
     "ika_ika0": 0.934,
+    "ika_ika2": 0.782,
     "kitti_00run": 0.910,
     "nuscenes_scene0002": 0.931,
     "nuscenes_scene0004": 0.953,
+    "nuscenes_scene0005": 0.866,
     "pandar64_seq002": 0.790,
+    "pandargt_seq002": 0.851,
+    "wads_seq36": 0.727,
 }
 
 
@@ -96,21 +100,23 @@ def test_a_pavement_under_a_pole_is_not_road():
 def test_the_cases_whose_other_ground_was_road(data, name, height):
     scan = roadplane.read(data / "cases" / "scenes" / f"{name}.pcd")
     found, truth = roadplane.detect(scan), scan.fields["truth"]
-    assert found.road[truth == 1].mean() > 0.75 and found.road[truth == 2].mean() < 0.03
+    assert found.road[truth == 1].mean() > 0.85 and found.road[truth == 2].mean() < 0.03
     assert found.plane.normal[2] > np.cos(np.radians(1))
     assert found.plane.offset == pytest.approx(height, abs=0.05)
 
 
 def test_semantickitti(kitti):
     f1s = [f1_of(one) for one in kitti]
-    assert np.mean(f1s) >= 0.905
-    assert np.mean([f1_of(one, one.scan.points) for one in kitti]) >= 0.9
+    assert np.mean(f1s) >= 0.92 and min(f1s) >= 0.78
+    assert np.mean([f1_of(one, one.scan.points) for one in kitti]) >= 0.91
 
 
 def test_no_other_place_is_a_point_below_the_first_release(data):
     scans = list(semantickitti.load(data / "streets"))
-    for place, before in FIRST_RELEASE.items():
-        assert np.mean([f1_of(one) for one in scans if one.name.startswith(place)]) > before - 0.01, place
+    now = {at: np.mean([f1_of(one) for one in scans if one.name.startswith(at)]) for at in FIRST_RELEASE}
+    assert not {place: f1 for place, f1 in now.items() if f1 < FIRST_RELEASE[place] - 0.01}
+    del now["wads_seq36"]
+    assert np.mean(list(now.values())) >= 0.93
 
 
 def test_shuffled_rows_or_a_point_fewer_keep_the_road(kitti):
