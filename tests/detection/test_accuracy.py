@@ -89,12 +89,14 @@ def test_nuscenes(data):
     assert np.mean([scores.road_f1(classes, found.road) for classes, found in pairs]) >= 0.905
 
 
-def test_the_authors_annotations(data):
+@pytest.mark.parametrize(("road", "least"), [(False, 0.99), (True, 0.97)])
+def test_the_authors_annotations(data, road, least):
+    """Their inliers span a pedestrian street from wall to wall, and the road is only its middle."""
     frames = list(annotations.load(data))
     assert len(frames) == 2
     for one in frames:
-        residuals = np.abs(lift(one.scan.points) @ roadplane.detect(one.scan).plane.coefficients)
-        assert roc_auc_score(np.isin(one.classes, GROUND), -residuals) >= 0.98
+        residuals = np.abs(lift(one.scan.points) @ roadplane.detect(one.scan, road=road).plane.coefficients)
+        assert roc_auc_score(np.isin(one.classes, GROUND), -residuals) >= least
 
 
 @pytest.mark.parametrize("name", [*changes.POSES, *changes.SCENES])
