@@ -28,6 +28,9 @@ function(add_path name)
     # Without fused multiply-add, every path gives the same bits.
     target_compile_options(${name} PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math
                            -Wall -Wextra $<$<BOOL:${ROADPLANE_WERROR}>:-Werror>)
+    # The loops join conditions with & on purpose, to have no branch.
+    target_compile_options(${name} PRIVATE
+      "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option;-Wno-bitwise-instead-of-logical>")
     # GCC would turn chains of minima and maxima into branches, and then not vectorise their loops.
     target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps>)
   endif()

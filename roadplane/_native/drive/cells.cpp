@@ -37,7 +37,7 @@ void find_tops(const ScoredPoints& points, float headroom, float* tops) {
         alignas(32) float standing[BLOCK];
         for (size_t i = 0; i < size; ++i) {
             const float height = points.heights[start + i];
-            standing[i] = (points.labels[start + i] == 0) & (height < headroom) ? height : 0.0f;
+            standing[i] = ((points.labels[start + i] == 0) & (height < headroom)) ? height : 0.0f;
         }
         for_each_interleaved(size, [&](size_t i) { tops[cell[i]] = greater(tops[cell[i]], standing[i]); });
     });

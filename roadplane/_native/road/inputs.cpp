@@ -41,7 +41,7 @@ void sum_ground(const LabelledPoints& points, float* sums) {
         alignas(32) float terms[4 * BLOCK];
         for (size_t i = 0; i < size; ++i) {
             const HalfCell at(places[start + i], side);
-            cell[i] = at.inside() & (label[i] == 1) ? at.cell() : CELLS + std::int32_t(i >> 6);
+            cell[i] = (at.inside() & (label[i] == 1)) ? at.cell() : CELLS + std::int32_t(i >> 6);
         }
         const float* first = points.intensities + std::int64_t(start) * stride;
         if (stride == 4)
@@ -122,7 +122,7 @@ void write_surroundings(const Grid& grid, const float* surface, const float* top
             const int start = (row + margin) * side + margin, end = upper < first ? first : last;
             for (int column = first; column < end; ++column) {
                 const float top = tops[start + column] - surface[start + column];
-                const float standing = (top > LOWEST_OBSTACLE) & (top < OVERHANG) ? top - LOWEST_OBSTACLE : 0.0f;
+                const float standing = ((top > LOWEST_OBSTACLE) & (top < OVERHANG)) ? top - LOWEST_OBSTACLE : 0.0f;
                 obstacle[column] = squash(standing, obstacle_scale);
             }
             for (int column = 0; column < WINDOW; ++column)

@@ -140,7 +140,7 @@ std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followe
     const auto rise = [=, tallest = options.tallest](size_t i) {
         const float over = tops[i] - ground[i];
         const bool is_low = (bare[i] > 0) | ((tops[i] - smooth[i] < tallest) & (smooth[i] - lowest[i] < tallest));
-        return is_low & (lowest[i] < INFINITE) ? over : 0.0f;
+        return (is_low & (lowest[i] < INFINITE)) ? over : 0.0f;
     };
     outliner.outline(rise, OVER);
     outliner.outline([=](size_t i) { return ground[i] - lowest[i]; }, UNDER);
