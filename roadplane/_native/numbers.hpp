@@ -35,6 +35,7 @@ bool is_valid(T x, T y, T z) {
 inline void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
     __builtin_prefetch(address);
+    asm volatile("");  // or GCC drops a function that does nothing else
 #endif
 }
 
