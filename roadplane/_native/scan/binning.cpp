@@ -56,17 +56,23 @@ void locate(const float* along, const float* across, const float* height, size_t
     }
 }
 
-inline void lower(Extremes& cell, const std::int32_t& steps, const Extremes offsets) {
+// Two little-endian words for each point, which are its `Extremes`.
+void pack(const std::int32_t* steps, size_t count, const Extremes offsets, std::uint32_t* __restrict words) {
+    const auto word = [](std::int32_t low, std::int32_t high) { return (std::uint32_t(low) & 0xffff) | std::uint32_t(high) << 16; };
+    for (size_t i = 0; i < count; ++i) {  // vectorised
+        words[2 * i] = word(steps[i], offsets.least[1] - steps[i]);
+        words[2 * i + 1] = word(offsets.least[2] - steps[i], -steps[i]);
+    }
+}
+
+inline void lower(Extremes& cell, const std::uint32_t* words) {
 #if defined(__AVX2__)
     const auto load = [](const void* from) { return _mm_loadl_epi64(static_cast<const __m128i*>(from)); };
-    const __m128i signed_steps = _mm_sign_epi16(_mm_set1_epi16(std::int16_t(steps)), _mm_set1_epi64x(-65535));
-    _mm_storel_epi64(reinterpret_cast<__m128i*>(&cell),
-                     _mm_min_epi16(load(&cell), _mm_add_epi16(signed_steps, load(&offsets))));
+    _mm_storel_epi64(reinterpret_cast<__m128i*>(&cell), _mm_min_epi16(load(&cell), load(words)));
 #else
-    constexpr std::int16_t SIGNS[] = {1, -1, -1, -1};
-    Extremes least;
-    for (size_t k = 0; k < 4; ++k)
-        least.least[k] = lesser(cell.least[k], std::int16_t(std::int16_t(steps) * SIGNS[k] + offsets.least[k]));
+    Extremes point, least;
+    std::memcpy(&point, words, sizeof point);
+    for (size_t k = 0; k < 4; ++k) least.least[k] = lesser(cell.least[k], point.least[k]);
     cell = least;
 #endif
 }
@@ -95,7 +101,7 @@ void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, fl
     Extremes* extremes = buffer;
     Coordinates<T> block;
     alignas(64) float along[BLOCK], across[BLOCK];
-    alignas(64) std::uint32_t cell[BLOCK];
+    alignas(64) std::uint32_t cell[BLOCK], words[2 * BLOCK];
     alignas(64) std::int32_t steps[BLOCK];
     const Extremes offsets = offsets_for(limit);
     // Backwards, since the cloud's end is still in the cache from the drawing of its sample.
@@ -106,11 +112,12 @@ void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, fl
         else
             turn<false>(block, size, placement, along, across, heights + start);
         locate(along, across, heights + start, size, grid, places + start, cell, steps);
-        const auto ask_for = [&, next = start - lesser(start, BLOCK)](size_t i) {
+        pack(steps, size, offsets, words);
+        const auto ask_for = [cloud, places, heights, next = start - lesser(start, BLOCK)](size_t i) {
             prefetch(cloud.at(next + i)), prefetch(cloud.at(next + i + 4));
             prefetch(i % 16 ? static_cast<void*>(places + next + i) : heights + next + i);
         };
-        for_each_interleaved(size, [&](size_t i) { lower(extremes[cell[i]], steps[i], offsets); }, ask_for);
+        for_each_interleaved(size, [extremes, at = +cell, from = +words](size_t i) { lower(extremes[at[i]], from + 2 * i); }, ask_for);
     }
     // Only invalid points fall in the corner.
     extremes[0] = {{NONE, NONE, NONE, NONE}};

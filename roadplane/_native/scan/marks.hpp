@@ -23,7 +23,7 @@ inline std::uint64_t bits_of_marks(const std::uint8_t* marks) {
     for (int k = 0; k < 64; k += 8) {
         std::uint64_t eight;
         std::memcpy(&eight, marks + k, 8);
-        bits |= eight * 0x0102040810204080u >> 56 << k;
+        bits |= (eight & 0x0101010101010101u) * 0x0102040810204080u >> 56 << k;
     }
 #endif
     return bits;
@@ -39,14 +39,14 @@ inline size_t lowest_bit(std::uint64_t bits) {
 #endif
 }
 
-// Calls visit(i), in order, wherever marks[i] is 1. The others are 0.
+// Calls visit(i), in order, wherever marks[i] is odd.
 template <typename Visit>
 void for_each_marked(const std::uint8_t* marks, size_t count, Visit visit) {
     size_t start = 0;
     for (; start + 64 <= count; start += 64)
         for (std::uint64_t bits = bits_of_marks(marks + start); bits; bits &= bits - 1) visit(start + lowest_bit(bits));
     for (; start < count; ++start)
-        if (marks[start]) visit(start);
+        if (marks[start] & 1) visit(start);
 }
 
 }  // namespace roadplane

@@ -8,6 +8,14 @@ namespace {
 
 enum Side : std::uint8_t { OVER = 1, UNDER = 2, RIDGE = 4 };
 
+// Without a branch, which would go either way.
+template <typename Test>
+void keep(std::vector<std::uint32_t>& cells, Test test) {
+    size_t count = 0;
+    for (const std::uint32_t cell : cells) cells[count] = cell, count += test(cell);
+    cells.resize(count);
+}
+
 // Finds patches of joined cells that all stand out from the stiff surface, and are too short to be a kerb or a bank.
 class Outliner {
 public:
@@ -167,6 +175,9 @@ std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followe
     }
     roadplane::smooth({spans, roughness, weights}, options.surroundings, NOWHERE_BEYOND, surroundings);
 
+    keep(outliner.members, [&](size_t cell) {
+        return greater(tops[cell] - ground[cell], ground[cell] - lowest[cell]) > options.clearance;
+    });
     std::vector<Obstacle> obstacles;
     for (const std::uint32_t cell : outliner.members) {
         const float fall = fall_at(cells.grid, cell, ground);

@@ -37,19 +37,29 @@ std::uint32_t limit_for(size_t count, size_t wanted) {
 
 // Writes NEVER and 0 for a point that does not count. Returns how many do, and the bits of their greatest square.
 template <typename T>
-std::pair<size_t, std::int32_t> hash_block(const Coordinates<T>& block, size_t size, float reach,
+std::pair<size_t, std::int32_t> hash_block(const Coordinates<T>& block, size_t size, float reach, const T* next, std::int64_t stride,
                                            std::uint32_t* __restrict hashes, std::int32_t* __restrict squares) {
     // Within this, the coordinates' sizes cannot add up to an invalid point's.
     const float within = lesser(reach * reach, FARTHEST * FARTHEST / 4);
-    std::int32_t most = 0, valid = 0;
-    for (size_t i = 0; i < size; ++i) {  // vectorised
+    constexpr size_t LANES = 32;
+    std::int32_t most[LANES] = {}, valid[LANES] = {};
+    const auto add = [&](size_t i, size_t lane) {
         const T x = block.x[i], y = block.y[i], z = block.z[i], square = x * x + y * y + z * z;
         const std::int32_t counts = -std::int32_t((square > 0) & (square < within));
         hashes[i] = hash_of(x, y, z) | std::uint32_t(~counts);
         squares[i] = same_bits<std::int32_t>(float(square)) & counts;
-        most = greater(most, squares[i]), valid -= counts;
+        most[lane] = greater(most[lane], squares[i]), valid[lane] -= counts;
+    };
+    size_t done = 0;
+    for (; done + LANES <= size; done += LANES) {
+        // Asked for little by little, the next block arrives while this one is worked on.
+        for (size_t i = done; i < done + LANES; i += 4) prefetch(next + std::int64_t(i) * stride);
+        for (size_t lane = 0; lane < LANES; ++lane) add(done + lane, lane);  // vectorised
     }
-    return {size_t(valid), most};
+    for (; done < size; ++done) add(done, 0);
+    std::int32_t greatest = 0, total = 0;
+    for (size_t lane = 0; lane < LANES; ++lane) greatest = greater(greatest, most[lane]), total += valid[lane];
+    return {size_t(total), greatest};
 }
 
 template <typename T>
@@ -72,19 +82,10 @@ std::vector<Candidate<T>> pass_over(const Cloud<T>& cloud, std::uint32_t limit, 
     std::int32_t farthest = 0;
     for (size_t start = 0; start < cloud.count; start += BLOCK) {
         const size_t size = cloud.load(start, block);
-        // A quarter of the next block is asked for after each step, since asking for more at once would stall.
-        const auto ask_for = [&, next = cloud.after(start)](std::int64_t quarter) {
-            for (std::int64_t i = 0; next && i < std::int64_t(BLOCK / 4); i += 4)
-                prefetch(next + (quarter * std::int64_t(BLOCK / 4) + i) * cloud.row);
-        };
-        ask_for(0);
-        const auto [valid, most] = hash_block(block, size, reach, hashes, squares);
-        ask_for(1);
+        const auto [valid, most] = hash_block(block, size, reach, cloud.at(start + 3 * BLOCK <= cloud.count ? start + 2 * BLOCK : start), cloud.row, hashes, squares);
         drawn.valid += valid;
         for (size_t i = 0; i < size; ++i) marks[i] = hashes[i] < limit;
-        ask_for(2);
         for_each_marked(marks, size, [&](size_t i) { found.push_back({hashes[i], point(i)}); });
-        ask_for(3);
         if (most == 0 || most < farthest) continue;
         for (size_t i = 0; i < size; ++i) marks[i] = squares[i] == most;
         for_each_marked(marks, size, [&](size_t i) {

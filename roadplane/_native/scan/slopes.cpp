@@ -37,8 +37,9 @@ struct Terrain {
     }
 };
 
-// Marks as bare the flat cells near the surface, and returns the other flat cells, those on the rim aside.
-std::vector<size_t> seed(const Terrain terrain, const Spans& spans, float near) {
+// Marks as bare the flat cells near the surface, and returns the others that a first step can reach, the rim aside.
+// Most are on trees and walls, and wait for a neighbour.
+std::vector<size_t> seed(const Terrain terrain, const Spans& spans, float near, float highest) {
     const size_t side = terrain.grid.side;
     std::uint8_t* state = terrain.state;
     spans.for_each_row([&](size_t at, size_t count) {
@@ -47,7 +48,8 @@ std::vector<size_t> seed(const Terrain terrain, const Spans& spans, float near) 
         std::uint8_t* __restrict waiting = state + at;
         for (size_t i = 0; i < count; ++i) {  // vectorised
             const bool flat = (bare[i] == 1) & (lowest[i] < INFINITE), close = std::abs(level[i] - surface[i]) < near;
-            bare[i] = float(flat & close), waiting[i] = flat & !close;
+            bare[i] = float(flat & close);
+            waiting[i] = std::uint8_t((flat & !close) * (level[i] - surface[i] < highest ? QUEUED : WAITING));
         }
     });
     std::vector<size_t> queue;
@@ -104,15 +106,8 @@ State judge(const Terrain& terrain, size_t cell, const SurfaceOptions& options) 
     return cliff ? OTHER : joined ? CLIMBED : WAITING;
 }
 
-std::vector<size_t> climb(const Terrain& terrain, const std::vector<size_t>& flat, const SurfaceOptions& options) {
-    // Most flat cells off the surface are on trees and walls, too far off for a first step. They wait for a neighbour.
-    std::vector<size_t> queue(flat.size() + 1), climbed;
-    size_t count = 0;
-    for (const size_t cell : flat) {
-        const bool in_reach = std::abs(terrain.level[cell] - terrain.surface[cell]) < 1.5f * options.most_rise;
-        queue[count] = cell, count += in_reach, terrain.state[cell] = in_reach ? QUEUED : WAITING;
-    }
-    queue.resize(count);
+std::vector<size_t> climb(const Terrain& terrain, std::vector<size_t> queue, const SurfaceOptions& options) {
+    std::vector<size_t> climbed;
     while (!queue.empty()) {
         const size_t cell = queue.back();
         queue.pop_back();
@@ -143,7 +138,7 @@ void follow_slopes(const Cells& cells, const float* levels, const float* surface
     // A window's rows are read eight cells at a time.
     const Buffer<std::uint8_t> states(cells.count() + 8, OTHER);
     const Terrain terrain{cells.grid, levels, cells.lowest, surface, bare, states};
-    const std::vector<size_t> flat = seed(terrain, cells.spans, options.near);
+    const std::vector<size_t> flat = seed(terrain, cells.spans, options.near, 1.5f * options.most_rise);
     std::vector<size_t> reached = climb(terrain, flat, options);
     for (const size_t cell : flat)
         if (states[cell] == WAITING && levels[cell] < surface[cell] - options.lower_land)
