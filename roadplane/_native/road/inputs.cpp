@@ -10,6 +10,8 @@ constexpr int CELLS = WINDOW * WINDOW;
 constexpr float LOWEST_OBSTACLE = 0.1f, OVERHANG = 2.5f;
 // The weight, in cells, of all the ground's intensity beside that of one ring.
 constexpr float RING_PRIOR = 3;
+// To a unit, in a ring's mean.
+constexpr float RING_STEPS = 512;
 // A constant intensity, averaged in float32, varies by less than this share.
 constexpr float ROUNDING = 1e-4f;
 
@@ -86,23 +88,35 @@ void measure_relief(const GroundCells& cells, float* step, float* rise) {
     over_the_mean(rise);
 }
 
+// What is measured over many cells moves in steps of under 1%. Otherwise one point more would round all the cells
+// anew, and where the network is unsure its answer would change.
+float in_steps(float positive) {
+    return same_bits<float>((same_bits<std::uint32_t>(positive) & 0xffff0000u) | 0x8000u);
+}
+
 // Against the ground at the same range, since each beam has its own gain, and in mean absolute deviations.
 void measure_brightness(const GroundCells& cells, float* __restrict brightness) {
     const size_t count = cells.count;
     const float *intensity = cells.intensity, share = 1 / float(count);
-    const float usual = share * sum_in_lanes<float>(count, [=](size_t i) { return std::abs(intensity[i]); });
+    std::int32_t bits = 1;
+    for (size_t i = 0; i < count; ++i) bits = greater(bits, same_bits<std::int32_t>(std::abs(intensity[i])));
+    const float most = same_bits<float>(bits),
+                total = sum_in_lanes<float>(count, [=](size_t i) { return std::abs(intensity[i]); });
+    const float usual = most * in_steps(share * total / most);
     const Buffer<std::int32_t> ring(count);
     // Squashed first, or a few reflective markings would set the scale.
     for (size_t i = 0; i < count; ++i) brightness[i] = intensity[i] / (std::abs(intensity[i]) + usual + 1e-30f);
     for (size_t i = 0; i < count; ++i)
         ring[i] = std::int32_t(cells_out(cells.numbers[i] / WINDOW, cells.numbers[i] % WINDOW));
     const float mean = share * sum_in_lanes<float>(count, [=](size_t i) { return brightness[i]; });
+    const float spread = share * sum_in_lanes<float>(count, [=](size_t i) { return std::abs(brightness[i] - mean); });
     float sums[WINDOW] = {}, weights[WINDOW] = {};
     for (size_t i = 0; i < count; ++i) sums[ring[i]] += brightness[i] - mean, weights[ring[i]] += 1;
-    for (int i = 0; i < WINDOW; ++i) sums[i] = mean + sums[i] / (weights[i] + RING_PRIOR);
+    for (int i = 0; i < WINDOW; ++i)
+        sums[i] = std::floor((mean + sums[i] / (weights[i] + RING_PRIOR)) * RING_STEPS + 0.5f) / RING_STEPS;
     for (size_t i = 0; i < count; ++i) brightness[i] -= sums[ring[i]];
     const float deviation = share * sum_in_lanes<float>(count, [=](size_t i) { return std::abs(brightness[i]); });
-    const float gain = deviation > ROUNDING ? 1 / deviation : 0;
+    const float gain = spread > ROUNDING ? 1 / in_steps(deviation) : 0;
     for (size_t i = 0; i < count; ++i) brightness[i] *= gain;
 }
 

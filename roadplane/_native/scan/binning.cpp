@@ -58,7 +58,9 @@ void locate(const float* along, const float* across, const float* height, size_t
 
 // Two little-endian words for each point, which are its `Extremes`.
 void pack(const std::int32_t* steps, size_t count, const Extremes offsets, std::uint32_t* __restrict words) {
-    const auto word = [](std::int32_t low, std::int32_t high) { return (std::uint32_t(low) & 0xffff) | std::uint32_t(high) << 16; };
+    const auto word = [](std::int32_t low, std::int32_t high) {
+        return (std::uint32_t(low) & 0xffff) | std::uint32_t(high) << 16;
+    };
     for (size_t i = 0; i < count; ++i) {  // vectorised
         words[2 * i] = word(steps[i], offsets.least[1] - steps[i]);
         words[2 * i + 1] = word(offsets.least[2] - steps[i], -steps[i]);
@@ -117,7 +119,8 @@ void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, fl
             prefetch(cloud.at(next + i)), prefetch(cloud.at(next + i + 4));
             prefetch(i % 16 ? static_cast<void*>(places + next + i) : heights + next + i);
         };
-        for_each_interleaved(size, [extremes, at = +cell, from = +words](size_t i) { lower(extremes[at[i]], from + 2 * i); }, ask_for);
+        for_each_interleaved(
+            size, [extremes, at = +cell, from = +words](size_t i) { lower(extremes[at[i]], from + 2 * i); }, ask_for);
     }
     // Only invalid points fall in the corner.
     extremes[0] = {{NONE, NONE, NONE, NONE}};

@@ -37,8 +37,9 @@ std::uint32_t limit_for(size_t count, size_t wanted) {
 
 // Writes NEVER and 0 for a point that does not count. Returns how many do, and the bits of their greatest square.
 template <typename T>
-std::pair<size_t, std::int32_t> hash_block(const Coordinates<T>& block, size_t size, float reach, const T* next, std::int64_t stride,
-                                           std::uint32_t* __restrict hashes, std::int32_t* __restrict squares) {
+std::pair<size_t, std::int32_t> hash_block(const Coordinates<T>& block, size_t size, float reach, const T* next,
+                                           std::int64_t stride, std::uint32_t* __restrict hashes,
+                                           std::int32_t* __restrict squares) {
     // Within this, the coordinates' sizes cannot add up to an invalid point's.
     const float within = lesser(reach * reach, FARTHEST * FARTHEST / 4);
     constexpr size_t LANES = 32;
@@ -82,7 +83,9 @@ std::vector<Candidate<T>> pass_over(const Cloud<T>& cloud, std::uint32_t limit, 
     std::int32_t farthest = 0;
     for (size_t start = 0; start < cloud.count; start += BLOCK) {
         const size_t size = cloud.load(start, block);
-        const auto [valid, most] = hash_block(block, size, reach, cloud.at(start + 3 * BLOCK <= cloud.count ? start + 2 * BLOCK : start), cloud.row, hashes, squares);
+        const auto [valid, most] =
+            hash_block(block, size, reach, cloud.at(start + 3 * BLOCK <= cloud.count ? start + 2 * BLOCK : start),
+                       cloud.row, hashes, squares);
         drawn.valid += valid;
         for (size_t i = 0; i < size; ++i) marks[i] = hashes[i] < limit;
         for_each_marked(marks, size, [&](size_t i) { found.push_back({hashes[i], point(i)}); });
