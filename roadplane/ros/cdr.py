@@ -26,7 +26,7 @@ class Header(NamedTuple):
 
 def require() -> None:
     if not (find_spec("mcap") and find_spec("rosbags")):
-        raise SettingsError('ROS messages need the ros extra: in a clone, pip install ".[ros]"')
+        raise SettingsError("ROS messages need the ros extra: pip install 'roadplane[ros]'")
 
 
 @cache

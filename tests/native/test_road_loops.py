@@ -69,7 +69,8 @@ def test_inputs(core, random, points, side):
     arguments = scan(random, points, side)
     image, cells, at = core.road_inputs(*arguments)
     expected, count, level = expected_inputs(*arguments)
-    assert_allclose(image, expected, atol=0.6)
+    # Brightness has more room, since its scale moves in steps.
+    assert (np.abs(image - expected) <= [0.6] * 5 + [1] + [0.6] * 2).all()
     rows, columns = np.nonzero(count)
     out = np.array([columns, rows]) - (WINDOW - 1) / 2
     metres = out * CELL / (1 - CELL / DOUBLING * np.hypot(*out))
