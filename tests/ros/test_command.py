@@ -29,7 +29,7 @@ def test_without_rclpy_it_says_what_to_do():
 def test_without_the_extra_it_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags", None)
     result = CliRunner().invoke(main, ["ros"])
-    assert (result.exit_code, '".[ros]"' in result.stderr) == (2, True)
+    assert (result.exit_code, "roadplane[ros]" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("flags", [["--topik", "a"], ["--cell", "-1"], ["--mounting", "1,2"]])
