@@ -61,6 +61,10 @@ def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample
         raise DataError(
             f"too few points: {valid} of {len(points):,} are valid, and {FEWEST_POINTS} are needed"
         )
+    if 4 * rows.shape[1] < min(valid, SIZE):
+        # Most points are repeats, as no-returns are once a cloud has been moved to another frame.
+        wanted = SIZE * SIZE // (2 * rows.shape[1] + 8)
+        rows, centre, *_ = core.draw_sample(points, wanted, reach, SOFTNESS / metres, metres)
     if rows.shape[1] < 3:
         raise NoGroundError("no ground: the points lie on one line or spot")
     sample = Sample(rows, centre, metres, reach, farthest)

@@ -97,6 +97,15 @@ def test_invalid_points_get_255_and_disturb_nothing(cloud, count, dtype, method)
     assert found.plane.coefficients == pytest.approx(clean.plane.coefficients, abs=1e-5)
 
 
+@pytest.mark.parametrize("repeats", [1, 10, 60])
+@pytest.mark.parametrize("shift", [(1, 0, 1.75), (0.2, -0.4, 0.1)])
+def test_no_returns_that_were_moved_with_the_cloud_change_little(cloud, shift, repeats):
+    points = np.vstack([cloud[:, :3], np.zeros((repeats * len(cloud), 3))]) + shift
+    found, clean = roadplane.detect(points, road=False), roadplane.detect(points[: len(cloud)], road=False)
+    assert found.plane.coefficients == pytest.approx(clean.plane.coefficients, abs=0.02)
+    assert (found.ground[: len(cloud)] == clean.ground).mean() > 0.99
+
+
 @pytest.mark.parametrize("convert", [lambda i: 255 * i, lambda i: 1e-6 * i, lambda i: 900 * i - 400])
 def test_the_scale_of_intensity_does_not_matter(cloud, convert):
     scaled = roadplane.Scan(cloud[:, :3], {"intensity": convert(cloud[:, 3].astype(np.float64))})
