@@ -85,8 +85,8 @@ LabelOptions label_options(nb::handle given) {
 
 auto ground_bands(GridShape shape, Field lowest, Field tops, float eye, nb::handle following, nb::handle obstacles,
                   nb::handle labelling) {
-    GroundOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
-                          remembered<label_options>(labelling)};
+    BandOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
+                        remembered<label_options>(labelling)};
     options.surface.eye = eye;
     const Grid grid(shape);
     const size_t side = grid.side;

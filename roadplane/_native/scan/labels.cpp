@@ -30,7 +30,7 @@ void set_each(size_t count, const float* lowest, const float* tops, const float*
 
 }  // namespace
 
-void find_bands(const Cells& cells, const GroundOptions& given, const Bands& out) {
+void find_bands(const Cells& cells, const BandOptions& given, const Bands& out) {
     // Of the size that binning has just given back, which is still in the cache.
     const Buffer<float> pair(2 * cells.count()), stiff(cells.count());
     float *levels = pair, *bare = levels + cells.count();

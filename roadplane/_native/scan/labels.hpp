@@ -24,7 +24,7 @@ struct LabelOptions {
     float thickness, depth, skirt, toe, share_of_limit;
 };
 
-struct GroundOptions {
+struct BandOptions {
     SurfaceOptions surface;
     ObstacleOptions obstacles;
     LabelOptions labels;
@@ -37,7 +37,7 @@ struct Bands {
 };
 
 // Follows the surface, finds what is low on it, and sets each cell's band.
-void find_bands(const Cells& cells, const GroundOptions& options, const Bands& out);
+void find_bands(const Cells& cells, const BandOptions& options, const Bands& out);
 
 // Labels 1 the points within their cell's band, 255 the invalid and 0 the rest, and takes the surface from the heights.
 void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels);
