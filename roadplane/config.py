@@ -82,7 +82,7 @@ class Settings:
         """The vehicle's least and greatest x, and then y, in metres; or None where the scan is to decide."""
         if isinstance(self.vehicle, str) and self.vehicle.lower() == "auto":
             return None
-        box = _numbers(self.vehicle)
+        box = numbers_in(self.vehicle)
         if len(box) != 4 or not (
             -math.inf < box[0] <= box[1] < math.inf and -math.inf < box[2] <= box[3] < math.inf
         ):
@@ -98,7 +98,7 @@ class Settings:
             if given.lower() == "auto":
                 return None
             given = UP_AXES.get(given.lower().removeprefix("+"), given)
-        x, y, z = numbers if len(numbers := _numbers(given)) == 3 else (0, 0, 0)
+        x, y, z = numbers if len(numbers := numbers_in(given)) == 3 else (0, 0, 0)
         length = math.hypot(x, y, z)
         if not 0 < length < math.inf:
             raise SettingsError(
@@ -111,7 +111,7 @@ def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _numbers(given: Any) -> tuple[float, ...]:
+def numbers_in(given: Any) -> tuple[float, ...]:
     """Of a sequence, or of text with commas. Empty for anything else."""
     try:
         return tuple(map(float, given.split(",") if isinstance(given, str) else given))

@@ -11,6 +11,11 @@ from roadplane.errors import DataError
 TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8", "?"], start=1))
 
 
+def stamp_of(message: Any) -> int:
+    """Nanoseconds, of any message that has a header."""
+    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+
+
 def records(cloud: Any) -> NDArray[Any]:
     """A structured view of the message's data, of shape (height, width)."""
     record, size = record_type(cloud), len(cloud.data)

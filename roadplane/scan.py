@@ -96,10 +96,9 @@ def as_scan(cloud: Any) -> Scan:
 
 def from_message(cloud: Any) -> Scan:
     """A PointCloud2 of rclpy's or rosbags', as a scan of views."""
-    records, stamp = pointcloud2.records(cloud), cloud.header.stamp
+    records = pointcloud2.records(cloud)
     check_count(records.size)
-    nanoseconds = stamp.sec * 10**9 + stamp.nanosec
-    return replace(from_records(records), stamp=nanoseconds, frame_id=cloud.header.frame_id)
+    return replace(from_records(records), stamp=pointcloud2.stamp_of(cloud), frame_id=cloud.header.frame_id)
 
 
 def from_records(records: NDArray[Any], suffix: str | None = None, layout: Any = None) -> Scan:

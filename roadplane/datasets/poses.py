@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from roadplane.datasets import kitti, pose_lines
 from roadplane.detection.tracking.motion import ROTATION_TOLERANCE, fault_of
 from roadplane.errors import FileError
+from roadplane.geometry import rotations_of
 
 Array = NDArray[np.float64]
 
@@ -92,7 +93,7 @@ def read(path: Path, calibration: Path | None = None) -> Poses:
         for index in np.flatnonzero(np.abs(lengths - 1) > 2 * ROTATION_TOLERANCE):
             fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
             raise FileError(f"{path}: the pose on line {lines[index]} is not rigid: {fault}")
-        matrices[:, :3, :3], matrices[:, :3, 3] = _rotations(table[:, 4:] / lengths[:, None]), table[:, 1:4]
+        matrices[:, :3, :3], matrices[:, :3, 3] = rotations_of(table[:, 4:] / lengths[:, None]), table[:, 1:4]
     else:
         matrices[:, : table.shape[1] // 4] = table[:, table.shape[1] % 4 :].reshape(len(table), -1, 4)
     for line, matrix in zip(lines, matrices, strict=True):
@@ -141,11 +142,6 @@ def _in_seconds(times: Array) -> Array:
 def _neighbours(known: Array, wanted: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     after = np.minimum(np.maximum(np.searchsorted(known, wanted), 1), len(known) - 1)
     return np.maximum(after - 1, 0), after
-
-
-def _rotations(quaternions: Array) -> Array:
-    cross = np.cross(np.eye(3), quaternions[:, None, :3])
-    return np.asarray(np.eye(3) + 2 * quaternions[:, 3, None, None] * cross + 2 * cross @ cross)
 
 
 def _made_rigid(matrices: Array) -> Array:

@@ -14,8 +14,8 @@ from roadplane.errors import DataError
 from roadplane.formats.columns import free_name
 from roadplane.scan import AXES, Scan, from_records
 
-# PointField's datatypes. Its 64-bit integers are too new for Humble, Jazzy and the viewers.
-_DATATYPES = {code: number for number, code in enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], 1)}
+# PointField's later datatypes, from its 64-bit integers on, are too new for Humble, Jazzy and the viewers.
+_DATATYPES = {code: number for number, code in pointcloud2.TYPES.items() if number <= 8}
 _NEAREST = {"b1": "u1", "f2": "f4"}
 # Metres from the origin within which float32, the only type that RViz and Nav2 take, keeps millimetres.
 _FLOAT32_REACH = 16_384.0

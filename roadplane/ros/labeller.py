@@ -11,10 +11,11 @@ from roadplane.detection import Result, Tracker, detect
 from roadplane.detection.road import model
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.formats.escaping import one_line
+from roadplane.pointcloud2 import stamp_of
 from roadplane.ros import cdr, clouds, messages
 from roadplane.ros.cdr import Header
 from roadplane.ros.clouds import Cloud
-from roadplane.ros.poses import Poses, stamp_of
+from roadplane.ros.poses import Poses
 from roadplane.ros.settings import NodeSettings
 from roadplane.scan import Scan, as_scan
 

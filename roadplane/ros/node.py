@@ -69,7 +69,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         self._outputs: dict[str, Any] = {}
         self._advertise(latched=False)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._heard, self._level = time.monotonic(), messages.OK
+        self._heard = time.monotonic()
         # A queue of one: a cloud that waits is replaced by a newer one.
         self._clouds = Follower(self, PointCloud2, 1, self.on_cloud)
         self._odometry = Follower(self, Odometry, 50, self.poses.add_odometry)

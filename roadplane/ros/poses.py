@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.errors import DataError
+from roadplane.pointcloud2 import stamp_of
 from roadplane.ros import rotations
 from roadplane.ros.cdr import Header
 
@@ -80,10 +81,6 @@ class Poses:
         before, after = np.array(first), np.array(second)
         after[3:] *= 1 if before[3:] @ after[3:] >= 0 else -1  # q and -q are one rotation
         return rotations.matrix_of(before + (after - before) * ((stamp - start) / ((end - start) or 1)))
-
-
-def stamp_of(message: Any) -> int:
-    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
 def _name(frame: str) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.geometry import rotations_of
+
 
 def matrix_of(pose: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]:
     """(4, 4). The quaternion may have any length but zero."""
-    x, y, z, w = np.asarray(pose[3:]) / np.linalg.norm(pose[3:])
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     matrix = np.eye(4)
-    matrix[:3, :3] += 2 * w * cross + 2 * cross @ cross
+    matrix[:3, :3] = rotations_of(np.asarray(pose[3:]) / np.linalg.norm(pose[3:]))
     matrix[:3, 3] = pose[:3]
     return matrix
 

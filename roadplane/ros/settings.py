@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.config import Settings
+from roadplane.config import Settings, numbers_in
 from roadplane.detection import occupancy
 from roadplane.errors import SettingsError
 from roadplane.ros import rotations
@@ -51,10 +51,7 @@ class NodeSettings(Settings):
         given = self.mounting
         if isinstance(given, str) and given.lower() == "auto":
             return None
-        try:
-            numbers = [float(number) for number in (given.split(",") if isinstance(given, str) else given)]
-        except (TypeError, ValueError):
-            numbers = []
+        numbers = numbers_in(given)
         if len(numbers) != 6 or not all(map(math.isfinite, numbers)):
             raise SettingsError(
                 f"mounting must be auto, or metres and radians as x,y,z,roll,pitch,yaw, not {given!r}"

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from roadplane import formats
 from roadplane.detection import maps
+from roadplane.detection.pipeline import SUPPORT_BAND
 from roadplane.detection.result import Labelling
 from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.display.colours import label_colours
@@ -30,7 +31,6 @@ from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
 
 STREAMED = ("ply", "las", "laz", "ground", "nonground", "label", "dtm", "edges")
 """The kinds of output that take no more memory for a larger file."""
-SUPPORT_BAND = 0.2  # metres
 
 
 class Answers(NamedTuple):
@@ -56,7 +56,6 @@ class Classified:
     spacing: float
     has_classes: bool
     seconds: float
-    neighbours: list[Path]
 
     @property
     def unit(self) -> str:

@@ -145,7 +145,6 @@ class Batch:
                     self.spacing,
                     has_classes=self.highest_class[file.path] > 1,
                     seconds=seconds * file.count,
-                    neighbours=[layout.files[i].path for i in layout.margin_givers(k)],
                 )
 
     def sort(self, keep: dict[LasFile, Any]) -> list[Part]:
