@@ -85,7 +85,7 @@ def test_a_noisier_sensor_does_not_make_the_road_look_rough(kitti):
 
 def test_nuscenes(data):
     pairs = [(one.classes, roadplane.detect(one.scan)) for one in nuscenes.load(data)]
-    assert np.mean([scores.ground_f1(classes, found.ground) for classes, found in pairs]) >= 0.981
+    assert np.mean([scores.ground_f1(classes, found.ground) for classes, found in pairs]) >= 0.984
     assert np.mean([scores.road_f1(classes, found.road) for classes, found in pairs]) >= 0.905
 
 

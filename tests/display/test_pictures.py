@@ -83,7 +83,7 @@ def test_the_road_over_the_image_is_where_the_camera_sees_it(street, truth, phot
     left = 1.73 * (400 - column) / (row - 100)
     x, y, _ = street.scan.points[truth.road].T
     near = y[(x > 0) & (x < 1.73 * 300 / 50) & (np.abs(y) < x * 400 / 300)]
-    assert np.quantile(left[row > 150], [0, 1]) == pytest.approx((near.min(), near.max()), abs=0.35)
+    assert np.quantile(left[row > 150], [0, 1]) == pytest.approx((near.min(), near.max()), abs=0.2)
 
 
 @pytest.mark.parametrize("seed", range(3))

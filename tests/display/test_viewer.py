@@ -203,7 +203,7 @@ def test_a_screenshot_of_a_real_scan_shows_its_ground(screen, data, tmp_path, by
     scan, shot = data / "semantickitti/sequences/00/velodyne/000000.bin", tmp_path / "new/shot.PNG"
     done = run([*VIEW, scan, "--screenshot", shot, "--colour", by], screen)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", f"Wrote {shot}\n")
-    assert having(Image.open(shot), colour).sum() > 1000
+    assert having(Image.open(shot), colour).sum() > 10_000
 
 
 def assert_one_line(done, *phrases):
