@@ -58,6 +58,18 @@ class Follower:
             manner = ("reliable" if reliable else "best effort") + (", transient local" if latched else "")
             self._node.get_logger().info(f"Subscribed to {topic} ({manner})")
 
+    def catch_up(self) -> None:
+        """Hand on every message that waits.
+
+        rclpy takes one from each topic in turn, so a busy node would fall behind on the faster one.
+        """
+        for _ in range(self._depth if self._subscription else 0):
+            with self._subscription.handle:
+                taken = self._subscription.handle.take_message(self._kind, False)
+            if taken is None:
+                return
+            self._callback(taken[0])
+
 
 class RoadplaneNode(Node):  # type: ignore[misc]
     def __init__(self, settings: NodeSettings) -> None:
@@ -79,6 +91,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
     def on_cloud(self, message: Any) -> None:
         started = time.monotonic()
+        self._odometry.catch_up()
         wanted = [
             t for t, output in self._outputs.items() if self._latched or output.get_subscription_count()
         ]

@@ -12,6 +12,7 @@ from array import array
 from collections import defaultdict
 from contextlib import contextmanager
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from numpy.testing import assert_array_equal
 import roadplane
 from roadplane.datasets.street import Drive, Sensor, Street, simulate
 from roadplane.ros import bag, rotations, start
+from roadplane.ros.settings import NodeSettings
 from roadplane.scan import as_scan
 
 if not os.environ.get("ROADPLANE_ON_LOOPBACK"):
@@ -30,11 +32,14 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2, PointField
 from visualization_msgs.msg import MarkerArray
+
+from roadplane.ros.node import RoadplaneNode
 
 PATIENCE = 120
 KINDS = dict.fromkeys(["obstacles", "ground", "labelled"], PointCloud2)
@@ -315,6 +320,25 @@ def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_o
             np.abs(got["road_score"] - expected.road_score).sum()
             < np.abs(alone - expected.road_score).sum() / 10
         )
+
+
+def test_odometry_that_came_while_it_was_busy_is_used(street, layout_of):
+    busy = RoadplaneNode(NodeSettings(odometry="/busy/odom"))  # here, so that the test decides when it works
+    vehicle = Vehicle("roadplane", SimpleNamespace(poll=lambda: None), layout_of)
+    odometry = vehicle.node.create_publisher(Odometry, "/busy/odom", RELIABLE)
+    vehicle.wait(lambda: rclpy.spin_once(busy, timeout_sec=0.02) or odometry.get_subscription_count())
+    for second in range(1, 31):
+        message = Odometry(child_frame_id="velodyne")
+        message.header.stamp.sec, message.header.frame_id = second, "odom"
+        message.pose.pose.orientation.w = 1.0
+        odometry.publish(message)
+    assert odometry.wait_for_all_acked(Duration(seconds=PATIENCE))
+    cloud = vehicle.cloud(street)
+    cloud.header.stamp.sec = 30
+    vehicle.wait(lambda: vehicle.got[30] or busy.on_cloud(cloud))
+    assert vehicle.got[30]["status"].message == "ground found and tracked"
+    busy.destroy_node()
+    vehicle.node.destroy_node()
 
 
 @pytest.mark.parametrize(
