@@ -23,6 +23,7 @@ from roadplane.ros import rotations, start
 from roadplane.ros.settings import NodeSettings
 
 WARM_UP = 20
+CONTROL_STEPS = 20_000
 # Whether delivery is best effort, and whether there is odometry.
 RUNS = {"reliable": (False, False), "best-effort": (True, False), "tracked": (False, True)}
 SCANS = {False: "semantickitti/**/*.bin", True: "streets/*/kitti_00run/velodyne/*.bin"}
@@ -33,13 +34,15 @@ own, and subscribes to all five of its topics, over Fast DDS on one machine with
 is reliable, on consecutive KITTI scans with their poses. A cloud is lost if any of its five answers is. The
 delay runs from when DDS received a cloud, so it includes any wait and the decoding, to the end of the cloud's
 last publication. Memory is the node's greatest resident size in the first fifth of the run, and in the last.
+The control is a fixed Python loop that the node runs after each cloud: a shared machine's speed can halve for
+a minute, and runs compare only where their controls agree.
 """
 HEADER = ["Run", "Clouds", "Lost", "Median delay (ms)", "99th percentile (ms)", "Median processor time (ms)"]
-HEADER += ["Memory, first (MB)", "Memory, last (MB)"]
+HEADER += ["Control (ms)", "Memory, first (MB)", "Memory, last (MB)"]
 
 
 def serve(odometry: str) -> None:
-    """The node, which at its end prints each cloud's number, delay, processor time and resident memory."""
+    """The node, which at its end prints each cloud's number, three times and resident memory."""
     start.make_room_for_clouds()
     from roadplane.ros import node
 
@@ -50,10 +53,10 @@ def serve(odometry: str) -> None:
             began = time.thread_time()
             super().on_cloud(message)
             delay, work = (time.time_ns() - info["received_timestamp"]) / 1e6, time.thread_time() - began
-            pages = int(Path("/proc/self/statm").read_text().split()[1])
-            rows.append(
-                (message.header.stamp.sec, delay, 1e3 * work, pages * os.sysconf("SC_PAGESIZE") / 1e6)
-            )
+            sum(range(CONTROL_STEPS))
+            control = time.thread_time() - began - work
+            memory = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+            rows.append((message.header.stamp.sec, delay, 1e3 * work, 1e3 * control, memory / 1e6))
 
     node.run(NodeSettings(odometry=odometry), ["--ros-args", "--log-level", "error"], Timed)
     print(json.dumps(rows))
@@ -69,9 +72,10 @@ def measure(folder: Path, name: str, count: int, rate: float) -> list[str]:
         finally:
             server.send_signal(signal.SIGINT)
         rows = np.array(json.loads(server.communicate()[0].splitlines()[-1]))
-    _, delay, work, memory = rows[rows[:, 0] >= 0].T
+    _, delay, work, control, memory = rows[rows[:, 0] >= 0].T
     early, *_, late = (fifth.max() for fifth in np.array_split(memory, 5))
-    times = (f"{value:.1f}" for value in (*np.percentile(delay, [50, 99]), np.median(work)))
+    times = [f"{value:.1f}" for value in (*np.percentile(delay, [50, 99]), np.median(work))]
+    times.append(f"{np.median(control):.2f}")
     return [name, f"{count:,}", str(count - answered), *times, f"{early:.0f}", f"{late:.0f}"]
 
 
