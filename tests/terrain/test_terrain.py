@@ -6,10 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import roadplane
 from roadplane import NoGroundError
-from roadplane.detection.terrain import Tiling, find_terrain
+from roadplane._native import core
+from roadplane.detection.terrain import Tiling, facades, find_terrain
 
 GRID = np.array([456e3, 543e4, 115])
 
@@ -217,3 +219,23 @@ def test_the_road_under_a_passing_cars_trail_stays_ground():
     found = find_terrain(np.vstack([road, trail])).labels
     assert found[: len(road)][abs(road[:, 1] - 4) < 1].mean() > 0.99
     assert not found[len(road) :].any()
+
+
+@pytest.mark.parametrize("turn", [0, 20, 45])
+@pytest.mark.parametrize(("lowest_seen", "density"), [(0.6, 200), (1.2, 200), (1.2, 8)])
+def test_a_wall_whose_foot_is_hidden_is_not_ground(lowest_seen, density, turn):
+    random = np.random.default_rng(0)
+    street = np.column_stack([random.uniform([0, -8], [60, 0], (20_000, 2)), random.normal(0, 0.02, 20_000)])
+    along, z = random.uniform([0, lowest_seen], [60, lowest_seen + 4], (240 * density, 2)).T
+    wall = np.column_stack([along, random.normal(9, 0.02, len(z)), z])
+    turned = Rotation.from_euler("z", turn, degrees=True).apply(np.vstack([street, wall]))
+    found = find_terrain(turned + GRID).labels
+    assert found[: len(street)].mean() > 0.999
+    assert found[len(street) :][z < lowest_seen + 0.1].mean() < 0.1
+
+
+@pytest.mark.parametrize("density", [0.1, 0.3, 1, 4])
+def test_sparse_woods_and_their_borders_are_not_taken_for_walls(landscape, density):
+    points, _ = landscape("forest", density=density)
+    cells = core.terrain_cells(points, 1.0)
+    assert facades.find(cells, cells).mean() < 0.002
