@@ -9,11 +9,11 @@ import argparse
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import detector_trials as trials
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
@@ -68,7 +68,6 @@ def row(name: str, drives: list[Figures]) -> list[str]:
 
 
 def shaken(matrices: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
-
     turns, shifts = np.random.default_rng(seed).normal(size=(2, len(matrices), 3))
     errors = np.tile(np.eye(4), (len(matrices), 1, 1))
     errors[:, :3, :3] = Rotation.from_rotvec(POSE_NOISE[0] * turns, degrees=True).as_matrix()
@@ -130,12 +129,14 @@ def tracking(data: Path, count: int) -> Table:
 
 
 def edge_scores(one: LabelledScan) -> list[float]:
-    """Of the detector's edges, and of those traced about the true road, which the labels' gaps limit."""
-    result = detect(one.scan)
-    road = result.ground & scores.among(one.classes, classes.ROAD)
-    labels = np.where(result.ground, 2 - road, result.labels).astype(np.uint8)
-    ideal = replace(result, labels=labels, road_score=road.astype(np.float32))
-    return [*(x for r in (result, ideal) for x in drive_scores.edges(one.scan.points, one.classes, r.edges))]
+    """Of the detector's edges, as defined and with parking as roadside; and of those of the true road."""
+    result, points = detect(one.scan), one.scan.points
+    no_parking = np.where(one.classes == classes.PARKING, np.uint16(classes.OTHER_GROUND), one.classes)
+    return [
+        *drive_scores.edges(points, one.classes, result.edges),
+        drive_scores.edges(points, no_parking, result.edges).right,
+        *drive_scores.edges(points, one.classes, trials.with_true_road(result, one.classes).edges),
+    ]
 
 
 def edges(data: Path) -> Table:
@@ -151,7 +152,12 @@ def edges(data: Path) -> Table:
         judged = np.array(found)[~np.isnan(found).any(axis=1)]
         if len(judged):
             rows.append([name, str(len(judged)), *(f"{share:.1%}" for share in judged.mean(axis=0))])
-    return Table("Edges", ["Scans", "Count", "Found", "Right", "Found, given the true road", "Right"], rows)
+    header = ["Scans", "Count", "Found", "Right", "Right, with parking as roadside"]
+    note = (
+        "Parking bays line most of the kitti drive. Within 20 m, ika's scans have a few rings on the road, "
+        "and parked cars hide most of pandar64's kerbs, so their figures rest on little."
+    )
+    return Table("Edges", [*header, "Found, given the true road", "Right"], rows, note)
 
 
 def main() -> None:

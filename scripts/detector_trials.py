@@ -92,3 +92,10 @@ def hidden_ground(labelled: LabelledScan, random: np.random.Generator) -> NDArra
     lost = points[hidden & road]
     errors = np.abs(detect(points[~hidden], road=False).surface.z_at(lost[:, :2]) - lost[:, 2])
     return np.nan_to_num(errors, nan=np.inf)
+
+
+def with_true_road(result: Result, classes: NDArray[np.uint16]) -> Result:
+    """The detector's ground, split as the labels split it."""
+    road = result.ground & np.isin(classes, ROAD)
+    labels = np.where(result.ground, 2 - road, result.labels).astype(np.uint8)
+    return replace(result, labels=labels, road_score=road.astype(np.float32))

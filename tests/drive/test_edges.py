@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import detector_trials as trials
 import numpy as np
 import pyproj
 import pytest
@@ -26,9 +27,7 @@ def street(sensor="64", **changes):
 def with_true_road(scanned, points=None, **options):
     """So that the lines are tested apart from the road's network."""
     result = roadplane.detect(scanned.scan if points is None else points, **options)
-    road = result.ground & np.isin(scanned.classes, ROAD)
-    labels = np.where(result.ground, 2 - road, result.labels).astype(np.uint8)
-    return replace(result, labels=labels, road_score=road.astype(np.float32))
+    return trials.with_true_road(result, scanned.classes)
 
 
 def covered(lines, y, xs):
@@ -60,6 +59,13 @@ def test_a_score_that_fades_slowly_gives_no_line():
     lines = replace(result, labels=labels, road_score=scores.astype(np.float32)).edges
     assert covered(lines, 5, np.arange(-8, 8)).all()
     assert np.abs(np.concatenate(lines)[:, 1]).min() > 3  # they may bend inwards, but none crosses
+
+
+@pytest.mark.parametrize(("contrast", "drawn"), [(0.55, False), (0.85, True)])
+def test_a_scans_edge_is_drawn_only_where_the_score_is_sure_of_it(contrast, drawn):
+    result = with_true_road(street())
+    scores = np.where(result.ground, 0.5 + contrast * (result.road_score - 0.5), 0)
+    assert bool(replace(result, road_score=scores.astype(np.float32)).edges) == drawn
 
 
 def test_a_line_is_open_in_a_shadow():

@@ -19,6 +19,8 @@ CELL = 0.25
 LONGEST_GAP = 1.5
 # Cells. A tile's rim is its neighbours', and is as wide as the filling of unseen cells reaches.
 TILE, RIM = 192, 32
+# Lower than a scan's: a map's scores are means over many views, which blur an edge.
+LEAST_CONTRAST = 0.4
 
 
 def of_points(
@@ -42,7 +44,7 @@ def of_points(
     for corner, rows in _tiles(level[:, :2] / CELL):
         parts += _pieces(level[rows], values[rows], corner)
     back = np.linalg.inv(turn).T
-    return [line @ back for line in lines.finish(parts)]
+    return [line @ back for line in lines.finish(parts, lines.LineOptions())]
 
 
 def _tiles(cells: NDArray[np.float64]) -> Iterator[tuple[NDArray[np.float64], NDArray[np.intp]]]:
@@ -66,7 +68,7 @@ def _pieces(
     base = level[:, 2].min()
     labels, heights = np.full(len(level), ROAD, np.uint8), (level[:, 2] - base).astype(np.float32)
     cells = core.drive_cells(rows << 16 | columns, labels, scores, heights, TILE + 2 * RIM, 0)
-    found = contours.trace(contours.Cells(*cells), RIM)
+    found = contours.trace(contours.Cells(*cells), LEAST_CONTRAST, RIM)
     # To a millimetre, since tiles sum their points in different orders.
     xy = ((found.places + corner) * CELL).round(3)
     linked = found.linked & (np.hypot(*np.diff(xy, axis=0).T) < LONGEST_GAP)

@@ -12,8 +12,6 @@ Field = NDArray[np.float32]
 # Unseen cells take the local mean of the seen ones, so that a contour runs on from ring to ring.
 # For each step: the cells in a block, and the weight of the step before.
 FILLING = ((8, 0.1), (4, 0.1), (2, 0.1), (1, 0.02))
-# Where the score changes by less than this within a cell or two, the road fades, and no edge is seen.
-LEAST_CONTRAST = 0.4
 
 
 class Cells(NamedTuple):
@@ -37,11 +35,14 @@ class Crossings(NamedTuple):
     """(n - 1,): whether each is on one contour with the next."""
 
 
-def trace(cells: Cells, rim: int = 0) -> Crossings:
-    """Contours stop `rim` cells from the grid's edge, where those of a neighbouring tile can take over."""
+def trace(cells: Cells, least_contrast: float, rim: int = 0) -> Crossings:
+    """Where the score changes by less than `least_contrast` within a cell or two, no edge is seen.
+
+    Contours stop `rim` cells from the grid's edge, where those of a neighbouring tile can take over.
+    """
     filled: Field | float = 0.0
     for block, inertia in FILLING:
         filled = core.smooth_field(cells.scores, cells.seen, filled, block, np.inf, inertia)
     table = core.drive_trace(np.asarray(filled), cells.seen, cells.scores, cells.heights, rim)
-    table = table[table[:, 3] > LEAST_CONTRAST]
+    table = table[table[:, 3] > least_contrast]
     return Crossings(table[:, :2], table[:, 2], table[1:, 4] == table[:-1, 4])

@@ -24,9 +24,8 @@ class LineOptions:
     shortest: float = 2.0
     shortest_loop: float = 5.0
     """Round less than this lies a drain or a stain, and no traffic island."""
-
-
-OPTIONS = LineOptions()
+    doubling_range: float = math.inf
+    """This far from the origin, the step, the smoothing and the shortest line are twice as long."""
 
 
 def pieces(vertices: Line, linked: NDArray[np.bool_]) -> list[Line]:
@@ -35,22 +34,21 @@ def pieces(vertices: Line, linked: NDArray[np.bool_]) -> list[Line]:
     return [vertices[start:end] for start, end in pairwise(ends) if end - start > 1]
 
 
-def finish(parts: list[Line], zoom: float = 1.0, doubling_range: float = math.inf) -> list[Line]:
-    """Join the pieces that meet, smooth them, and drop the short ones. The longest comes first.
-
-    At `doubling_range` from the origin, the step, the smoothing and the shortest line are twice as long.
-    """
-    step, passes = OPTIONS.step / zoom, round(2 * (OPTIONS.smoothing / OPTIONS.step) ** 2)
-    lines = [core.drive_smooth_line(line, step, doubling_range / zoom, passes) for line in _joined(parts)]
-    return sorted(filter(_is_long, lines), key=len, reverse=True)
+def finish(parts: list[Line], options: LineOptions, zoom: float = 1.0) -> list[Line]:
+    """Join the pieces that meet, smooth them, and drop the short ones. The longest comes first."""
+    step, doubling_range = options.step / zoom, options.doubling_range / zoom
+    passes = round(2 * (options.smoothing / options.step) ** 2)
+    lines = [core.drive_smooth_line(line, step, doubling_range, passes) for line in _joined(parts)]
+    return sorted((line for line in lines if _is_long(line, options)), key=len, reverse=True)
 
 
-def _is_long(line: Line) -> bool:
+def _is_long(line: Line, options: LineOptions) -> bool:
     is_loop = math.dist(line[0], line[-1]) == 0
-    return (len(line) - 1) * OPTIONS.step >= (OPTIONS.shortest_loop if is_loop else OPTIONS.shortest)
+    return (len(line) - 1) * options.step >= (options.shortest_loop if is_loop else options.shortest)
 
 
 def _joined(parts: list[Line]) -> Iterator[Line]:
+    """Chains of the parts in which each starts exactly where the one before ends."""
     starts = [part[0, :2].tobytes() for part in parts]
     starting_at: dict[bytes, list[Line]] = {start: [] for start in starts}
     for start, part in zip(starts, parts, strict=True):

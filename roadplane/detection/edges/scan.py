@@ -28,8 +28,10 @@ class GapOptions:
 
 
 OPTIONS = GapOptions()
-# Metres. Rings are sparser with range, so lines are smoothed more: twice as much here.
-DOUBLING_RANGE = 10.0
+# The network's score steps at a kerb that it sees, and fades where it guesses.
+LEAST_CONTRAST = 0.7
+# The network's outline is smooth already, but rings are sparser with range.
+LINES = lines.LineOptions(smoothing=0.35, doubling_range=10.0)
 # Shares of the way across a gap at which the view is tested, and of the way from the sensor to there.
 ACROSS, OUTWARDS = np.array([0.25, 0.5, 0.75]), np.linspace(0, 1, 64)
 
@@ -46,7 +48,7 @@ def of_scan(
     grid = surface.grid
     eye = sensor_height if sensor_height > OPTIONS.lowest_eye else OPTIONS.usual_eye
     cells = contours.Cells(*core.drive_cells(places, labels, scores, heights, grid.shape.side, eye))
-    found = contours.trace(cells._replace(heights=cells.heights + surface.elevations))
+    found = contours.trace(cells._replace(heights=cells.heights + surface.elevations), LEAST_CONTRAST)
     level = grid.unwarp(*found.places.T)
     gaps, ranges = np.hypot(*np.diff(level, axis=0).T), np.hypot(*level.T)
     nearer = np.minimum(ranges[1:], ranges[:-1])
@@ -57,7 +59,7 @@ def of_scan(
     linked[wide] = ~_is_hidden(found.places[wide], found.places[wide + 1], cells.tops, eye)
     parts = lines.pieces(np.column_stack([level, found.heights]), linked)
     turn, foot = np.array(grid.axes) / grid.metres, np.array(grid.foot)
-    return [line @ turn + foot for line in lines.finish(parts, grid.zoom, DOUBLING_RANGE)]
+    return [line @ turn + foot for line in lines.finish(parts, LINES, grid.zoom)]
 
 
 def _is_hidden(
