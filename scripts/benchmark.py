@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+from benchmark_road import SET_ASIDE
 
 from roadplane import RoadplaneError, _native
 from roadplane.datasets.labelled import data_folder
@@ -48,7 +49,6 @@ Every real scan here was in view when the ground's options were chosen, so new p
 road network is trained on simulation alone, and these were not looked at until it was finished:
 SemanticKITTI's sequences 03 and 05 and frame 00/850, the nuScenes scene, and the places marked "ground only".
 """
-ROAD_HELD_OUT = ("nuscenes_scene0005", "ika_ika2")
 # The cloth filter and Open3D would take minutes on the changed scans.
 QUICK_METHODS = "dpcp,patchworkpp,linefit"
 PAPER_METHODS = "psgm,reaper,l21,ransac,10xransac,100xransac"
@@ -84,8 +84,9 @@ def streets(data: Path) -> str:
     plan, summary, command = evaluate(data, "streets", QUICK_METHODS)
     table = by_place(summary)
     table.header.append("Used in tuning")
-    for row, place in zip(table.rows, [*summary.sequences, None], strict=True):
-        row.append("" if place is None else "ground only" if place in ROAD_HELD_OUT else "ground, road")
+    for row in table.rows[:-1]:
+        row.append("ground only" if row[0] in SET_ASIDE else "ground, road")
+    table.rows[-1].append("")  # the mean
     extent = f"{summary.frames} scans. {sequences.credit(plan.selection.labels)}"
     return section("Accuracy on other sensors and places", extent, command, table)
 

@@ -18,9 +18,10 @@ import click
 import detector_trials as trials
 import numpy as np
 import scan_changes
+from detector_trials import percent
 
 from roadplane import NoGroundError, Plane, Result, detect
-from roadplane.datasets import nuscenes, semantickitti
+from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
 from roadplane.datasets.street import SimulatedScan
 from roadplane.detection import following, levels, obstacles, plane, upright
@@ -51,10 +52,6 @@ class Scans:
     def upright(self) -> dict[str, list[SimulatedScan]]:
         scenes = {kind: [trials.upright_scene(kind, seed) for seed in SEEDS] for kind in trials.KINDS}
         return {kind: list(filter(None, made)) for kind, made in scenes.items()}
-
-
-def percent(shares: Any, digits: int = 1) -> str:
-    return f"{100 * np.mean(shares):.{digits}f}"
 
 
 def as_cloud(one: LabelledScan) -> np.ndarray:
@@ -102,23 +99,21 @@ def robustness(scans: Scans) -> Table:
 
 
 def stability(scans: Scans) -> Table:
-    shuffled, dropped, random = [], [], np.random.default_rng(0)
-    for cloud in map(as_cloud, scans.kitti):
-        before = detect(cloud)
-        shuffled.append(trials.instability(cloud, before, random.permutation(len(cloud))))
-        for trial in range(DROPS):
-            kept = np.delete(np.arange(len(cloud)), random.choice(len(cloud), 1 + trial % 3))
-            dropped.append(trials.instability(cloud, before, kept))
-    rows = [
-        [
-            name,
-            str(len(found)),
-            *(percent(pick(part), 3) for part in np.transpose(found) for pick in (np.mean, max)),
-        ]
-        for name, found in (("rows shuffled", shuffled), ("one to three points dropped", dropped))
-    ]
-    header = ["Change", "Trials", "Ground, mean", "Ground, worst", "Road, mean", "Road, worst"]
-    return Table("Stability: 1 − IoU, %", header, rows)
+    rows = []
+    for dataset, labelled in (("SemanticKITTI", scans.kitti), ("streets", streets.load(scans.data))):
+        shuffled, dropped, random = [], [], np.random.default_rng(0)
+        for cloud in map(as_cloud, labelled):
+            before = detect(cloud)
+            shuffled.append(trials.instability(cloud, before, random.permutation(len(cloud))))
+            for trial in range(DROPS):
+                kept = np.delete(np.arange(len(cloud)), random.choice(len(cloud), 1 + trial % 3))
+                dropped.append(trials.instability(cloud, before, kept))
+        for name, found in (("rows shuffled", shuffled), ("one to three points dropped", dropped)):
+            ground, road = np.transpose(found)
+            shares = (percent(share, 3) for share in (ground, ground.max(), road, road.max()))
+            rows.append([dataset, name, str(len(found)), *shares])
+    header = ["Scans", "Change", "Trials", "Ground, mean", "Ground, worst", "Road, mean", "Road, worst"]
+    return Table("Stability: 1 − IoU, %", header, rows, names=2)
 
 
 def hidden(scans: Scans) -> Table:
@@ -176,7 +171,7 @@ def ablation(scans: Scans) -> Table:
                 [f1(one.scan, one) for one in scans.kitti],
                 list(map(f1, turned, scans.kitti)),
                 [f1(one.scan, one) for one in sparse],
-                things.score(lambda scan: ground_only(scan).ground, people).found("person"),
+                trials.low_obstacles(lambda scan: ground_only(scan).ground, people).found("person"),
             )
         rows.append([name, *map(percent, figures)])
     header = ["Left out", "Plane gap cm", "Simulated planes right %", "Ground F1"]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+from detector_trials import percent
 from scipy.spatial.transform import Rotation
 
 from roadplane import NoGroundError, Scan, Settings, _native, detect
@@ -35,10 +36,6 @@ scans, apart from those set aside. F1 is a mean over scans, but by range it is o
 """
 
 
-def percent(shares: list[float]) -> str:
-    return f"{100 * np.mean(shares):.1f}"
-
-
 def road_of(scan: Scan, settings: Settings) -> np.ndarray:
     try:
         return detect(scan, settings).road
@@ -59,7 +56,9 @@ def places(data: Path, settings: Settings) -> Table:
     rows = []
     for (place, aside), pairs in found.items():
         lit, unlit = zip(*pairs, strict=True)
-        rows.append([place, "yes" * aside, str(len(lit)), percent(lit), percent([min(lit)]), percent(unlit)])
+        rows.append(
+            [place, "yes" if aside else "", str(len(lit)), percent(lit), percent(min(lit)), percent(unlit)]
+        )
     return Table("Road F1 by place", ["Place", "Set aside", "Scans", "Mean", "Worst", "No intensity"], rows)
 
 
@@ -77,33 +76,14 @@ def changes(data: Path, settings: Settings) -> Table:
         "1.5 cm more noise": lambda scan: Scan(random.normal(scan.points, 0.015), scan.fields),
     }
     ranges = np.concatenate([np.linalg.norm(one.scan.points[:, :2], axis=1) for one in scans])
-    far, truth, rows = (
-        (ranges > FAR[0]) & (ranges < FAR[1]),
-        np.concatenate([one.classes for one in scans]),
-        [],
-    )
+    far = (ranges > FAR[0]) & (ranges < FAR[1])
+    truth, rows = np.concatenate([one.classes for one in scans]), []
     for name, way in ways.items():
         roads = [road_of(way(one.scan), settings) for one in scans]
         f1s = [scores.road_f1(one.classes, road) for one, road in zip(scans, roads, strict=True)]
         distant = scores.road_f1(truth[far], np.concatenate(roads)[far])
-        rows.append([name, percent(f1s), percent([min(f1s)]), percent([distant])])
+        rows.append([name, percent(f1s), percent(min(f1s)), percent(distant)])
     return Table("Road F1 on SemanticKITTI", ["Scans", "Mean", "Worst", f"At {FAR[0]} to {FAR[1]} m"], rows)
-
-
-def steadiness(data: Path, settings: Settings) -> Table:
-    random, found = np.random.default_rng(0), defaultdict(list)
-    for one in (*semantickitti.load(data), *semantickitti.load(data / "streets")):
-        cloud = np.column_stack([one.scan.points, one.scan.fields["intensity"]])
-        road, order = detect(cloud, settings).road, random.permutation(len(cloud))
-        for name, rows in ("rows shuffled", order), ("1 to 3 points dropped", order[random.integers(1, 4) :]):
-            after = detect(cloud[rows], settings).road
-            found[name].append((after ^ road[rows]).sum() / (after | road[rows]).sum())
-    lines = [
-        [name, f"{100 * np.mean(shares):.2f}", f"{100 * max(shares):.2f}"] for name, shares in found.items()
-    ]
-    return Table(
-        "% of the road that changes, on SemanticKITTI and streets", ["Change", "Mean", "Worst"], lines
-    )
 
 
 def simulated(data: Path, settings: Settings) -> Table:
@@ -193,7 +173,7 @@ def in_onnxruntime(layers: tuple[model.Layer, ...], image: np.ndarray, kind: str
     )
 
 
-PARTS = {part.__name__: part for part in (places, changes, steadiness, simulated, kernels)}
+PARTS = {part.__name__: part for part in (places, changes, simulated, kernels)}
 
 
 @click.command(help=__doc__)

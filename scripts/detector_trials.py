@@ -1,16 +1,19 @@
-"""Trials of the detector that both the benchmark and the tests run."""
+"""Trials of the detector that the benchmarks and the tests share."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane import NoGroundError, Plane, Result, detect
+from roadplane import NoGroundError, Plane, Result, Scan, detect
 from roadplane.datasets.classes import GROUND, ROAD
 from roadplane.datasets.labelled import LabelledScan
 from roadplane.datasets.street import Sensor, SimulatedScan, random_scene, simulate
+from roadplane.evaluation import obstacles
+from roadplane.evaluation.scores import Mask
 
 Verdict = Literal["right", "refused", "wrong"]
 
@@ -25,6 +28,11 @@ COLUMNS = 400
 # Metres: a car's shadow, and how far out such patches are hidden.
 PATCH, HIDDEN_RANGES = (4.4, 2.0), (6, 12, 19, 26, 33, 39)
 UPSIDE_DOWN = np.array([1, -1, -1], np.float32)
+
+
+def percent(shares: Any, digits: int = 1) -> str:
+    """Of their mean."""
+    return f"{100 * np.mean(shares):.{digits}f}"
 
 
 def upright_scene(kind: str, seed: int) -> SimulatedScan | None:
@@ -99,3 +107,27 @@ def with_true_road(result: Result, classes: NDArray[np.uint16]) -> Result:
     road = result.ground & np.isin(classes, ROAD)
     labels = np.where(result.ground, 2 - road, result.labels).astype(np.uint8)
     return replace(result, labels=labels, road_score=road.astype(np.float32))
+
+
+def low_obstacles(
+    ground_of: Callable[[Scan], Mask],
+    changed: Iterable[obstacles.ChangedScan],
+    unchanged: Iterable[LabelledScan] = (),
+) -> obstacles.Tally:
+    """Score any function from a scan to its ground mask. A refusal finds nothing, and loses all the road."""
+
+    def ask(scan: Scan) -> Mask | None:
+        try:
+            return ground_of(scan)
+        except NoGroundError:
+            return None
+
+    things = np.zeros((len(obstacles.KINDS), len(obstacles.RANGES), 2), np.int64)
+    for one in changed:
+        things += obstacles.sightings(one, ask(one.scan))
+    lost = []
+    for labelled in unchanged:
+        if (road := np.isin(labelled.classes, ROAD)).any():
+            ground = ask(labelled.scan)
+            lost.append(1.0 if ground is None else 1 - ground[road].mean())
+    return obstacles.Tally(things, float(np.mean(lost)) if lost else math.nan)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import click
+import detector_trials as trials
 import numpy as np
 
 from roadplane import Scan, detect
@@ -45,7 +46,7 @@ def main(stages: tuple[str, ...], data: str | None) -> None:
 
     def measure() -> np.ndarray:
         by_place = [f1(scans) for place, scans in places.items() if place not in streets.ROAD_ONLY]
-        tally = things.score(ground_of, changed, kitti)
+        tally = trials.low_obstacles(ground_of, changed, kitti)
         shares = [f1(kitti), f1(sparse), np.mean(by_place), tally.road_lost, *map(tally.found, things.KINDS)]
         return 100 * np.array(shares)
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from benchmark_surveys import SET_ASIDE
 from sklearn.metrics import cohen_kappa_score
 
 import roadplane
 from roadplane.detection.terrain import find_terrain
 from roadplane.detection.terrain.options import TerrainOptions
 
-SET_ASIDE = {"samp12", "samp23", "samp42", "samp52", "samp61"}
 WORTH_KEEPING = 0.05
 
 

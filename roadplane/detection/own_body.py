@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.labels import NON_GROUND
+
 
 @dataclass(frozen=True)
 class BodyOptions:
@@ -32,13 +34,17 @@ FARTHEST, HIGHEST = 4.0, 3.0
 
 
 def find(
-    offsets: NDArray[np.float64], heights: NDArray[np.float32], sensor_height: float
+    offsets: NDArray[np.float64],
+    labels: NDArray[np.uint8],
+    heights: NDArray[np.float32],
+    sensor_height: float,
 ) -> NDArray[np.bool_]:
-    """`offsets` are (N, 2) metres from the sensor's axis, of non-ground points."""
+    """`offsets` are (N, 2) metres from the sensor's axis."""
     in_car_frame = sensor_height < OPTIONS.lowest_sensor
     eye = OPTIONS.usual_height if in_car_frame else min(sensor_height, 2.0)
     ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    near = np.flatnonzero(ranges < OPTIONS.reach_share * eye + 2 * OPTIONS.cell)
+    in_reach = ranges < OPTIONS.reach_share * eye + 2 * OPTIONS.cell
+    near = np.flatnonzero(in_reach & (labels == NON_GROUND) & (heights < HIGHEST))
     ranges, heights = ranges[near], heights[near]
     half = int(OPTIONS.reach_share * eye / OPTIONS.cell) + 4
     columns, rows = (offsets[near] / OPTIONS.cell + half).astype(np.intp).T

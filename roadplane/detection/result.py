@@ -91,9 +91,9 @@ class Result(Labelling):
         elif self.sensor is not None and isinstance(self.surface, ScanSurface):
             grid = self.surface.grid
             near = grid.within(self.places, own_body.FARTHEST)
-            near = near[(self.labels[near] == NON_GROUND) & (self.height[near] < own_body.HIGHEST)]
+            near = near[self.labels[near] == NON_GROUND]  # so that few are unwarped
             body[near] = own_body.find(
-                grid.metres_of(self.places[near]), self.height[near], self.sensor_height
+                grid.metres_of(self.places[near]), self.labels[near], self.height[near], self.sensor_height
             )
         return body
 

@@ -55,21 +55,11 @@ def prepare(points: NDArray[Any], result: Labelling, unit: str | None = None) ->
             lines, body = [*map(level, result.edges)], result.own_body()[rows]
         else:
             lines = edges.of_points(levelled, kinds, scores=scores)
-            body = _own_body(levelled, kinds, height, sensor)
+            body = np.zeros(len(rows), bool)
+            if sensor is not None:
+                body = own_body.find(levelled[:, :2], kinds, height, sensor[2])
         kinds[standing.on_the_road(levelled, np.where(body, INVALID, kinds), height)] = ON_ROAD
         names = KIND_NAMES
     axis_names = levelling.axis_names(result.plane, None if sensor is not None else origin)
     foot = (origin - result.plane.distance(origin) * result.plane.normal) * metres
     return Drawing(levelled, kinds, height, scores, names, lines, foot, sensor, axis_names)
-
-
-def _own_body(
-    levelled: NDArray[Any], labels: NDArray[Any], height: NDArray[Any], sensor: NDArray[Any] | None
-) -> NDArray[np.bool_]:
-    """As `Result.own_body`, for saved labels."""
-    body = np.zeros(len(labels), bool)
-    if sensor is not None:
-        near = np.abs(levelled[:, :2]).max(axis=1) < own_body.FARTHEST
-        near &= (labels == NON_GROUND) & (height < own_body.HIGHEST)
-        body[near] = own_body.find(levelled[near, :2], height[near], sensor[2])
-    return body

@@ -5,7 +5,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 
 from roadplane.datasets.classes import ROAD
 from roadplane.datasets.labelled import LabelledScan, Mounting
-from roadplane.errors import NoGroundError
+from roadplane.evaluation.scores import Mask
 from roadplane.scan import Scan
 
 Vectors = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 class Kind(NamedTuple):
@@ -91,10 +90,6 @@ class Tally:
         counts = self.things[list(KINDS).index(kind)]
         found, placed = counts.sum(axis=0) if at is None else counts[RANGES.index(at)]
         return float(found / placed) if placed else math.nan
-
-    def __str__(self) -> str:
-        shares = ", ".join(f"{name} {self.found(name):.0%}" for name in KINDS)
-        return f"{shares}, road lost {self.road_lost:.2%}"
 
 
 def place(labelled: LabelledScan, mounting: Mounting | None = None, seed: int = 0) -> Iterator[ChangedScan]:
@@ -184,28 +179,3 @@ def sightings(changed: ChangedScan, ground: Mask | None) -> NDArray[np.int64]:
         found = ground is not None and np.count_nonzero(~ground[thing.rows]) >= ENOUGH_POINTS
         counts[list(KINDS).index(thing.kind), RANGES.index(thing.range)] += (found, 1)
     return counts
-
-
-def road_lost(classes: NDArray[np.uint16], ground: Mask | None) -> float:
-    road = np.isin(classes, ROAD)
-    if not road.any():
-        return math.nan
-    return 1.0 if ground is None else float(1 - ground[road].mean())
-
-
-def score(
-    ground_of: Callable[[Scan], Mask], changed: Iterable[ChangedScan], unchanged: Iterable[LabelledScan] = ()
-) -> Tally:
-    """Score any function from a scan to its ground mask."""
-
-    def ask(scan: Scan) -> Mask | None:
-        try:
-            return ground_of(scan)
-        except NoGroundError:
-            return None
-
-    things = np.zeros((len(KINDS), len(RANGES), 2), np.int64)
-    for one in changed:
-        things += sightings(one, ask(one.scan))
-    lost = [road_lost(one.classes, ask(one.scan)) for one in unchanged]
-    return Tally(things, float(np.nanmean(lost)) if lost else math.nan)

@@ -163,12 +163,6 @@ def plane_gap(classes: Classes, points: NDArray[Any], plane: Plane) -> float:
     return labelled.gap(plane) if labelled else math.nan
 
 
-def plane_errors(classes: Classes, points: NDArray[Any], plane: Plane) -> tuple[float, float]:
-    """Degrees, and metres at the origin, from `labelled_plane`."""
-    labelled = LabelledPlane.of(classes, points)
-    return labelled.errors(plane) if labelled else (math.nan, math.nan)
-
-
 def labelled_plane(classes: Classes, points: NDArray[Any]) -> Plane | None:
     labelled = LabelledPlane.of(classes, points)
     return labelled.plane if labelled else None

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from roadplane.errors import RoadplaneError
 from roadplane.evaluation import peers
+from roadplane.evaluation.scores import Mask
 from roadplane.formats.escaping import one_line
-
-Mask = NDArray[np.bool_]
 
 # Ground; its key points, in LAS before 1.4; and road surface.
 GROUND_CLASSES = (2, 8, 11)

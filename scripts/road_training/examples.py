@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from road_training.mixture import mixed_scan
 from roadplane import RoadplaneError, Scan, Settings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import classes
 from roadplane.datasets.labelled import LabelledScan
-from roadplane.datasets.street.mixture import mixed_scan
 from roadplane.detection import frame, grid, ground, sample
 from roadplane.detection.road import inputs
 from roadplane.detection.road.inputs import CHANNELS, MOST_INPUT, WINDOW

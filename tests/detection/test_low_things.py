@@ -1,5 +1,6 @@
 """Low obstacles and holes are not ground; kerbs, humps, ramps and grass are."""
 
+import detector_trials as trials
 import numpy as np
 import pytest
 
@@ -23,7 +24,7 @@ def tally(scans, mounting, seeds=1):
     changed = (
         one for scan in scans for seed in range(seeds) for one in obstacles.place(scan, mounting, seed)
     )
-    return obstacles.score(ground_of, changed, scans)
+    return trials.low_obstacles(ground_of, changed, scans)
 
 
 def with_thing(thing, height=1.73, street=None, **sensor):

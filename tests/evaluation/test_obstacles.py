@@ -1,3 +1,4 @@
+import detector_trials as trials
 import numpy as np
 import pytest
 
@@ -44,14 +45,14 @@ def test_points_move_along_their_rays_onto_a_thing_of_the_stated_size(mounting, 
 def test_a_narrow_band_finds_everything_and_a_wide_one_nothing():
     labelled = open_road()
     changed = list(obstacles.place(labelled))
-    narrow = obstacles.score(lambda scan: np.abs(scan.points[:, 2] + 1.8) < 0.07, changed, [labelled])
-    wide = obstacles.score(lambda scan: np.abs(scan.points[:, 2] + 1.8) < 0.3, changed, [labelled])
+    narrow = trials.low_obstacles(lambda scan: np.abs(scan.points[:, 2] + 1.8) < 0.07, changed, [labelled])
+    wide = trials.low_obstacles(lambda scan: np.abs(scan.points[:, 2] + 1.8) < 0.3, changed, [labelled])
     assert [narrow.found(kind) for kind in obstacles.KINDS] == [1] * 5
     assert [wide.found(kind) for kind in obstacles.KINDS] == [0] * 5
     assert narrow.road_lost == 0
-    assert obstacles.score(lambda scan: scan.points[:, 1] > 0, [], [labelled]).road_lost == pytest.approx(
-        0.5, abs=0.01
-    )
+    assert trials.low_obstacles(
+        lambda scan: scan.points[:, 1] > 0, [], [labelled]
+    ).road_lost == pytest.approx(0.5, abs=0.01)
 
 
 def test_things_lie_on_open_road_only_and_repeat_with_their_seed():
@@ -67,7 +68,7 @@ def test_a_refusal_finds_nothing_and_loses_the_road():
     def refuse(scan):
         raise NoGroundError("no ground")
 
-    tally = obstacles.score(refuse, obstacles.place(open_road()), [open_road()])
+    tally = trials.low_obstacles(refuse, obstacles.place(open_road()), [open_road()])
     assert (tally.found("person"), tally.road_lost) == (0, 1)
 
 

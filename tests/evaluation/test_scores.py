@@ -56,7 +56,7 @@ def test_planes_are_compared_with_the_nearby_road_only(side):
     assert scores.plane_gap(classes, points, lower) == pytest.approx(0.05)
     turn = math.radians(2)
     tilted = Plane(side * np.array([math.sin(turn), 0, math.cos(turn)]), side * 1.6)
-    assert scores.plane_errors(classes, points, tilted) == pytest.approx((2, 0.1))
+    assert scores.LabelledPlane.of(classes, points).errors(tilted) == pytest.approx((2, 0.1))
 
 
 @pytest.mark.parametrize("seed", range(5))
