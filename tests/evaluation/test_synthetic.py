@@ -136,3 +136,11 @@ def test_wrong_settings_are_refused_before_any_work(tmp_path, settings, cause):
 def test_the_example_file_holds_the_defaults():
     stored = tomli.loads((Path(__file__).parents[2] / "configs" / "synthetic.toml").read_text())
     assert stored == json.loads(json.dumps(vars(SyntheticSettings())))
+
+
+def test_a_tilde_in_the_settings_file_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    Path("settings.toml").write_text(SMALL + 'output = "~/out"')
+    assert CliRunner().invoke(main, ["synthetic", "convergence", "--config", "settings.toml"]).exit_code == 0
+    assert (tmp_path / "home/out/convergence.csv").is_file()

@@ -41,7 +41,7 @@ def run(settings: SyntheticSettings) -> Iterator[Table]:
     """Yield each experiment's summary once its files are written."""
     # Whatever can be refused is refused before the first trial.
     plans = {name: BY_NAME[name].plan(settings) for name in settings.experiments}
-    folder = Path(settings.output)
+    folder = Path(settings.output).expanduser()
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
 
