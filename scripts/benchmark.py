@@ -176,7 +176,7 @@ def paper(data: Path) -> str:
         "The road experiment of Zhu et al. (NeurIPS 2018), and [why ours differs](paper.md)."
         f"\n{sequences.credit(plan.selection.labels)}"
     )
-    f1s = replace(f1s, note="The paper gives one F1 a method, and does not name the frame.")
+    f1s = replace(f1s, note=report.ONE_F1)
     return section("The paper's table", about, command, report.auc_by_frame(summary), f1s)
 
 

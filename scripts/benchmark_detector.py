@@ -46,7 +46,7 @@ Real scans are SemanticKITTI's unless others are named. `scripts/detector_trials
 class Scans:
     def __init__(self, data: Path) -> None:
         found = semantickitti.load(data)
-        self.data, self.kitti = data, list(found.every(-(-len(found) // MOST_SCANS)))
+        self.data, self.kitti = data, list(found.every(math.ceil(len(found) / MOST_SCANS)))
 
     @cached_property
     def upright(self) -> dict[str, list[SimulatedScan]]:

@@ -76,7 +76,9 @@ def download(url: str, path: Path) -> None:
             return download_rest(url, path)
         except requests.RequestException as error:
             size = path.stat().st_size if path.exists() else 0
-            failures, furthest = 1 if size > furthest else failures + 1, max(size, furthest)
+            if size > furthest:
+                failures, furthest = 0, size
+            failures += 1
             if 400 <= status(error) < 500 or failures > len(PAUSES):
                 raise
             time.sleep(PAUSES[failures - 1])

@@ -30,7 +30,8 @@ def read(path: Path) -> tuple[list[int], NDArray[np.float64]]:
     for line, text in enumerate(read_lines(path), 1):
         words = _words(text)
         if not words or COMMENT.match(text) or (not lines and _is_title(words)):
-            order = order if lines else _tum_order(words) or order
+            if not lines:
+                order = _tum_order(words) or order
             continue
         numbers = [*map(_number, words)]
         for word, number in zip(words, numbers, strict=True):
@@ -76,4 +77,7 @@ def _tum_order(words: list[str]) -> list[int] | None:
     names = [re.sub("[^a-z]", "", word.lower()) for word in words if word[0] not in "(["]
     names = [name for name in names if name]
     order = [index for pattern in TUM_NAMES for index, name in enumerate(names) if pattern.fullmatch(name)]
-    return [*({*range(8)} - {*order}), *order] if len(names) == 8 and len(order) == 7 else None
+    if len(names) != 8 or len(order) != 7:
+        return None
+    time = [index for index in range(8) if index not in order]
+    return time + order

@@ -70,7 +70,9 @@ class Poses:
         before, after = _neighbours(times, wanted)
         far = np.minimum(np.abs(wanted - times[before]), np.abs(times[after] - wanted)) > OVERHANG
         moved = np.linalg.norm(self.matrices[after, :3, 3] - self.matrices[before, :3, 3], axis=1) > STILL
-        for index in np.flatnonzero(far & moved & (times[after] - times[before] > LONGEST_GAP)).tolist():
+        in_gap = far & moved & (times[after] - times[before] > LONGEST_GAP)
+        if in_gap.any():
+            index = int(in_gap.argmax())
             start, end = times[before[index]], times[after[index]]
             raise FileError(f"{self.path}: no pose from {start:.2f} to {end:.2f} s, for scan {stems[index]}")
 
@@ -86,29 +88,41 @@ class Poses:
 def read(path: Path, calibration: Path | None = None) -> Poses:
     """With a KITTI layout's `calibration`, a camera's poses become the scanner's."""
     lines, table = pose_lines.read(path)
+    is_tum = table.shape[1] == 8
     keys = table[:, 0] if table.shape[1] in (8, 13, 17) else None
-    matrices = np.tile(np.eye(4), (len(table), 1, 1))
-    if is_tum := table.shape[1] == 8:
-        lengths = np.linalg.norm(table[:, 4:], axis=1)
-        for index in np.flatnonzero(np.abs(lengths - 1) > 2 * ROTATION_TOLERANCE):
-            fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
-            raise FileError(f"{path}: the pose on line {lines[index]} is not rigid: {fault}")
-        matrices[:, :3, :3], matrices[:, :3, 3] = rotations_of(table[:, 4:] / lengths[:, None]), table[:, 1:4]
-    else:
-        matrices[:, : table.shape[1] // 4] = table[:, table.shape[1] % 4 :].reshape(len(table), -1, 4)
+    matrices = _from_tum(table, lines, path) if is_tum else _from_kitti(table)
     for line, matrix in zip(lines, matrices, strict=True):
         if problem := fault_of(matrix.tolist()):
             raise FileError(f"{path}: the pose on line {line} {problem}")
-    for index in [] if keys is None else np.flatnonzero(np.diff(keys) < 0):
-        raise FileError(f"{path}: line {lines[index + 1]} is earlier than the line before it")
+    if keys is not None and (backwards := np.diff(keys) < 0).any():
+        raise FileError(f"{path}: line {lines[backwards.argmax() + 1]} is earlier than the line before it")
     if calibration:
         matrices = _of_the_scanner(matrices, path, calibration, table.shape[1])
-    if keys is None:
-        return Poses(path, _made_rigid(matrices))
-    # kiss-icp writes the frames' numbers where it has no times; others put a time before a matrix.
-    if (keys == keys.round()).all() and keys[-1] < 1e8 and (not is_tum or (keys == range(len(keys))).all()):
-        return Poses(path, _made_rigid(matrices), numbers=None if is_tum else keys)
-    return Poses(path, _made_rigid(matrices), times=_in_seconds(keys))
+    matrices = _made_rigid(matrices)
+    # kiss-icp writes the lines' numbers where it has no times; others put a time before a matrix.
+    if keys is None or (is_tum and (keys == range(len(keys))).all()):
+        return Poses(path, matrices)
+    if not is_tum and (keys == keys.round()).all() and keys[-1] < 1e8:
+        return Poses(path, matrices, numbers=keys)
+    return Poses(path, matrices, times=_in_seconds(keys))
+
+
+def _from_kitti(table: Array) -> Array:
+    rows, skipped = divmod(table.shape[1], 4)
+    matrices = np.tile(np.eye(4), (len(table), 1, 1))
+    matrices[:, :rows] = table[:, skipped:].reshape(len(table), rows, 4)
+    return matrices
+
+
+def _from_tum(table: Array, lines: list[int], path: Path) -> Array:
+    lengths = np.linalg.norm(table[:, 4:], axis=1)
+    if (stretched := np.abs(lengths - 1) > 2 * ROTATION_TOLERANCE).any():
+        index = int(stretched.argmax())
+        fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
+        raise FileError(f"{path}: the pose on line {lines[index]} is not rigid: {fault}")
+    matrices = np.tile(np.eye(4), (len(table), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = rotations_of(table[:, 4:] / lengths[:, None]), table[:, 1:4]
+    return matrices
 
 
 def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int) -> Array:

@@ -20,7 +20,9 @@ def evaluate(sequence: Any, methods: Any = "", **options: Any) -> "Run":
     from roadplane.evaluation.settings import EvalSettings
 
     names, functions = [], dict[str, Callable[..., Any]]()
-    for method in methods if isinstance(methods, list | tuple) else [methods] if methods else []:
+    if not isinstance(methods, list | tuple):
+        methods = [methods] if methods else []
+    for method in methods:
         if callable(method):
             method = {getattr(method, "__name__", type(method).__name__): method}
         if not isinstance(method, Mapping):

@@ -101,10 +101,10 @@ class Contest:
     def ask_survey_filter(self, method: str) -> Answer:
         points, labels = self.about_sensor[self.valid], np.zeros(len(self.valid), np.uint8)
         peers.require_enough(len(points))
-        number, count = (
-            self.scan.fields.get(name, labels) for name in ("return_number", "number_of_returns")
-        )
-        labels[self.valid], seconds = surveys.find_ground(method, points, (number >= count)[self.valid])
+        fields, is_last = self.scan.fields, np.ones(len(points), bool)
+        if "return_number" in fields and "number_of_returns" in fields:
+            is_last = (fields["return_number"] >= fields["number_of_returns"])[self.valid]
+        labels[self.valid], seconds = surveys.find_ground(method, points, is_last)
         return Answer(labels, seconds)
 
     def budget(self, multiple: float) -> subspace.Budget:

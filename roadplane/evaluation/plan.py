@@ -73,13 +73,16 @@ def for_surveys(own: tuple[str, ...], settings: EvalSettings) -> tuple[tuple[str
         own = tuple(dict.fromkeys([*(method for method in own if method not in PEERS), *SURVEY_METHODS[1:]]))
     if unfit := [PEERS[method].title for method in own if method in ("patchworkpp", "linefit")]:
         raise SettingsError(f"{unfit[0]} needs one sensor's scan; a survey's peers are smrf and csf")
-    notes = {}
-    for method in () if settings.methods else own:
+    if settings.methods:
+        return own, []
+    installed, notes = [], []
+    for method in own:
         try:
             surveys.require(method)
+            installed.append(method)
         except RoadplaneError as error:
-            notes[method] = f" {error}."
-    return tuple(method for method in own if method not in notes), list(notes.values())
+            notes.append(f" {error}.")
+    return tuple(installed), notes
 
 
 @dataclass(frozen=True)
@@ -109,8 +112,9 @@ class Plan:
                 f"{', '.join(voters)} helped to make the labels of the paper's frames, so cannot be scored "
                 "on them; use semantickitti or nuscenes, or give --labels"
             )
-        for peer in (PEERS[method] for method in own + ("patchworkpp",) * settings.speed if method in PEERS):
-            peer.load()
+        for method, peer in PEERS.items():
+            if method in own or (settings.speed and method == "patchworkpp"):
+                peer.load()
         if "smrf" in own:
             surveys.require("smrf")
         files = {}
@@ -137,7 +141,7 @@ class Plan:
     def workers(self) -> int:
         """By default one a core; but not where time is the budget, or a method has threads of its own."""
         alone = self.settings.budget == "seconds" or any(PEERS[m].threaded for m in self.own if m in PEERS)
-        return self.settings.jobs or int(bool(alone or self.functions))
+        return self.settings.jobs or (1 if alone or self.functions else 0)
 
     def scored(
         self, journal: Journal | None = None, pictures: Path | None = None
@@ -145,7 +149,8 @@ class Plan:
         """Each frame in order. Those with pictures, or with a failure, are never taken from the journal."""
         indices = range(len(self.selection.frames))
         keys = [self.job(index, None).key() if journal else "" for index in indices]
-        afresh = len(indices) if self.settings.force else self.settings.pictures if pictures else 0
+        pictured = self.settings.pictures if pictures else 0
+        afresh = len(indices) if self.settings.force else pictured
         known = [journal is not None and index >= afresh and keys[index] in journal for index in indices]
         todo = (self.job(index, pictures) for index in indices if not known[index])
         quick = set(self.own) <= {"dpcp"} and not (self.settings.obstacles or self.selection.survey)

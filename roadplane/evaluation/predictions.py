@@ -29,7 +29,7 @@ def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
     if not folder.is_dir():
         raise FileError(f"{folder}: no such folder of predictions")
     by_stem = defaultdict(list)
-    every = list(walk(folder, SUFFIXES + own.LAS_SUFFIXES * frames[0].survey))
+    every = list(walk(folder, SUFFIXES + own.LAS_SUFFIXES if frames[0].survey else SUFFIXES))
     # A submission is often unpacked into the dataset, where a true label must not stand in for a missing one.
     for parts, name in [file for file in every if "predictions" in file[0]] or every:
         by_stem[stem(name).removesuffix(".pcd")].append((parts, name))

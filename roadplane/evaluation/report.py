@@ -17,6 +17,8 @@ from roadplane.evaluation.table import HIGHER, Table
 
 SEEDS = "± is a frame's standard deviation over seeds."
 ALL_AS_ROAD = "A method that does not split the ground has all of it taken as road."
+BY_HEIGHT = "By height ranks points by their height above the local ground."
+ONE_F1 = "The paper gives one F1 a method, and does not name the frame."
 PARTIAL = "†"
 # A kind of thing is taken as found at a range where this share is, of at least this many.
 RELIABLY, FEWEST_THINGS = 0.9, 10
@@ -35,7 +37,7 @@ def tables(summary: Summary) -> list[Table]:
 def survey_tables(summary: Summary) -> list[Table]:
     note = "Type I is the ground called non-ground, and type II the rest called ground."
     found = [
-        by_sequence(summary, "File", SURVEY_SCORES),
+        by_file(summary),
         means(summary, "Means over files, %", (*SURVEY_SCORES, "f1", "seconds"), note),
     ]
     return [table for table in found if table.rows]
@@ -43,7 +45,7 @@ def survey_tables(summary: Summary) -> list[Table]:
 
 def name(summary: Summary, method: str) -> str:
     """Marked where some frames have no score, since the rest may be the easy ones."""
-    return title(method) + PARTIAL * (summary.methods[method].frames < summary.frames)
+    return title(method) + (PARTIAL if summary.methods[method].frames < summary.frames else "")
 
 
 def compared(
@@ -64,7 +66,7 @@ def compared(
         if totals.frames < summary.frames and name(summary, method) in shown
     }
     spread = any("±" in cell for row in rows for cell in row[names:])
-    note = " ".join(filter(None, (*notes, *partial.values(), SEEDS * spread)))
+    note = " ".join(filter(None, (*notes, *partial.values(), SEEDS if spread else "")))
     asides = {one for one in shown if one.endswith((", published", ", by height")) or one == "Outliers"}
     return Table(heading, header, rows, note, better, names, asides | partial.keys())
 
@@ -79,7 +81,7 @@ def auc_by_frame(summary: Summary) -> Table:
     if rows:
         outliers = ["Outliers", *(f"{frame.outliers:.0%}" for frame in summary.listed.values())]
         rows = [outliers, *published_rows("Outliers", published.OUTLIERS, frames, "{:.0%}"), *rows]
-    note = "By height ranks points by their height above the local ground." * ("dpcp" in summary.methods)
+    note = BY_HEIGHT if "dpcp" in summary.methods else ""
     return frame_table(summary, "ROC AUC of the plane's residual", rows, note)
 
 
@@ -89,15 +91,14 @@ def f1_by_frame(summary: Summary) -> Table:
 
 
 def best_f1_by_frame(summary: Summary) -> Table:
-    in_paper = any(frame in published.FRAMES for frame in summary.listed)
-    rows = [
-        row + [COLUMNS["best_f1"].cell(published.F1.get(method, math.nan))] * in_paper
-        for method in summary.methods
-        for row in frame_rows(summary, method, "best_f1", name(summary, method))
-    ]
-    note = "The paper gives one F1 a method, and does not name the frame." * in_paper
-    table = frame_table(summary, "Best F1 over thresholds on the residual (uses the labels), %", rows, note)
-    table.header.extend(["published"] * in_paper)
+    in_paper, rows = any(frame in published.FRAMES for frame in summary.listed), []
+    for method in summary.methods:
+        theirs = [COLUMNS["best_f1"].cell(published.F1.get(method, math.nan))] if in_paper else []
+        rows += [row + theirs for row in frame_rows(summary, method, "best_f1", name(summary, method))]
+    heading = "Best F1 over thresholds on the residual (uses the labels), %"
+    table = frame_table(summary, heading, rows, ONE_F1 if in_paper else "")
+    if in_paper:
+        table.header.append("published")
     return table
 
 
@@ -152,37 +153,41 @@ def planes(summary: Summary) -> Table:
     return means(summary, "The plane: means over frames", scores)
 
 
-def by_sequence(summary: Summary, word: str = "Sequence", scores: Sequence[str] = ()) -> Table:
+def by_sequence(summary: Summary) -> Table:
     """As Patchwork++'s authors report it: each sequence's means over its frames, and the mean of those."""
-    scores = scores or ((*OVERLAPS, "road_f1") if summary.has_road else OVERLAPS)
-    rows = [
-        [
-            sequence,
-            name(summary, method),
-            str(totals.frames),
-            *(COLUMNS[s].cell(totals.mean(s)) for s in scores),
-        ]
-        for sequence, methods in summary.sequences.items()
-        for method, totals in methods.items()
-    ]
-    averaged = summary.averaged
+    scores = (*OVERLAPS, "road_f1") if summary.has_road else OVERLAPS
+    header = ["Sequence", "Method", "Frames", *(COLUMNS[score].heading for score in scores)]
+    rows, better = sequence_rows(summary, scores), [0, *(COLUMNS[score].better for score in scores)]
+    return compared(summary, "By sequence, %", header, rows, better, [about_the_mean(summary)], names=2)
+
+
+def by_file(summary: Summary) -> Table:
+    """A survey's file is a sequence of one frame."""
+    rows = [[file, method, *cells] for file, method, _, *cells in sequence_rows(summary, SURVEY_SCORES)]
+    header = ["File", "Method", *(COLUMNS[score].heading for score in SURVEY_SCORES)]
+    better = [COLUMNS[score].better for score in SURVEY_SCORES]
+    return compared(summary, "By file, %", header, rows, better, names=2)
+
+
+def sequence_rows(summary: Summary, scores: Sequence[str]) -> list[list[str]]:
+    """The sequence, the method, its frames and its scores; and then their means. None for one sequence."""
+    if len(summary.sequences) < 2:
+        return []
+    rows = []
+    for sequence, methods in summary.sequences.items():
+        for method, totals in methods.items():
+            cells = (COLUMNS[score].cell(totals.mean(score)) for score in scores)
+            rows.append([sequence, name(summary, method), str(totals.frames), *cells])
     for method in summary.methods:
-        frames = sum(summary.sequences[sequence].get(method, Totals()).frames for sequence in averaged)
+        frames = sum(summary.sequences[one].get(method, Totals()).frames for one in summary.averaged)
         cells = (COLUMNS[score].cell(summary.over_sequences(method, score)) for score in scores)
         rows.append(["Mean", name(summary, method), str(frames), *cells])
-    notes = [about_the_mean(summary)] * (word == "Sequence")
-    header = [word, "Method", "Frames", *(COLUMNS[score].heading for score in scores)]
-    rows = rows if len(summary.sequences) > 1 else []
-    better = [0, *(COLUMNS[score].better for score in scores)]
-    if word == "File":  # which is always one frame
-        header, *rows = ([*row[:2], *row[3:]] for row in (header, *rows))
-        better = better[1:]
-    return compared(summary, f"By {word.lower()}, %", header, rows, better, notes, names=2)
+    return rows
 
 
 def about_the_mean(summary: Summary) -> str:
     left_out = ", ".join(sorted(summary.sequences.keys() - summary.averaged))
-    return "The mean is over sequences" + f", without {left_out}" * bool(left_out) + "."
+    return f"The mean is over sequences, without {left_out}." if left_out else "The mean is over sequences."
 
 
 def having(summary: Summary, array: str) -> dict[str, np.ndarray]:

@@ -79,7 +79,8 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
         tables = report.survey_tables(summary) if selection.survey else report.tables(summary)
         # After the scoring, so that a function with state meets the frames in order there.
         timings = speed.measure(plan) if settings.speed else []
-        tables += [speed.table(timings)] * bool(timings)
+        if timings:
+            tables.append(speed.table(timings))
         finish_json(folder, summary.records() | {"speed": [timing._asdict() for timing in timings]})
         credit = sequences.credit(selection.labels)
         write_documents(folder, heading, credit, tables, resolved)
@@ -120,7 +121,7 @@ def next_name(output: Path, sequence: str) -> Path:
 def gaps(summary: Summary, plan: Plan) -> str:
     """What the tables cannot show, since it has no row in them."""
     frames = len(plan.selection.frames)
-    text = f" Left out as unreadable: {frames - summary.frames}." * (summary.frames < frames)
+    text = f" Left out as unreadable: {frames - summary.frames}." if summary.frames < frames else ""
     for method in (method for method, totals in summary.methods.items() if not totals.frames):
         first = next(failure for failure in summary.failures if failure.method == method)
         text += f" {method} has no scores ({first.frame}: {first.error})."

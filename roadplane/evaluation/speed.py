@@ -1,5 +1,6 @@
 """Timing methods beside Patchwork++: array in to labels out, on one core, from cold caches."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -44,7 +45,7 @@ class Timing(NamedTuple):
 def measure(plan: Plan) -> list[Timing]:
     """The run's methods, on scans spread over its frames."""
     frames, scans = plan.selection.frames, []
-    for frame in frames[:: -(-len(frames) // MOST_SCANS)]:
+    for frame in frames[:: math.ceil(len(frames) / MOST_SCANS)]:
         with suppress(RoadplaneError):  # scoring has reported it
             *_, contest = scoring.prepare(frame, plan.functions, plan.settings)
             scans.append(calls_on(contest, (*plan.own, *plan.functions)))
@@ -86,7 +87,8 @@ def race(scans: Sequence[Calls], rounds: int = ROUNDS) -> list[Timing]:
                 with suppress(RoadplaneError):  # a refusal is not timed, since it may be quick
                     began = perf_counter()
                     calls[name]()
-                    seconds[name] += [perf_counter() - began] * (lap > 0)
+                    if lap > 0:
+                        seconds[name].append(perf_counter() - began)
             if lap and perf_counter() > deadline:
                 break
     spans = {name: np.percentile(times, [50, 99]).tolist() for name, times in seconds.items() if times}

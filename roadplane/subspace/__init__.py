@@ -27,7 +27,7 @@ __all__ = [
     "geometry",
 ]
 
-# Each name loads on first use: the detector needs only PSGM, and starts in a tenth of a second.
+# Each name loads on first use: `import roadplane` brings this package, and must stay quick.
 _MODULES = {
     "DPCP": "estimator",
     "METHODS": "methods",

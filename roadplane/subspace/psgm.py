@@ -7,19 +7,17 @@ Efficient Algorithms", NeurIPS 2018; for several normals, Zhu, Ding, Robinson, T
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.errors import SettingsError
-
-if TYPE_CHECKING:
-    from roadplane.subspace.problem import Iterates, Problem
+from roadplane.subspace.problem import Iterates, Problem
 
 # Radians. A step that turns the normals by less than this ends the descent.
-SMALLEST_TURN = 1e-9
+SMALLEST_STEP = 1e-9
 # The share of the first-order decrease μ‖G‖² that a line search demands, as in the authors' code.
 SUFFICIENT_DECREASE = 1e-3
 # About the authors' 0.01 on the sum over 1,667 points. Too large a value costs only a few halvings.
@@ -72,7 +70,7 @@ def iterate(
     yield state, objective
 
     step, mu = 0, rule.first
-    while mu * slope > SMALLEST_TURN:
+    while mu * slope > SMALLEST_STEP:
         trial = np.empty_like(state)
         trial_objective, trial_slope = core.psgm_step(rows, state, mu, trial)  # B ← orth(B − μG)
         if rule.searches(step) and trial_objective > objective - SUFFICIENT_DECREASE * mu * slope**2:
@@ -97,7 +95,7 @@ def descend(
     return state[0].T.reshape(start.shape), objective
 
 
-def solve(problem: "Problem", *, rule: StepRule | None = None) -> "Iterates":
+def solve(problem: Problem, *, rule: StepRule | None = None) -> Iterates:
     for state, _ in iterate(problem.rows, problem.start, Backtracking() if rule is None else checked(rule)):
         yield state[0].T
 

@@ -32,7 +32,7 @@ class Object(NamedTuple):
 def stand(objects: Sequence[Object], terrain: Terrain) -> Solids:
     """The solids of those objects that have the ground that they need."""
     objects = [one for one in objects if one.parts]
-    along, across, turn = np.array([one[1:4] for one in objects]).reshape(-1, 3).T
+    along, across, turn = np.array([(one.along, one.across, one.turn) for one in objects]).reshape(-1, 3).T
     cos, sin = np.cos(np.radians(turn)), np.sin(np.radians(turn))
     steps = np.array([0.0, -1, 1])[:, None]
     x, y = terrain.plan.to_world(along + steps * cos, across + steps * sin)
@@ -65,7 +65,8 @@ def assemble(objects: Sequence[Object], origins: Array, axes: Array, kept: Array
 def _have_their_ground(
     objects: Sequence[Object], terrain: Terrain, along: Array, across: Array, cos: Array, sin: Array
 ) -> Array:
-    length, width = np.array([one.parts[0][2:4] for one in objects]).reshape(-1, 2).T
+    firsts = [one.parts[0] for one in objects]
+    length, width = np.array([(part.length, part.width) for part in firsts]).reshape(-1, 2).T
     ends, sides = (grid.reshape(-1, 1) for grid in np.meshgrid(np.linspace(-0.5, 0.5, 5), (-0.4, 0, 0.4)))
     ends, sides = ends * length, sides * width
     place = terrain.plan.locate(along + cos * ends - sin * sides, across + sin * ends + cos * sides)

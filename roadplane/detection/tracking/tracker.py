@@ -72,8 +72,10 @@ def _add(
 ) -> Result | None:
     """None if the scan does not fit the memory."""
     placing = memory.follow(axes, middle)
-    fused = placing and memory.fuse_ground(surface, placing, result.places)
-    if not placing or not fused:
+    if placing is None:
+        return None
+    fused = memory.fuse_ground(surface, placing, result.places)
+    if fused is None:
         return None
     if result.road_score is None:
         return replace(result, surface=fused)

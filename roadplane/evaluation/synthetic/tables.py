@@ -62,38 +62,39 @@ def phase(rows: list[Row]) -> Table:
             reached = f"{share:.0%}"
         return reached
 
-    table = [["method", *(f"d={d}" for d in grouped(rows, "dimension"))]]
-    for method, group in grouped(rows, "method").items():
-        table.append([title(method), *map(limit, success_rates(group).values())])
+    header = ["method", *(f"d={d}" for d in grouped(rows, "dimension"))]
+    table = [
+        [title(method), *map(limit, success_rates(group).values())]
+        for method, group in grouped(rows, "method").items()
+    ]
     return Table(
-        "The share of outliers up to which most trials separate them from the inliers", table[0], table[1:]
+        "The share of outliers up to which most trials separate them from the inliers", header, table
     )
 
 
 def convergence(rows: list[Row]) -> Table:
-    table = [["solver", "iterations", "ms", "last angle"]]
+    header, table = ["solver", "iterations", "ms", "last angle"], []
     for solver, steps in grouped(rows, "solver").items():
         first = next((step for step in steps if step["angle"] < RECOVERED), None)
         work = [str(first["iteration"]), f"{first['seconds'] * 1e3:.1f}"] if first else ["-", "-"]
         table.append([title(solver), *work, f"{steps[-1]['angle']:.0e}"])
-    return Table(f"The work to come within {RECOVERED} rad of the normal", table[0], table[1:])
+    return Table(f"The work to come within {RECOVERED} rad of the normal", header, table)
 
 
 def tolerance(rows: list[Row]) -> Table:
-    medians = reduced(rows, "inliers", "outliers")
-    table = [["inliers", *map(str, medians)], ["outliers", *(f"{most:.0f}" for most in medians.values())]]
-    law = power_law(rows)
+    medians, law = reduced(rows, "inliers", "outliers"), power_law(rows)
     growth = f", which grow as N^{law[1]:.2f}" if law else ""
-    return Table(f"The most outliers that PSGM tolerates{growth}", table[0], table[1:])
+    row = ["outliers", *(f"{most:.0f}" for most in medians.values())]
+    return Table(f"The most outliers that PSGM tolerates{growth}", ["inliers", *map(str, medians)], [row])
 
 
 def noise(rows: list[Row]) -> Table:
-    table = [["method", *(f"σ={level:g}" for level in grouped(rows, "noise"))]]
-    for method, group in grouped(rows, "method").items():
-        table.append(
-            [title(method), *(f"{angle:.4f}" for angle in reduced(group, "noise", "angle").values())]
-        )
-    return Table("The median angle from the normal, in radians", table[0], table[1:])
+    header = ["method", *(f"σ={level:g}" for level in grouped(rows, "noise"))]
+    table = [
+        [title(method), *(f"{angle:.4f}" for angle in reduced(group, "noise", "angle").values())]
+        for method, group in grouped(rows, "method").items()
+    ]
+    return Table("The median angle from the normal, in radians", header, table)
 
 
 def noisy_convergence(rows: list[Row]) -> Table:
