@@ -42,7 +42,7 @@ PAGE = SCRIPTS.parent / "docs" / "benchmarks.md"
 INTRODUCTION = """\
 # Benchmarks
 
-`python scripts/benchmark.py` writes this page. [Evaluation](evaluation.md) defines the scores and says how
+`python scripts/benchmark.py` writes this page. [Scores](scores.md) defines the scores and says how
 the peers are run, and [data/README.md](../data/README.md) says where to get the scans.
 
 Every real scan here was in view when the ground's options were chosen, so new places may score lower. The
@@ -113,7 +113,7 @@ def obstacles(data: Path) -> str:
     runs = {dataset: evaluate(data, name, QUICK_METHODS, obstacles=3)[1] for dataset, name in names.items()}
     return section(
         "Low obstacles",
-        "Things are [put on the road](evaluation.md#low-obstacles) of each real scan. "
+        "Things are [put on the road](scores.md#low-obstacles) of each real scan. "
         "PandaSet is the two `pandar` places above.",
         shell(f"roadplane eval semantickitti --methods {QUICK_METHODS} --obstacles"),
         stacked({dataset: report.low_obstacles(summary) for dataset, summary in runs.items()}),
@@ -129,7 +129,7 @@ def speed(data: Path) -> str:
     return section(
         "Speed",
         "Each of roadplane's calls comes straight after one of Patchwork++'s, by the "
-        "[speed protocol](evaluation.md#speed).",
+        "[speed protocol](scores.md#speed).",
         shell("roadplane eval semantickitti --methods dpcp --speed"),
         stacked(found),
     )
