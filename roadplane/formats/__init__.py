@@ -1,6 +1,8 @@
 """Point cloud files, one module a format. A module is imported only when a file needs it."""
 
+import errno
 import importlib
+import os
 import re
 from functools import partial
 from os import PathLike
@@ -60,6 +62,8 @@ def read(path: str | PathLike[str], columns: Columns | None = None) -> Scan:
     "x,y,z,intensity,ring". Formats that name their own fields ignore it.
     """
     path = Path(path)
+    if not suffix(path) and not os.path.lexists(path):  # most likely a mistyped folder
+        raise FileError(f"{path}: cannot read: {os.strerror(errno.ENOENT)}")
     module = _module(path)
     named = [parse_columns(columns)] if columns and _MODULES[suffix(path)] in _NEED_COLUMN_NAMES else []
     scan: Scan = module.read(path, *named)

@@ -22,6 +22,11 @@ def small(scan):
     return scan.subset(slice(None, None, 40))
 
 
+@pytest.mark.parametrize("name", ["sequence", "scan.pdc", "drive.pcap"])
+def test_a_mistyped_name_is_called_missing(tmp_path, refused, name):
+    refused(tmp_path / name, "No such file")
+
+
 @pytest.mark.parametrize("suffix", formats.SUFFIXES)
 def test_missing_empty_and_folder(tmp_path, refused, suffix):
     refused(tmp_path / f"missing{suffix}", "No such file")
@@ -32,6 +37,8 @@ def test_missing_empty_and_folder(tmp_path, refused, suffix):
 
 
 def test_names_that_are_not_a_scans(tmp_path, refused):
+    for name in ("a.docx", "a.PCAP"):
+        (tmp_path / name).touch()
     refused(tmp_path / "a.docx", "not a known point cloud format")
     refused(tmp_path / "a.mcap", "bag")
     refused(tmp_path / "a.PCAP", "raw packets")
