@@ -30,7 +30,7 @@ class Run:
     def __init__(self, inputs: Sequence[Path], settings: RunSettings, force: bool = False) -> None:
         require_means(settings)
         self.settings, self.force, self.output = settings, force, Path(settings.output)
-        self.passed_over: discovery.PassedOver = {}
+        self.passed_over = discovery.PassedOver()
         self.drives = discovery.find_drives(inputs, settings, self.passed_over)
         self.frames = [frame for drive in self.drives for frame in drive.frames]
         # A run on one named file gets no table.

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from roadplane import config
-from roadplane.batch import discovery, summary
+from roadplane.batch import summary
 from roadplane.batch.outputs import file_name
 from roadplane.batch.run import Run
 from roadplane.batch.settings import SAVE_KINDS, RunSettings
@@ -67,10 +67,9 @@ def command(
         run.settings = replace(settings, save="laz")
     for line in run.settings.idle(flags):
         click.echo(line, err=True)
-    if run.passed_over and not all(frame.problem for frame in run.frames):
-        total = sum(count for count, _ in run.passed_over.values())
+    if total := run.passed_over.counts.total():
         click.echo(f"Passed over {total:,} file{'s' * (total > 1)}:", err=True)
-        click.echo("\n".join(f"  {line}" for line in discovery.reasons(run.passed_over)), err=True)
+        click.echo("\n".join(f"  {line}" for line in run.passed_over.lines()), err=True)
     skipped = failed = unsplit = 0
     with closing(run.outcomes()) as outcomes:
         for echo, (task, outcome) in with_progress(outcomes, len(run.frames)):

@@ -62,6 +62,26 @@ def test_text_is_a_scan_if_it_has_points_or_a_number(desk):
     assert found("d") == [f"d/{name}" for name in scans]
 
 
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("d/trajectory.txt", {"poses": "d/trajectory.txt"}),
+        ("d/trajectory.txt", {"poses": "trajectory.txt"}),
+        ("d/slam/d.txt", {"poses": "d/slam"}),
+        ("d/camera2.txt", {"calib": "d/camera2.txt"}),
+    ],
+)
+def test_the_poses_and_calibration_that_are_given_are_not_scans(desk, file, settings):
+    desk.file("d/1.bin", "")
+    desk.file(file, ROWS)
+    assert found("d", **settings) == ["d/1.bin"]
+
+
+def test_a_scan_that_shares_the_pose_files_name_is_a_scan(desk):
+    desk.file("d/00.txt", ROWS)
+    assert found("d", poses=str(desk.file("00.txt", ROWS))) == ["d/00.txt"]
+
+
 def test_a_kitti_drive_gives_its_scans_once_with_their_times(desk):
     for name in ("velodyne/000000.bin", "velodyne/000002.bin", "velodyne_reduced/000000.bin"):
         desk.file(f"kitti/sequences/00/{name}", "")
