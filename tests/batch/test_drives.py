@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from roadplane.batch import task
-from roadplane.batch import workers as executors
+from roadplane.batch import executors, task
+from roadplane.batch.workers import ordered_map, ordered_streams
 from roadplane.display import chart
 
 OUT = Path("roadplane-out")
@@ -131,7 +131,7 @@ def test_results_are_the_same_with_any_number_of_jobs(desk):
 
 def test_tasks_are_taken_only_as_workers_need_them():
     taken = count()
-    answers = executors.ordered_map(abs, taken, 10**9, jobs=2)
+    answers = ordered_map(abs, taken, 10**9, jobs=2)
     assert [next(answers) for _ in range(40)] == list(range(40))
     answers.close()
     assert next(taken) < 300
@@ -140,7 +140,7 @@ def test_tasks_are_taken_only_as_workers_need_them():
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_stream_is_answered_in_order_by_one_call(jobs):
     streams = [[1, 2, 3], [10], [5, 5]]
-    assert list(executors.ordered_streams(accumulate, streams, 3, jobs)) == [1, 3, 6, 10, 5, 10]
+    assert list(ordered_streams(accumulate, streams, 3, jobs)) == [1, 3, 6, 10, 5, 10]
 
 
 @pytest.mark.parametrize("always", [False, True])
@@ -269,13 +269,13 @@ def test_a_cluster_survives_a_lost_worker_and_reports_a_lost_scheduler(desk, clu
     assert run_and_kill(workers[0], "out") == ["d/000100.bin: the file is empty"]
     assert desk.contents("out") == desk.contents("local")
 
-    monkeypatch.setattr("roadplane.batch.workers.__version__", "99")
+    monkeypatch.setattr("roadplane.batch.executors.__version__", "99")
     assert "needs roadplane 99" in desk.detect("d", "--scheduler", address, code=1).stderr
     assert run_and_kill(scheduler, "cut") == [executors.LOST_CLUSTER]
 
 
 def test_a_scheduler_that_does_not_answer_is_named(desk, monkeypatch):
-    monkeypatch.setattr("roadplane.batch.workers.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("roadplane.batch.executors.CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
