@@ -36,8 +36,7 @@ def find(inputs: Sequence[Path], settings: RunSettings) -> list[Source]:
 def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     """With `afresh`, the detector runs with `settings` whatever was saved."""
     frame = source.frame
-    stored = _read(file := source.record or frame.path.with_name(f"{frame.stem}.json"))
-    stored = stored if source.record or frame.path in _clouds(file, stored) else {}
+    stored = _read(source.record) if source.record else _record_beside(frame)
     if stored and not afresh:
         settings = config.build(RunSettings, stored["settings"])
     is_output = stored and frame.file != stored["input"]["path"]
@@ -70,13 +69,18 @@ def _run_sources(folder: Path, settings: RunSettings) -> list[Source]:
     sources = []
     files = sorted(folder.rglob("*.json"), key=lambda file: (file.parent, formats.natural_order(file.name)))
     for _, drive in groupby(files, lambda file: file.parent):
-        for file in [*filter(_read, drive)][settings.selection()]:
-            stored = _read(file)
-            read = Frame(stored["input"]["path"], None, *map(stored["input"].get, ("topic", "index")))
-            sources.append(Source(next((Frame(str(path)) for path in _clouds(file, stored)), read), file))
+        found = [_source(file, stored) for file in drive if (stored := _read(file))]
+        sources += found[settings.selection()]
     if not sources:
         raise FileError(f"{folder}: holds no result among frames {settings.frames}")
     return sources
+
+
+def _source(file: Path, stored: ownership.Record) -> Source:
+    if clouds := _clouds(file, stored):
+        return Source(Frame(str(clouds[0])), file)
+    read = stored["input"]
+    return Source(Frame(read["path"], topic=read.get("topic"), index=read.get("index")), file)
 
 
 def _read(path: Path) -> ownership.Record:
@@ -84,6 +88,13 @@ def _read(path: Path) -> ownership.Record:
     stored = ownership.read(path)
     is_whole = FORMAT.items() <= stored.items() and {"settings", "plane", "support", "input"} <= stored.keys()
     return stored if is_whole else {}
+
+
+def _record_beside(cloud: Frame) -> ownership.Record:
+    """The one that lists a cloud among its outputs, or an empty one."""
+    file = cloud.path.with_name(f"{cloud.stem}.json")
+    stored = _read(file)
+    return stored if cloud.path in _clouds(file, stored) else {}
 
 
 def _clouds(file: Path, stored: ownership.Record) -> list[Path]:
