@@ -1,70 +1,99 @@
 """Drives whose scans are worked on in order: to track the road with poses, or to write one bag of them."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from roadplane.batch import ownership
-from roadplane.batch.task import Outcome, Plan, Task, attempt, finish, stamp, timed
-from roadplane.datasets import kitti
-from roadplane.detection import Result, Tracker, detect, odometry
+from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt, finish, timed
+from roadplane.detection import Result, Tracker, detect
+from roadplane.detection.odometry import Odometry
 from roadplane.errors import RoadplaneError
 from roadplane.files import atomic_write
 from roadplane.scan import Scan
 
+if TYPE_CHECKING:
+    from roadplane.ros.bag import Writer
+
 
 def bag_task(tasks: list[Task]) -> Task:
     """The bag has a record as a scan does. Its first scan's name tells it from other drives' bags."""
-    job, frame, name, *_ = tasks[0]
-    if tasks[1:] or frame.topic:
-        name = f"{(kitti.drive_folder(Path(job.source)) or Path(job.source)).stem}_{name}"
-    context = ownership.digest_of([(t.context, stamp(Path(job.start, t.frame.file)), t.name) for t in tasks])
-    return Task(job, frame, f"{name}.mcap", context, is_bag=True)
+    job, frame, name = tasks[0].job, tasks[0].frame, tasks[0].name
+    if len(tasks) > 1 or frame.topic:
+        name = f"{job.drive_name}_{name}"
+    contents = [(task.context, task.frame.under(job.start).stamp(), task.name) for task in tasks]
+    return Task(job, frame, f"{name}.mcap", ownership.digest_of(contents), is_bag=True)
 
 
 def follow(tasks: list[Task]) -> Iterator[Outcome]:
     """A scan that is up to date is detected again, without writing, if a later one or the bag needs it."""
-    job, settings = tasks[0].job, tasks[0].job.settings
-    tracker, writer = Tracker(settings), None
-    locator = odometry.Odometry(settings) if settings.poses == "estimate" and tasks[1:] else None
-    grid = {"overhead": settings.overhead} | ({"cell": settings.cell} if settings.cell else {})
+    job = tasks[0].job
+    plan = Plan.of(bag_task(tasks), job.start) if "mcap" in job.settings.save else None
+    with writing_bag(plan, job.force) if plan and not plan.is_done else nullcontext() as writer:
+        follower = Follower(job, writer, may_estimate=len(tasks) > 1)
+        needed = len(tasks) if writer else last_unfinished(tasks)
+        for index, task in enumerate(tasks):
+            find = partial(follower.find, index, task)
+            yield attempt(task, partial(finish, find=find, regardless=index < needed))
 
-    def label(scan: Scan, pose: Any) -> Result:
-        result = detect(scan, settings) if pose is None else tracker.detect(scan, pose)
-        if job.trajectory is not None:
-            result = import_module("roadplane.survey").with_road(scan, result, job.trajectory)
-        return result
 
-    def find(index: int, scan: Scan) -> tuple[Result, float]:
-        pose, time = tasks[index].pose, tasks[index].frame.timestamp
+def last_unfinished(tasks: list[Task]) -> int:
+    """The position of the last scan that has work left and depends on those before it, or 0."""
+    job = tasks[0].job
+    if job.settings.poses and job.trajectory is None:
+        for index in reversed(range(len(tasks))):
+            if (plan := Plan.of(tasks[index], job.start)) and not plan.is_done:
+                return index
+    return 0
 
-        def record(answer: Result | RoadplaneError) -> None:
-            if writer:
-                nanoseconds = None if time is None else round(time * 1e6) * 1000
-                writer.add(bag.encode(scan, answer, nanoseconds, index, settings=settings, pose=pose, **grid))
 
+@contextmanager
+def writing_bag(plan: Plan, force: bool) -> Iterator["Writer"]:
+    from roadplane.ros.bag import Writer
+
+    with ownership.recording(plan.path, plan.heading | {"outputs": plan.missing}):
+        with atomic_write(plan.path.with_suffix("")) as file, Writer(file) as writer:
+            yield writer
+        if not force:  # again, since a long drive leaves time for files to arrive
+            ownership.require_ours(plan.path, plan.files)
+
+
+class Follower:
+    """What is remembered from one scan of a drive to the next."""
+
+    def __init__(self, job: Job, writer: "Writer | None", may_estimate: bool) -> None:
+        self.settings, self.trajectory, self.writer = job.settings, job.trajectory, writer
+        self.tracker = Tracker(job.settings)
+        self.odometry = Odometry(job.settings) if may_estimate and job.settings.poses == "estimate" else None
+
+    def find(self, index: int, task: Task, scan: Scan) -> tuple[Result, float]:
+        pose = task.pose
         try:
-            pose = locator.locate(scan) if locator else pose
-            result, seconds = timed(label, scan, pose)
+            if self.odometry:
+                pose = self.odometry.locate(scan)
+            result, seconds = timed(self.label, scan, pose)
         except RoadplaneError as error:
-            record(error)
+            self.add_to_bag(index, task, scan, error, pose)
             raise
-        record(result)
+        self.add_to_bag(index, task, scan, result, pose)
         return result, seconds
 
-    with ExitStack() as stack:
-        plans = (Plan.of(task, job.start) for task in tasks if settings.poses and job.trajectory is None)
-        needed = max((index for index, plan in enumerate(plans) if plan and not plan.is_done), default=0)
-        if "mcap" in settings.save and (plan := Plan.of(bag_task(tasks), job.start)) and not plan.is_done:
-            from roadplane.ros import bag
+    def label(self, scan: Scan, pose: Pose | None) -> Result:
+        result = detect(scan, self.settings) if pose is None else self.tracker.detect(scan, pose)
+        if self.trajectory is None:
+            return result
+        from roadplane.survey import with_road
 
-            stack.enter_context(ownership.recording(plan.path, plan.heading | {"outputs": plan.missing}))
-            if not job.force:  # as it ends, since a long drive leaves time for files to arrive
-                stack.callback(ownership.require_ours, plan.path, plan.files)
-            file = stack.enter_context(atomic_write(plan.path.with_suffix("")))
-            writer, needed = stack.enter_context(bag.Writer(file)), len(tasks)
-        for index, task in enumerate(tasks):
-            yield attempt(task, partial(finish, find=partial(find, index), regardless=index < needed))
+        return with_road(scan, result, self.trajectory)
+
+    def add_to_bag(
+        self, index: int, task: Task, scan: Scan, answer: Result | RoadplaneError, pose: Pose | None
+    ) -> None:
+        if self.writer is None:
+            return
+        from roadplane.ros.bag import encode
+
+        settings, seconds = self.settings, task.frame.timestamp
+        time = None if seconds is None else round(seconds * 1e6) * 1000
+        self.writer.add(encode(scan, answer, time, index, settings=settings, pose=pose, **settings.grid()))

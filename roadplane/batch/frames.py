@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from roadplane import formats
@@ -40,6 +41,19 @@ class Frame:
         """What tells it from the other scans of its drive."""
         return os.path.basename(self.file) if self.index is None else self.index  # noqa: PTH119
 
+    def under(self, start: str) -> "Frame":
+        """The same scan, for a process that works in another folder than `start`."""
+        return replace(self, file=os.path.join(start, self.file))  # noqa: PTH118
+
+    def stamp(self) -> list[int]:
+        if self.topic is None:
+            return stamp(self.file)
+        from roadplane.formats import bag
+
+        with suppress(OSError):
+            return stamp(*bag.files_of(self.path))
+        return []
+
     def load(self, columns: formats.Columns | None = None) -> Scan:
         if self.problem:
             raise FileError(f"{self.file}: {self.problem}")
@@ -67,3 +81,15 @@ class Drive:
     def home(self) -> Path:
         """Its path without the folders that every KITTI drive has."""
         return kitti.drive_folder(self.path) or self.path
+
+    @property
+    def name(self) -> str:
+        return self.home.stem if self.home.is_file() else self.home.name
+
+
+def stamp(*files: Path | str) -> list[int]:
+    """Changes whenever a file does, even by a copy that keeps size and date. Empty if one is missing."""
+    with suppress(OSError):
+        numbers = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in map(os.stat, files)]
+        return [sum(column) for column in zip(*numbers, strict=True)]
+    return []

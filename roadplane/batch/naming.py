@@ -7,7 +7,7 @@ import os
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, count
 from pathlib import Path
@@ -17,51 +17,90 @@ from roadplane.batch.frames import Drive
 from roadplane.batch.outputs import FOLDERS
 
 RUN_NAME = "planes"  # the run's own files are planes.csv, planes.json and planes.svg
-Owner = tuple[tuple[str, str | None], str | int]  # a scan's folder or bag and topic; its file or index
+
+Source = tuple[str, str | None]  # a folder, or a bag and a topic
+Owner = tuple[Source, str | int]  # and a scan's file or index there
+
+
+class Owners:
+    """Whose each name in the output is: by the records there, and by what this run has given out."""
+
+    def __init__(self, output: Path) -> None:
+        self.output = output
+        self.by_folder: dict[str, dict[str, Owner | Path | None]] = {}
+
+    def of(self, folder: str, name: str) -> Owner | None:
+        names, key = self.names_in(folder), name.casefold()
+        owner = names.get(key)
+        if isinstance(owner, Path):  # a record is read only once it matters
+            owner = names[key] = stored_owner(owner)
+        return owner
+
+    def give(self, folder: str, name: str, owner: Owner) -> None:
+        self.names_in(folder)[name.casefold()] = owner
+
+    def names_in(self, folder: str) -> dict[str, Owner | Path | None]:
+        key = folder.casefold()
+        if key not in self.by_folder:
+            self.by_folder[key] = {
+                path.stem.casefold(): path for path in (self.output / folder).glob("*.json")
+            }
+            if not folder:
+                self.by_folder[key][RUN_NAME] = ("", None), RUN_NAME
+        return self.by_folder[key]
 
 
 def place(drives: list[Drive], output: Path) -> Iterator[tuple[str, list[str]]]:
-    """Each drive's folder below `output`, and its scans' names. It keeps the folder that it had, or else gets
-    the plainest in which its names are free and no other drive wants them, whatever the order of the inputs.
-    """
-    owners: dict[str, dict[str, Owner | Path | None]] = {}
-    rivals: dict[str, list[Counter[str]]] = defaultdict(list)
-    demand = cache(lambda folder: Counter(stem for own in rivals[folder] for stem in own))
-
-    def owner(folder: str, name: str) -> Owner | None:
-        if (known := owners.get(folder.casefold())) is None:
-            known = owners[folder.casefold()] = {} if folder else {RUN_NAME: (("", None), RUN_NAME)}
-            known |= {path.stem.casefold(): path for path in (output / folder).glob("*.json")} | known
-        if isinstance(who := known.get(name.casefold()), Path):  # a record is read only once it matters
-            who = known[name.casefold()] = stored_owner(who)
-        return who
-
+    """Each drive's folder below `output`, and its scans' names, whatever the order of the inputs."""
+    owners = Owners(output)
     stems = [Counter(frame.stem.casefold() for frame in drive.frames) for drive in drives]
+    suitors: dict[str, list[Counter[str]]] = defaultdict(list)
     for drive, own in zip(drives, stems, strict=True):
         for folder in {folder.casefold() for folder in folders(drive)}:
-            rivals[folder].append(own)
+            suitors[folder].append(own)
+
+    @cache
+    def contested(folder: str) -> set[str]:
+        """The stems that more than one drive might put there."""
+        wanted = Counter(stem for own in suitors[folder.casefold()] for stem in own)
+        return {stem for stem, drives in wanted.items() if drives > 1}
+
     for drive, own in zip(drives, stems, strict=True):
-        source, names = (str(drive.path), drive.topic), []
-        held = {f: {who[0] for s in own if s != RUN_NAME and (who := owner(f, s))} for f in folders(drive)}
-        had = (f for f in held if held[f] == {source})
-        free = (f for f in held if not held[f] and all(demand(f.casefold())[s] == 1 for s in own))
-        folder = next(chain(had, free, reversed(held)))
-        for frame in drive.frames:  # a.bin and a.pcd share a stem, and go by their whole names
-            me, stem = (source, frame.member), frame.stem
-            whole = str(frame.member) if frame.index is None else stem
-            plain = [stem] if own[stem.casefold()] == 1 or owner(folder, stem) == me else []
-            options = chain(plain, [whole], (f"{whole}-{number}" for number in count(2)))
-            names.append(next(name for name in options if owner(folder, name) in (None, me)))
-            owners[folder.casefold()][names[-1].casefold()] = me
-        yield folder, names
+        folder = choose_folder(drive, own, owners, contested)
+        yield folder, list(choose_names(drive, own, owners, folder))
+
+
+def choose_folder(
+    drive: Drive, stems: Counter[str], owners: Owners, contested: Callable[[str], set[str]]
+) -> str:
+    """The one that it had, or else the plainest in which its names are free and no other drive wants them."""
+    holders: dict[str, set[Source]] = {}
+    for folder in folders(drive):
+        found = (owners.of(folder, stem) for stem in stems if stem != RUN_NAME)
+        holders[folder] = {owner[0] for owner in found if owner}
+    had = (folder for folder in holders if holders[folder] == {(str(drive.path), drive.topic)})
+    free = (folder for folder in holders if not holders[folder] and contested(folder).isdisjoint(stems))
+    return next(chain(had, free, reversed(holders)))
+
+
+def choose_names(drive: Drive, stems: Counter[str], owners: Owners, folder: str) -> Iterator[str]:
+    """Each scan's stem if it can be. a.bin and a.pcd share one, and go by their whole names."""
+    for frame in drive.frames:
+        me, stem = ((str(drive.path), drive.topic), frame.member), frame.stem
+        whole = str(frame.member) if frame.index is None else stem
+        plain = [stem] if stems[stem.casefold()] == 1 or owners.of(folder, stem) == me else []
+        options = chain(plain, [whole], (f"{whole}-{number}" for number in count(2)))
+        name = next(option for option in options if owners.of(folder, option) in (None, me))
+        owners.give(folder, name, me)
+        yield name
 
 
 def folders(drive: Drive) -> Iterator[str]:
     """Ever more of the end of the drive's path: "", "00", "sequences/00". A bag always has a folder."""
-    parts = [f"{part}_" if part.casefold() in FOLDERS.values() else part for part in drive.home.parts[1:]]
+    parts = [*drive.home.parts[1:-1], drive.name] if drive.name else []
+    parts = [f"{part}_" if part.casefold() in FOLDERS.values() else part for part in parts]
     depth = drive.depth
     if drive.topic is not None:
-        parts[-1] = parts[-1] if drive.path.is_dir() else drive.path.stem
         depth = max(depth, 1)
         yield "/".join(parts[-depth:])
         parts[-1] += "_" + re.sub(r"\W+", "_", drive.topic).strip("_")

@@ -21,19 +21,29 @@ from roadplane.scan import Scan
 
 # A folder of these clouds or planes is itself the input of other tools.
 FOLDERS = {"ground": "ground", "nonground": "nonground", "kitti-plane": "planes"}
-GRID_CELL = 0.2
 SUFFIXES = {"grid": "npz", "edges": "geojson", "dtm": "tif"}
 # The settings that an output depends on, besides the detector's.
-OPTIONS = {"las": ["road_class"], "laz": ["road_class"], "dtm": ["cell"]}
-OPTIONS |= {"grid": ["cell", "overhead"], "mcap": ["cell", "overhead"]}
+OPTIONS = {
+    "las": ["road_class"],
+    "laz": ["road_class"],
+    "dtm": ["cell"],
+    "grid": ["cell", "overhead"],
+    "mcap": ["cell", "overhead"],
+}
 
 
 def file_name(kind: str, name: str, frame: Frame) -> str:
     """Where, below the folder of a scan's JSON, one kind of its output goes."""
+    if kind == "mcap":  # a bag's record is named after the whole file
+        name = name.removesuffix(".mcap")
     if kind not in FOLDERS:
-        return f"{name.removesuffix('.mcap') if kind == 'mcap' else name}.{SUFFIXES.get(kind, kind)}"
-    suffix = ".txt" if kind == "kitti-plane" else formats.suffix(frame.path)
-    return f"{FOLDERS[kind]}/{name}{'.pcd' if suffix == '.e57' or frame.index is not None else suffix}"
+        return f"{name}.{SUFFIXES.get(kind, kind)}"
+    suffix = formats.suffix(frame.path)
+    if kind == "kitti-plane":
+        suffix = ".txt"
+    elif suffix == ".e57" or frame.index is not None:
+        suffix = ".pcd"
+    return f"{FOLDERS[kind]}/{name}{suffix}"
 
 
 def camera_files(kind: str, frame: Frame, given: str) -> list[Path]:
@@ -79,7 +89,7 @@ def save(
             seen = scan.points[result.road], scan.points[result.ground]
             kitti.write_plane(path, calibration.plane_ahead(result.plane, seen, METRES_PER_UNIT[unit]))
         case "grid" if isinstance(result, Result):
-            grid = result.grid(settings.cell or GRID_CELL, overhead=settings.overhead)
+            grid = result.grid(**settings.grid())
             with atomic_write(path) as file:
                 np.savez_compressed(file, **vars(grid))
         case "edges" if isinstance(result, Result):

@@ -4,24 +4,32 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from roadplane.batch import discovery, naming, ownership
-from roadplane.batch.frames import Drive
+from roadplane.batch import discovery, drives, naming, ownership
+from roadplane.batch.frames import Drive, Frame, stamp
 from roadplane.batch.outputs import FOLDERS
 from roadplane.batch.settings import RunSettings, code_digest
-from roadplane.batch.task import Job, Outcome, Plan, Task, attempt, stamp
+from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt
 from roadplane.batch.workers import ordered_map, ordered_streams
 from roadplane.datasets import kitti
+from roadplane.detection import odometry
 from roadplane.detection.road import model
 from roadplane.errors import FileError
 
 CRASHED = Outcome(error="the worker died on this scan, perhaps for lack of memory")
+
+
+class Motion(NamedTuple):
+    """What `--poses FILE` gives one drive: each scan's pose, or else a vehicle's whole path through a map."""
+
+    poses: dict[Frame, Pose]
+    trajectory: NDArray[np.float64] | None = None
 
 
 class Run:
@@ -36,78 +44,91 @@ class Run:
         # A run on one named file gets no table.
         self.single = len(self.frames) == 1 and self.frames[0].index is None and self.frames[0].path in inputs
         self.overview: dict[str, Any] = {}  # what planes.json holds, once every outcome has been taken
-        in_order = settings.poses or "mcap" in settings.save
-        self.follower: Any = in_order and import_module("roadplane.batch.drives")
-        las = [Path(frame.file) for frame in self.frames if frame.file.lower().endswith((".las", ".laz"))]
-        # The files that are streamed in tiles, and their neighbours.
-        self.tiles = import_module("roadplane.survey").select(las, settings) if las else {}
-        if self.tiles and (refused := {"grid", "mcap"} & {*settings.save}):
-            raise FileError(f"{min(self.tiles)}: a survey in tiles has no {min(refused)}; use --save dtm")
-        self.poses = [*map(self.poses_of, self.drives)]
+        self.tiles = find_tiles(self.frames, settings)
+        self.motions = [self.motion_of(drive) for drive in self.drives]
 
-    def poses_of(self, drive: Drive) -> tuple[Any, list[Any]]:
-        """A vehicle's whole path through a map, or else each scan's pose. None for what is not given."""
+    def motion_of(self, drive: Drive) -> Motion:
         if self.settings.poses in ("", "estimate") or not drive.whole:
-            return None, [None] * len(drive.frames)
+            return Motion({})
         from roadplane.datasets import poses
 
-        is_map = len(drive.whole) == 1 or self.settings.scene == "map" or drive.frames[0].path in self.tiles
-        file = kitti.find_poses(Path(self.settings.poses), drive.path, is_map or len(self.drives) == 1)
+        is_map = len(drive.whole) == 1 or self.settings.scene == "map" or self.is_tile(drive.frames[0])
+        file = kitti.find_poses(Path(self.settings.poses), drive.home, is_map or len(self.drives) == 1)
         if is_map:
-            return poses.read(file).matrices, [None] * len(drive.frames)
+            return Motion({}, poses.read(file).matrices)
         read = poses.read(file, kitti.find_calibration(drive.whole[0].path))
         matrices = read.of_scans([f.stem for f in drive.whole], [f.timestamp for f in drive.whole])
-        return None, [*map(dict(zip(drive.whole, matrices, strict=True)).get, drive.frames)]
+        return Motion(dict(zip(drive.whole, matrices, strict=True)))
+
+    def is_tile(self, frame: Frame) -> bool:
+        return bool(self.tiles) and frame.path in self.tiles  # making a Path is slow
 
     def outcomes(self) -> Generator[tuple[Task, Outcome], None, None]:
         """Do the work, and yield each scan's outcome in order. Close it to stop early."""
         with ownership.locked(self.output), ExitStack() as stack:
-            places = zip(self.drives, self.poses, naming.place(self.drives, self.output), strict=True)
-            self.streams = [list(self.tasks_of(drive, *poses, *place)) for drive, poses, place in places]
-            self.check()
-            self.remove_partial_files()  # first, since they may be why the disk is full
-            stack.callback(self.remove_partial_files)  # and last, once no worker is writing
-            done = stack.enter_context(closing(self.work()))
-            table = None if self.single else import_module("roadplane.batch.run_files").Table()
+            places = naming.place(self.drives, self.output)
+            streams = [
+                list(self.tasks_of(drive, motion, folder, names))
+                for drive, motion, (folder, names) in zip(self.drives, self.motions, places, strict=True)
+            ]
+            self.check(streams)
+            self.remove_partial_files(streams)  # first, since they may be why the disk is full
+            stack.callback(self.remove_partial_files, streams)  # and last, once no worker is writing
+            done = stack.enter_context(closing(self.work(streams)))
+            if self.single:
+                yield from done
+                return
+            from roadplane.batch.run_files import Table
+
+            table = Table()
             for task, outcome in done:
-                if table:
-                    table.add(task, outcome)
+                table.add(task, outcome)
                 yield task, outcome
-            self.overview = table.write(self.settings) if table else {}
+            self.overview = table.write(self.settings)
 
-    def tasks_of(self, drive: Drive, trajectory: Any, poses: Any, folder: str, names: Any) -> Iterator[Task]:
-        settings = self.settings
-        context = settings.poses and ownership.digest_of(np.asarray(trajectory).tolist())
-        code = code_digest() + (settings.model and ownership.digest(settings.model))
-        job = Job(settings, self.force, code, str(Path.cwd()), str(drive.path), folder, trajectory)
-        for frame, name, pose in zip(drive.frames, names, poses, strict=True):
+    def tasks_of(self, drive: Drive, motion: Motion, folder: str, names: list[str]) -> Iterator[Task]:
+        settings, trajectory = self.settings, motion.trajectory
+        code = code_digest() + (ownership.digest(settings.model) if settings.model else "")
+        job = Job(
+            settings, self.force, code, str(Path.cwd()), str(drive.path), drive.name, folder, trajectory
+        )
+        history = ownership.digest_of(np.asarray(trajectory).tolist()) if settings.poses else ""
+        for frame, name in zip(drive.frames, names, strict=True):
+            pose = motion.poses.get(frame)
             if settings.poses and trajectory is None:
-                context = ownership.digest_of([context, stamp(frame.file), np.asarray(pose).tolist()])
-            beside = [*map(stamp, self.tiles.get(frame.path, ()))] if self.tiles else []
-            yield Task(job, frame, name, ownership.digest_of([context, beside]) if beside else context, pose)
+                history = ownership.digest_of([history, frame.stamp(), np.asarray(pose).tolist()])
+            neighbours = [stamp(path) for path in self.tiles[frame.path]] if self.is_tile(frame) else []
+            context = ownership.digest_of([history, neighbours]) if neighbours else history
+            yield Task(job, frame, name, context, pose)
 
-    def work(self) -> Generator[tuple[Task, Outcome], None, None]:
+    def work(self, streams: list[list[Task]]) -> Generator[tuple[Task, Outcome], None, None]:
         """Surveys come first, since each takes every worker."""
-        where, streams = (self.settings.jobs, self.settings.scheduler, CRASHED), list[list[Task]]()
-        for stream in self.streams:
-            if tiles := [task for task in stream if self.tiles and task.frame.path in self.tiles]:
-                yield from import_module("roadplane.batch.surveys").classify(tiles, list(self.tiles))
-            if rest := [task for task in stream if not (tiles and task.frame.path in self.tiles)]:
-                streams.append(rest)
-        tasks = list(chain.from_iterable(streams))
-        if self.follower:
-            answers = ordered_streams(self.follower.follow, streams, len(streams), *where)
+        rest = []
+        for stream in streams:
+            if tiles := [task for task in stream if self.is_tile(task.frame)]:
+                from roadplane.batch import surveys
+
+                yield from surveys.classify(tiles, list(self.tiles))
+            if scans := [task for task in stream if not self.is_tile(task.frame)]:
+                rest.append(scans)
+        tasks, settings = list(chain.from_iterable(rest)), self.settings
+        if settings.poses or "mcap" in settings.save:
+            answers = ordered_streams(
+                drives.follow, rest, len(rest), settings.jobs, settings.scheduler, CRASHED
+            )
         else:
-            answers = ordered_map(attempt, tasks, len(tasks), *where)
+            answers = ordered_map(attempt, tasks, len(tasks), settings.jobs, settings.scheduler, CRASHED)
         with closing(answers):
             yield from zip(tasks, answers, strict=True)
 
-    def check(self) -> None:
+    def check(self, streams: list[list[Task]]) -> None:
         """Raise if the run would replace an input or, unless it is forced, a file that is not roadplane's."""
+        if not any(self.output.iterdir()):
+            return
         if not self.single:
             self.require_free(self.output / "planes.json", ["planes.csv", "planes.svg"])
-        for tasks in self.streams if any(self.output.iterdir()) else ():
-            bags = [self.follower.bag_task(tasks)] if "mcap" in self.settings.save else []
+        for tasks in streams:
+            bags = [drives.bag_task(tasks)] if "mcap" in self.settings.save else []
             for plan in map(Plan.of, tasks + bags):
                 if plan and not plan.is_done:
                     self.require_free(plan.path, plan.files, *chain.from_iterable(plan.cameras.values()))
@@ -123,10 +144,23 @@ class Run:
     def inputs(self) -> set[tuple[int, int] | None]:
         return {*map(inode, {self.settings.poses, self.settings.model, *(f.file for f in self.frames)})}
 
-    def remove_partial_files(self) -> None:
-        for folder in {"", *(tasks[0].job.folder for tasks in self.streams)}:
+    def remove_partial_files(self, streams: list[list[Task]]) -> None:
+        for folder in {"", *(tasks[0].job.folder for tasks in streams)}:
             for below in ("", *FOLDERS.values()):
                 ownership.remove_partial_files(self.output / folder / below)
+
+
+def find_tiles(frames: list[Frame], settings: RunSettings) -> dict[Path, list[Path]]:
+    """The files that are streamed in tiles, and their neighbours."""
+    paths = [frame.path for frame in frames if frame.file.lower().endswith((".las", ".laz"))]
+    if not paths:
+        return {}
+    from roadplane import survey
+
+    tiles = survey.select(paths, settings)
+    if tiles and (refused := {"grid", "mcap"} & {*settings.save}):
+        raise FileError(f"{min(tiles)}: a survey in tiles has no {min(refused)}; use --save dtm")
+    return tiles
 
 
 def require_means(settings: RunSettings) -> None:
@@ -136,11 +170,15 @@ def require_means(settings: RunSettings) -> None:
     if settings.model:
         model.load(settings.model)
     if settings.poses == "estimate":
-        import_module("roadplane.detection.odometry").require()
+        odometry.require()
     if "dtm" in settings.save:
-        import_module("roadplane.survey").require_gis()
+        from roadplane.survey import dtm
+
+        dtm.require(settings.cell)
     if "mcap" in settings.save:
-        import_module("roadplane.ros.bag").require()
+        from roadplane.ros import cdr
+
+        cdr.require()
 
 
 def inode(path: Path | str) -> tuple[int, int] | None:

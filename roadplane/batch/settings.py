@@ -41,7 +41,9 @@ class RunSettings(Settings):
         super().__post_init__()
         require(self, poses=TEXT, frames=TEXT, output=NAME, calib=TEXT, scheduler=SCHEDULER)
         require(self, step=whole(1), jobs=whole(0), road_class=YES_OR_NO)
-        require(self, overhead=rules.number(0, 100), **({"cell": rules.number(0, 100)} if self.cell else {}))
+        require(self, overhead=rules.number(0, 100))
+        if self.cell:
+            require(self, cell=rules.number(0, 100))
         kinds = [kind.lower().removeprefix(".") for kind in rules.word_list("save", self.save)]
         for kind in kinds:
             require_choice("save", kind, SAVE_KINDS)
@@ -57,6 +59,10 @@ class RunSettings(Settings):
         """The settings that a result depends on, as JSON gives them back."""
         values = {name: getattr(self, name) for name in (*Settings.__dataclass_fields__, "columns")}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+    def grid(self) -> dict[str, float]:
+        """The options for `Result.grid`."""
+        return {"overhead": self.overhead} | ({"cell": self.cell} if self.cell else {})
 
     def idle(self, flags: dict[str, Any]) -> list[str]:
         """A line for each setting that has no effect, though it was changed or given as a flag."""

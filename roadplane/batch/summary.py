@@ -6,6 +6,7 @@ import numpy as np
 
 from roadplane.detection import Result
 from roadplane.formats.escaping import printable
+from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 
 LABELS = NON_GROUND, ROAD, OTHER_GROUND, INVALID
@@ -16,23 +17,36 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
     """What a scan's JSON reports. `seconds` is the detector's time, without reading or writing."""
     counts = {label: int(np.count_nonzero(result.labels == label)) for label in LABELS[1:]}
     counts[NON_GROUND] = len(result.labels) - sum(counts.values())
-    found = map_figures(result, counts, result.road_score is not None, unit, seconds)
+    found = map_figures(result.plane, result.support, counts, result.road_score is not None, unit, seconds)
     found |= {"scene": result.scene, "up": result.up.tolist()}
     if result.sensor is not None:
         found |= {"sensor": result.sensor.tolist(), "sensor_height": float(result.sensor_height)}
     return found
 
 
-def map_figures(result: Any, counts: Any, split: bool, unit: str, seconds: float) -> dict[str, Any]:
+def map_figures(
+    plane: Plane, support: float, counts: dict[int, int], split: bool, unit: str, seconds: float
+) -> dict[str, Any]:
+    """The same for a map whose z is up, from the `counts` of its labels."""
     rest, road, other, invalid = (counts.get(label, 0) for label in LABELS)
-    valid, plane = rest + road + other, result.plane
-    return (
-        {"points": valid + invalid, "invalid_points": invalid, "plane": [*map(float, plane.coefficients)]}
-        | {"unit": unit, "scene": "map", "up": [0.0, 0.0, 1.0], "sensor": None, "sensor_height": None}
-        | {"pitch": plane.pitch, "roll": plane.roll, "support": float(result.support)}
-        | {"ground_share": (road + other) / valid, "road_share": road / valid if split else None}
-        | {"other_ground_share": other / valid if split else None, "time_ms": round(seconds * 1000, 3)}
-    )
+    valid = rest + road + other
+    return {
+        "points": valid + invalid,
+        "invalid_points": invalid,
+        "plane": [float(number) for number in plane.coefficients],
+        "unit": unit,
+        "scene": "map",
+        "up": [0.0, 0.0, 1.0],
+        "sensor": None,
+        "sensor_height": None,
+        "pitch": plane.pitch,
+        "roll": plane.roll,
+        "support": float(support),
+        "ground_share": (road + other) / valid,
+        "road_share": road / valid if split else None,
+        "other_ground_share": other / valid if split else None,
+        "time_ms": round(seconds * 1000, 3),
+    }
 
 
 def describe(name: str, found: dict[str, Any]) -> str:
@@ -82,10 +96,17 @@ def describe_run(overview: dict[str, Any], skipped: int, seconds: float) -> str:
     counts = {"done": scans - failed - skipped, "already up to date": skipped, "failed": failed}
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
     title = f"{scans:,} scan{'s' * (scans != 1)} in {seconds:.1f} s: {states}"
-    lines, drives = [title], [drive for drive in overview["drives"] if drive["spread"]]
-    for drive in drives if 1 < len(drives) <= MOST_DRIVES else [overview] * bool(overview["spread"]):
-        which = printable(f" of {drive['path']} {drive['topic'] or ''}".rstrip()) if "path" in drive else ""
-        pairs = zip(pose(**drive["mounting"]).items(), pose(**drive["spread"]).values(), strict=True)
-        rows = {name: f"{value}, spread {spread}" for (name, value), spread in pairs}
-        lines.append(listing(f"Mounting{which}, as the median over the scans:", rows))
-    return "\n".join(lines)
+    blocks, drives = [title], [drive for drive in overview["drives"] if drive["spread"]]
+    if 1 < len(drives) <= MOST_DRIVES:
+        for drive in drives:
+            name = printable(f"{drive['path']} {drive['topic'] or ''}".rstrip())
+            blocks.append(describe_mounting(f"Mounting of {name}", drive))
+    elif overview["spread"]:
+        blocks.append(describe_mounting("Mounting", overview))
+    return "\n".join(blocks)
+
+
+def describe_mounting(title: str, found: dict[str, Any]) -> str:
+    middle, spread = pose(**found["mounting"]), pose(**found["spread"])
+    rows = {name: f"{middle[name]}, spread {spread[name]}" for name in middle}
+    return listing(f"{title}, as the median over the scans:", rows)

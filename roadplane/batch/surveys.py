@@ -8,7 +8,7 @@ from typing import Any
 
 from roadplane import survey
 from roadplane.batch import outputs, summary
-from roadplane.batch.task import Outcome, Plan, Task, attempt, conclude, finish
+from roadplane.batch.task import Outcome, Plan, Task, attempt, conclude
 from roadplane.batch.workers import ordered_map
 
 
@@ -21,9 +21,11 @@ def classify(tasks: list[Task], others: list[Path]) -> Iterator[tuple[Task, Outc
         return ordered_map(function, items, len(items), settings.jobs, settings.scheduler, chunk=1)
 
     paths, scratch = [task.frame.path for task in todo.values()], Path(settings.output)
-    with closing(survey.classify(paths, others, settings, scratch, mapper, job.trajectory, True)) as results:
+    results = survey.classify(paths, others, settings, scratch, mapper, job.trajectory, progress=True)
+    with closing(results):
         for task in tasks:
-            yield task, attempt(task, partial(save_result, next(results)[1]) if task.name in todo else finish)
+            work = partial(save_result, next(results)[1]) if task.name in todo else None
+            yield task, attempt(task, work)
 
 
 def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> Outcome:
@@ -38,5 +40,7 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
             scan, result = whole()
             outputs.save(kind, path, scan, result, settings, str(task.frame), plan.cameras[kind])
 
-    figures = summary.map_figures(done, done.counts, done.is_split, done.unit, done.seconds)
+    figures = summary.map_figures(
+        done.plane, done.support, done.counts, done.is_split, done.unit, done.seconds
+    )
     return conclude(task, plan, figures | {"stamp": None, "frame_id": None}, write)

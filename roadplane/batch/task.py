@@ -6,23 +6,27 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from roadplane import formats
+import numpy as np
+from numpy.typing import NDArray
+
 from roadplane.batch import outputs, ownership
-from roadplane.batch.frames import Frame
+from roadplane.batch.frames import Frame, stamp
 from roadplane.batch.ownership import Record
 from roadplane.batch.settings import RunSettings
 from roadplane.batch.summary import figures
 from roadplane.datasets import kitti
 from roadplane.detection import Result, detect
 from roadplane.errors import FileError, RoadplaneError
+from roadplane.scan import Scan
 from roadplane.version import __version__
 
 FORMAT = {"format": "roadplane-scan", "format_version": 1}
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later scan would fail in the same way
+
+Pose = NDArray[np.float64]
 
 
 class Job(NamedTuple):
@@ -33,8 +37,9 @@ class Job(NamedTuple):
     code: str
     start: str  # the folder that the user's paths are relative to, since a cluster's workers start elsewhere
     source: str  # the drive's real path
+    drive_name: str
     folder: str  # where its outputs go, below the output folder
-    trajectory: Any = None  # a vehicle's path through a map
+    trajectory: NDArray[np.float64] | None = None  # a vehicle's path through a map
 
 
 class Task(NamedTuple):
@@ -42,7 +47,7 @@ class Task(NamedTuple):
     frame: Frame
     name: str
     context: str = ""  # a digest of what else its result depends on: earlier scans and poses, or neighbours
-    pose: Any = None
+    pose: Pose | None = None
     is_bag: bool = False
 
 
@@ -56,36 +61,25 @@ class Plan:
     """What a task has left to do, by its record in the output folder. Paths are taken from `start`."""
 
     def __init__(self, task: Task, start: str = "") -> None:
+        if task.frame.problem:
+            raise FileError(task.frame.problem)
         job, settings = task.job, task.job.settings
-        self.frame = frame = replace(task.frame, file=os.path.join(start, task.frame.file))  # noqa: PTH118
+        self.frame = task.frame.under(start)
         self.path = Path(start, settings.output, job.folder, f"{task.name}.json")
-        self.heading: Record = FORMAT | {"version": __version__, "code": job.code}
-        if frame.problem:
-            raise FileError(frame.problem)
-        source: Record = {"path": job.source, "topic": frame.topic, "index": frame.index}
-        if frame.index is None:
-            source = {"path": os.path.join(job.source, str(frame.member))}  # noqa: PTH118
-        self.heading |= {"settings": settings.recorded(), "input": source | {"stamp": stamp(frame.file)}}
-        self.heading |= {"timestamp": frame.timestamp, "context": task.context}
-        self.old = old = ownership.read(self.path)
-        is_current = not job.force and self.heading.items() <= old.items()
-        self.same = is_current and old.get("digest") == ownership.seal(old)
+        self.heading = heading_of(task, self.frame.stamp())
+        self.old = ownership.read(self.path)
+        self.is_current = (
+            not job.force
+            and self.heading.items() <= self.old.items()
+            and self.old.get("digest") == ownership.seal(self.old)
+        )
         calib = settings.calib and str(Path(start, settings.calib))
-        self.cameras = {kind: outputs.camera_files(kind, frame, calib) for kind in settings.save}
-        self.missing: dict[str, dict[str, Any]] = {}
-        """The entry in the record of each output to be written."""
-        for kind in (kind for kind in settings.save if kind != "json" and (kind == "mcap") == task.is_bag):
-            entry: dict[str, Any] = {"file": outputs.file_name(kind, task.name, frame)}
-            if sources := [file for path in self.cameras[kind] for file in kitti.calibration_files(path)]:
-                entry["camera"] = [*map(stamp, sources)]
-            entry |= {name: getattr(settings, name) for name in outputs.OPTIONS.get(kind, ())}
-            with suppress(LookupError, OSError):  # one of the same size stays, even if the user has edited it
-                listed, size = old["outputs"][kind], (self.path.parent / entry["file"]).stat().st_size
-                if self.same and listed == entry | {"bytes": size, "digest": listed["digest"]}:
-                    continue
-            self.missing[kind] = entry
+        self.cameras = {kind: outputs.camera_files(kind, self.frame, calib) for kind in settings.save}
+        kinds = ["mcap"] if task.is_bag else [kind for kind in settings.save if kind not in ("json", "mcap")]
+        entries = {kind: self.entry(kind, task) for kind in kinds}
+        self.missing = {kind: entry for kind, entry in entries.items() if not self.is_saved(kind, entry)}
         self.files = [entry["file"] for entry in self.missing.values()]
-        self.is_done = self.same and not self.missing
+        self.is_done = self.is_current and not self.missing
 
     @classmethod
     def of(cls, task: Task, start: str = "") -> "Plan | None":
@@ -94,29 +88,63 @@ class Plan:
             return cls(task, start)
         return None
 
-    def outputs(self) -> dict[str, dict[str, Any]]:
+    def entry(self, kind: str, task: Task) -> Record:
+        """How the record lists one output: its file, and what it depends on besides the result."""
+        entry: Record = {"file": outputs.file_name(kind, task.name, self.frame)}
+        if sources := [file for path in self.cameras[kind] for file in kitti.calibration_files(path)]:
+            entry["camera"] = [stamp(file) for file in sources]
+        return entry | {name: getattr(task.job.settings, name) for name in outputs.OPTIONS.get(kind, ())}
+
+    def is_saved(self, kind: str, entry: Record) -> bool:
+        """A file of the listed size stays, even if the user has edited it."""
+        if self.is_current:
+            with suppress(LookupError, OSError):
+                listed, size = self.old["outputs"][kind], (self.path.parent / entry["file"]).stat().st_size
+                return bool(listed == entry | {"bytes": size, "digest": listed["digest"]})
+        return False
+
+    def outputs(self) -> dict[str, Record]:
         """Files from other settings stay listed, without a size, so that they are still known as ours."""
         kept = {}
         for kind, entry in self.old.get("outputs", {}).items():
             if "digest" in entry or ownership.is_intact(self.path, entry):
                 digest = entry.get("digest") or ownership.digest(self.path.parent / entry["file"])
-                kept[kind] = entry if self.same else {"file": entry["file"], "digest": digest}
+                kept[kind] = entry if self.is_current else {"file": entry["file"], "digest": digest}
         return dict(sorted((kept | self.missing).items()))
+
+
+def heading_of(task: Task, input_stamp: list[int]) -> Record:
+    """The part of a record that says what its result was made from."""
+    job, frame = task.job, task.frame
+    source: Record
+    if frame.index is None:
+        source = {"path": os.path.join(job.source, str(frame.member))}  # noqa: PTH118
+    else:
+        source = {"path": job.source, "topic": frame.topic, "index": frame.index}
+    return FORMAT | {
+        "version": __version__,
+        "code": job.code,
+        "settings": job.settings.recorded(),
+        "input": source | {"stamp": input_stamp},
+        "timestamp": frame.timestamp,
+        "context": task.context,
+    }
 
 
 def attempt(task: Task, work: Callable[[Task, Plan], Outcome] | None = None) -> Outcome:
     """Do a task. Only a full disk raises: any other failure is the one scan's."""
-    file = Path(task.job.start, task.frame.file)
     try:
         return (work or finish)(task, Plan(task, task.job.start))
     except (RoadplaneError, OSError) as error:
         if getattr(error.__cause__ or error, "errno", None) in FULL_DISK:
             raise
-        cause = f"{error.filename}: cannot read: {error.strerror}" if isinstance(error, OSError) else error
-        cause = str(cause).removeprefix(f"{file}: ")
+        cause = str(error)
+        if isinstance(error, OSError):
+            cause = f"{error.filename}: cannot read: {error.strerror}"
+        cause = cause.removeprefix(f"{Path(task.job.start, task.frame.file)}: ")
     except Exception as error:  # a fault in roadplane or a library must not cost a drive its other scans
         cause = f"unexpected {type(error).__name__}: {error}"
-    return Outcome(error=" ".join(str(cause).split()))
+    return Outcome(error=" ".join(cause.split()))
 
 
 def timed(find: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
@@ -124,12 +152,18 @@ def timed(find: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
     return find(*arguments), time.perf_counter() - started
 
 
-def finish(task: Task, plan: Plan, find: Any = None, regardless: bool = False) -> Outcome:
+def finish(
+    task: Task,
+    plan: Plan,
+    find: Callable[[Scan], tuple[Result, float]] | None = None,
+    regardless: bool = False,
+) -> Outcome:
     """`find` takes the place of a timed `detect`, and with `regardless` runs even if nothing is missing."""
     settings, name = task.job.settings, str(task.frame)
     if regardless or not plan.is_done:
         scan = plan.frame.load(settings.columns)
-        scan = replace(scan, unit=unit if (unit := settings.unit_of(scan)) != "m" else None)
+        unit = settings.unit_of(scan)
+        scan = replace(scan, unit=None if unit == "m" else unit)
         result, seconds = find(scan) if find else timed(detect, scan, settings)
     if plan.is_done:
         return Outcome(plan.old | {"scan": name}, skipped=True)
@@ -137,11 +171,12 @@ def finish(task: Task, plan: Plan, find: Any = None, regardless: bool = False) -
     def write(kind: str, path: Path) -> None:
         outputs.save(kind, path, scan, result, settings, name, plan.cameras[kind])
 
-    found = figures(result, unit, seconds)
-    return conclude(task, plan, found | {"stamp": scan.stamp, "frame_id": scan.frame_id}, write)
+    found = figures(result, unit, seconds) | {"stamp": scan.stamp, "frame_id": scan.frame_id}
+    return conclude(task, plan, found, write)
 
 
 def conclude(task: Task, plan: Plan, found: Record, write: Callable[[str, Path], None]) -> Outcome:
+    """Write the missing outputs, and the record of what was `found`."""
     record = {"scan": str(task.frame)} | found | plan.heading | {"outputs": plan.outputs()}
     if not task.job.force:  # again, since a long run leaves time for files to arrive
         ownership.require_ours(plan.path, plan.files)
@@ -149,14 +184,3 @@ def conclude(task: Task, plan: Plan, found: Record, write: Callable[[str, Path],
         for kind, entry in plan.missing.items():
             write(kind, plan.path.parent / entry["file"])
     return Outcome(record)
-
-
-def stamp(path: Path | str) -> list[int]:
-    """Changes whenever the file or bag does, even by a copy that keeps size and date. Empty if missing."""
-    files: Any = [path]
-    with suppress(OSError):
-        if formats.is_bag(Path(path)):  # which may be hundreds of files
-            files = import_module("roadplane.formats.bag").files_of(Path(path))
-        numbers = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in map(os.stat, files)]
-        return [*map(sum, zip(*numbers, strict=True))]
-    return []

@@ -117,9 +117,8 @@ def find_image(scan: Path) -> Path | None:
     return first_file(*(drive / f / f"{scan.stem}{suffix}" for f in folders for suffix in (".png", ".jpg")))
 
 
-def find_poses(given: Path, scans: Path, may_take_given: bool) -> Path:
+def find_poses(given: Path, drive: Path, may_take_given: bool) -> Path:
     """A drive's pose file: `given`, the one of that name in the drive, or the drive's own in that folder."""
-    drive = drive_folder(scans) or scans
     if given.is_dir():
         return given / f"{drive.stem if drive.is_file() else drive.name}.txt"
     own = first_file(drive / given) if not given.is_absolute() else None

@@ -26,11 +26,6 @@ class Entry(NamedTuple):
     messages: dict[str, bytes]
 
 
-def require() -> None:
-    """Raise unless a bag can be written."""
-    cdr.require()
-
-
 def encode(
     scan: Scan,
     result: Result | RoadplaneError,

@@ -2,9 +2,9 @@
 
 from roadplane.survey import systems
 from roadplane.survey.classified import STREAMED, Classified
-from roadplane.survey.dtm import require_gis, save_dtm
+from roadplane.survey.dtm import save_dtm
 from roadplane.survey.files import select
 from roadplane.survey.road import with_road
 from roadplane.survey.run import classify
 
-__all__ = ["STREAMED", "Classified", "classify", "require_gis", "save_dtm", "select", "systems", "with_road"]
+__all__ = ["STREAMED", "Classified", "classify", "save_dtm", "select", "systems", "with_road"]

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -98,12 +99,14 @@ class Grid(NamedTuple):
     void: float
 
 
-def require_gis() -> Any:
-    try:
-        import rasterio
-    except ImportError as error:
-        raise RoadplaneError("a terrain model needs the gis extra: pip install 'roadplane[gis]'") from error
-    return rasterio
+def require(cell: float) -> None:
+    """Raise unless a model with cells of this many metres can be written."""
+    if not find_spec("rasterio"):
+        raise RoadplaneError("a terrain model needs the gis extra: pip install 'roadplane[gis]'")
+    if cell and not SMALLEST_CELL <= cell <= LARGEST_CELL:
+        raise SettingsError(
+            f"a terrain model's cell must be {SMALLEST_CELL} to {LARGEST_CELL:g} m, not {cell:g}"
+        )
 
 
 def save_dtm(path: Path, scan: Scan, result: Result, cell: float = 0.0) -> None:
@@ -130,11 +133,9 @@ def write(
     scratch: Path | None = None,
 ) -> None:
     """`header` is the LAS input's, or None. The file's units are the input's, that of z included."""
-    rasterio = require_gis()
-    if cell and not SMALLEST_CELL <= cell <= LARGEST_CELL:
-        raise SettingsError(
-            f"a terrain model's cell must be {SMALLEST_CELL} to {LARGEST_CELL:g} m, not {cell:g}"
-        )
+    require(cell)
+    import rasterio
+
     size = cell / metres or round_size(spacing / metres)
     grid, blocks = _lay_out(list(ground.extents()), size * metres, max(VOID, VOID_GAPS * spacing))
     system = systems.of(header)

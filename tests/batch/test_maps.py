@@ -73,3 +73,9 @@ def test_a_maps_road_needs_the_vehicles_path(desk):
     desk.file("other/map.npy", Path("map.npy").read_bytes())  # maps in several folders share one path
     records = desk.records("map.npy", "other", "--scene", "map", "--poses", "path.txt", "--save", "json")
     assert [record["road_share"] > 0.1 for record in records] == [True, True]
+
+
+def test_a_cell_too_fine_for_a_terrain_model_is_refused_before_any_work(desk):
+    tile("s/a.las", 0)
+    assert "cell must be" in desk.detect("s", "--save", "dtm", "--cell", "0.01", code=2).stderr
+    assert not OUT.exists()
