@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadplane import formats
 from roadplane.batch.frames import Frame
@@ -14,8 +12,10 @@ from roadplane.batch.settings import RunSettings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import kitti
 from roadplane.detection import Labelling, Result
+from roadplane.display.colours import label_colours
 from roadplane.errors import FileError
 from roadplane.files import atomic_write
+from roadplane.formats.annotation import with_result
 from roadplane.labels import NON_GROUND
 from roadplane.scan import Scan
 
@@ -68,15 +68,18 @@ def save(
     camera: Sequence[Path] = (),
 ) -> None:
     """Write one file, atomically. `scan.unit` is the one that the detector used."""
-    unit, split, settings = scan.unit or "m", result.road_score is not None, settings or RunSettings()
+    settings = settings or RunSettings()
+    unit, split = scan.unit or "m", result.road_score is not None
     match kind:
         case "ply" | "pcd" | "npy":
-            formats.write(path, with_result(scan, result, coloured=kind == "ply"))
+            colours = label_colours(result.labels) if kind == "ply" else None
+            formats.write(path, with_result(scan, result.labels, result.height, result.road_score, colours))
         case "las" | "laz":
             from roadplane.formats import las
 
             road = result.road if settings.road_class and split else None
-            formats.write(path, las.classified(with_result(scan, result), result.ground, road))
+            labelled = with_result(scan, result.labels, result.height, result.road_score)
+            formats.write(path, las.classified(labelled, result.ground, road))
         case "label":
             from roadplane.formats import label
 
@@ -93,12 +96,12 @@ def save(
             with atomic_write(path) as file:
                 np.savez_compressed(file, **vars(grid))
         case "edges" if isinstance(result, Result):
-            from roadplane.formats import geojson
+            from roadplane.formats import geojson, las
             from roadplane.survey import systems
 
             if not split:
                 raise FileError("a map's road, and so its edges, are found only with --poses")
-            geojson.write(path, result.edges, systems.of(scan.source and scan.source.layout))
+            geojson.write(path, result.edges, systems.of(las.header_of(scan)))
         case "dtm" if isinstance(result, Result):
             from roadplane.survey import save_dtm
 
@@ -110,15 +113,3 @@ def save(
             with suppress(FileError, IndexError):  # odometry's image downloads have a calib.txt with no Tr
                 projection, image = kitti.read_calibration(camera[0]).to_image, camera[1]
             pictures.save(path, scan.points, result, title, image, projection, unit)
-
-
-def with_result(scan: Scan, result: Labelling, coloured: bool = False) -> Scan:
-    """The scan with `label`, `height` and, where the ground was split, `road_score` among its fields."""
-    fields: dict[str, NDArray[Any]] = {"label": result.labels, "height": result.height}
-    if result.road_score is not None:
-        fields["road_score"] = result.road_score
-    if coloured:
-        from roadplane.display.colours import label_colours
-
-        fields |= zip(("red", "green", "blue"), label_colours(result.labels).T, strict=True)
-    return formats.annotated(scan, fields, is_result=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from roadplane.config import UNITS
 from roadplane.formats.columns import free_name
 from roadplane.scan import Scan
 
@@ -30,6 +31,22 @@ def annotated(scan: Scan, new: Mapping[str, NDArray[Any]], *, is_result: bool = 
     return replace(scan, fields=fields | dict(new), added=added)
 
 
+def with_result(
+    scan: Scan,
+    labels: NDArray[Any],
+    height: NDArray[Any],
+    road_score: NDArray[Any] | None,
+    colours: NDArray[Any] | None = None,
+) -> Scan:
+    """The scan with the fields of a saved result. `colours` is (N, 3)."""
+    fields = {"label": labels, "height": height}
+    if road_score is not None:
+        fields["road_score"] = road_score
+    if colours is not None:
+        fields |= zip(("red", "green", "blue"), colours.T, strict=True)
+    return annotated(scan, fields, is_result=True)
+
+
 def notes_of(scan: Scan) -> list[str]:
     """What the scan states that its format has no place for."""
     stated = {key: value for key in _NOTED if (value := getattr(scan, key))}
@@ -42,6 +59,6 @@ def noted(scan: Scan, comments: Iterable[str]) -> Scan:
         with suppress(ValueError, TypeError, AttributeError):
             stated: Any = json.loads(comment[len(NOTE) :]) if comment.startswith(NOTE) else {}
             added = tuple(stated.get("added", ()))
-            if stated and {*added} <= {*scan.fields} and stated.get("unit", "m") in ("m", "cm", "mm", "ft"):
+            if stated and {*added} <= {*scan.fields} and stated.get("unit", "m") in UNITS:
                 return replace(scan, **{key: stated.get(key) for key in _NOTED[1:]}, added=added)
     return scan

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.errors import DataError
-from roadplane.formats.reading import bytes_left, check_length
+from roadplane.formats.reading import bytes_left, check_length, more_than_claimed
 
 _BLOCK_ROWS = 65_536  # bounds the memory that text takes
 
@@ -30,7 +30,7 @@ def read_rows(file: io.BufferedReader, record: np.dtype[Any], count: int, *, las
             raise DataError(f"cut short: it claims {count:,} points, but has {start + len(lines):,}")
         _fill(block, _parse(lines, wide, width, start))
     if last and next(rows, None) is not None:
-        raise DataError(f"holds more rows than the {count:,} points that its header claims")
+        raise more_than_claimed(count)
     return records
 
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from io import BufferedReader
+from io import SEEK_END, BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,15 +19,14 @@ from roadplane.files import atomic_write
 from roadplane.formats import suffix
 from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.escaping import one_line
-from roadplane.formats.packing import Table, pack, unpack
-from roadplane.formats.reading import blaming_the_file, bytes_left, check_length, opened
+from roadplane.formats.packing import NUMBER_TYPES, Table, pack, unpack
+from roadplane.formats.reading import blaming_the_file, bytes_left, check_length, more_than_claimed, opened
 from roadplane.scan import AXES, Scan, Source, as_scan, check_count
 from roadplane.version import __version__
 
 UNCLASSIFIED, GROUND, ROAD_SURFACE = 1, 2, 11
 NOISE = (7, 18)
 
-_EXTRA_TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 _MAX_EXTRA_COLUMNS = 341  # as many 192-byte descriptions as one variable-length record holds
 _STORED_AXES = ("X", "Y", "Z")
 _COLOURS = ("red", "green", "blue")
@@ -36,6 +35,7 @@ _WITHHELD_NOTE = "roadplane-withheld-v1 points have no coordinates"
 _MODEL, _LINEAR_UNIT, _VERTICAL_SYSTEM, _VERTICAL_UNIT = 1024, 3076, 4096, 4099  # GeoTIFF's keys
 _FINEST_SCALE = 1e-4  # a tenth of a millimetre, finer than any LiDAR
 _LARGEST_STORED = 2**31 - 1
+_UNEVEN_CHUNKS = (0, 2**32 - 1)  # in place of a LAZ chunk's number of points
 _BLOCK_POINTS = 250_000  # unpacked at a time, so that a false count fails before much is allocated
 # Not the parallel one: whole drives already use every core, and its threads do not survive a fork.
 _BACKEND = laspy.LazBackend.Lazrs
@@ -65,37 +65,61 @@ def check_sizes(file: BufferedReader) -> None:
     if not head.startswith(b"LASF"):
         raise DataError("not a LAS or LAZ file: it does not start with 'LASF'")
 
-    def number(at: int, length: int) -> int:
-        file.seek(min(at, size))
-        return int.from_bytes(file.read(length), "little")
-
     start, records, point_format, point_bytes, count = struct.unpack_from("<IIBHI", head, 96)
-    late_start, late_records, count = struct.unpack_from("<QIQ", head, 235) if head[25] > 3 else (0, 0, count)
-    end = last = late_start if late_records else size  # version 1.4 may have records after the points
+    minor_version, late_start, late_records = head[25], 0, 0
+    if minor_version > 3:  # which has a wider count, and may have records after the points
+        late_start, late_records, count = struct.unpack_from("<QIQ", head, 235)
+    end = last = late_start if late_records else size
     for _ in range(min(late_records, size // 60 + 1)):
-        last += 60 + number(last + 20, 8)
+        last += 60 + _number_at(file, last + 20, 8)
     if not 54 * records < start <= end <= last <= size or not point_bytes:
         raise DataError("cut short or damaged: the header describes more than the file holds")
     if point_format < 128:
         check_length(count, point_bytes, end - start, limited=False)
-        spare, has_waveforms = end - start - count * point_bytes, head[25] >= 3 and any(head[227:235])
+        spare, has_waveforms = end - start - count * point_bytes, minor_version >= 3 and any(head[227:235])
         if spare and spare % point_bytes == 0 and not has_waveforms:
-            raise DataError(f"holds more data than the {count:,} points that its header claims")
-    elif count:  # compressed, with a table of chunks; a writer that could not seek put its offset last
-        table = number(size - 8, 8) if number(start, 8) == 2**64 - 1 else number(start, 8)
-        if not start < table <= size - 8 or number(table + 4, 4) > table - start:
-            raise DataError("cut short or damaged: its compressed points end early")
-        file.seek(0)
-        described = laspy.LasHeader.read_from(file).vlrs.get("LasZipVlr")[0].record_data
-        if sum(size for _, size, _ in struct.iter_unpack("<HHH", described[34:])) != point_bytes:
-            raise DataError("damaged: its header and its compression disagree on the size of a point")
+            raise more_than_claimed(count)
+    elif count:
+        _check_compressed(file, start, count, point_bytes)
     file.seek(0)
+
+
+def _check_compressed(file: BufferedReader, start: int, count: int, point_bytes: int) -> None:
+    """LAZ keeps its points in chunks, with a table of those after them."""
+    size, table = file.seek(0, SEEK_END), _number_at(file, start, 8)
+    if table == 2**64 - 1:  # a writer that could not seek put the table's offset last
+        table = _number_at(file, size - 8, 8)
+    chunks = _number_at(file, table + 4, 4)
+    if not start < table <= size - 8 or chunks > table - start:
+        raise DataError("cut short or damaged: its compressed points end early")
+    file.seek(0)
+    described = laspy.LasHeader.read_from(file).vlrs.get("LasZipVlr")[0].record_data
+    if sum(length for _, length, _ in struct.iter_unpack("<HHH", described[34:])) != point_bytes:
+        raise DataError("damaged: its header and its compression disagree on the size of a point")
+    (chunk_points,) = struct.unpack_from("<I", described, 12)
+    if chunk_points not in _UNEVEN_CHUNKS and (chunks - 1) * chunk_points > count:  # the last may be empty
+        raise more_than_claimed(count)
+
+
+def _number_at(file: BufferedReader, offset: int, length: int) -> int:
+    """Zero beyond the file's end."""
+    file.seek(min(offset, file.seek(0, SEEK_END)))
+    return int.from_bytes(file.read(length), "little")
+
+
+def projection_records(header: Any) -> list[Any]:
+    """Those that state the coordinate system."""
+    return [record for record in (*header.vlrs, *(header.evlrs or ())) if record.user_id == "LASF_Projection"]
+
+
+def header_of(scan: Scan) -> Any:
+    """That of the LAS file that the scan came from, or None."""
+    return scan.source.layout if scan.source and isinstance(scan.source.layout, laspy.LasHeader) else None
 
 
 def units(header: Any) -> tuple[str | None, float]:
     """The unit of x and y that the coordinate system states, and the factor that brings z into it."""
-    records = [*header.vlrs, *(header.evlrs or ())]
-    if not any(record.user_id == "LASF_Projection" for record in records):
+    if not (records := projection_records(header)):
         return None, 1.0
     import pyproj
 
@@ -139,14 +163,15 @@ def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
 def encode(scan: Scan, path: Path) -> tuple[Any, Any]:
     """The header and the stored records of a scan that is to go to `path`."""
     scan = as_scan(scan)
-    original = scan.source.layout if scan.source else None
-    inherited = isinstance(original, laspy.LasHeader)
+    original = header_of(scan)
+    inherited = original is not None
     header = _inherited_header(original) if inherited else _new_header(scan)
-    stored, blank = _stored_points(scan.points / (1, 1, units(header)[1]), header, keep_grid=inherited)
+    unit, z_factor = units(header)
+    stored, blank = _stored_points(scan.points / (1, 1, z_factor), header, keep_grid=inherited)
     columns, notes = _arrange(scan.fields, header, path)
     if not inherited and (packed := _packed_colour(scan.fields)) is not None:
         columns |= {name: (packed >> 16 - 8 * n & 255) * 257 for n, name in enumerate(_COLOURS)}
-    notes += notes_of(replace(scan, unit=None) if inherited and units(header)[0] else scan)
+    notes += notes_of(replace(scan, unit=None) if unit else scan)
     if blank.any():
         columns["withheld"] = blank | columns.get("withheld", np.zeros_like(blank)).astype(bool)
         notes.append(_WITHHELD_NOTE)
@@ -268,7 +293,7 @@ def _arrange(fields: Table, header: Any, path: Path) -> tuple[Table, list[str]]:
     reserved = {*point_format.dimension_names, *point_format.dtype().names, *AXES}
     reserved.update(laspy.point.dims.OLD_LASPY_NAMES)
     rest = {name: values for name, values in fields.items() if name not in fitting}
-    extra, notes = pack(rest, _EXTRA_TYPES, reserved=reserved)
+    extra, notes = pack(rest, NUMBER_TYPES, reserved=reserved)
     if len(extra) + len(list(point_format.extra_dimension_names)) > _MAX_EXTRA_COLUMNS:
         raise FileError(f"{path}: LAS has room for {_MAX_EXTRA_COLUMNS} extra values a point; use .ply")
     if extra:

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from roadplane.errors import DataError
 
 NOTE = "roadplane-field-v1 "
+NUMBER_TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
+"""Those that PCD and LAS hold."""
 # LAS allows a name 32 bytes, and a stem may gain two numbers. A lone "_" is padding in PCD.
 _STEM_LENGTH = 24
 _PLAIN_NAME = re.compile(r"(?!_$)\w{1,32}", re.ASCII)

@@ -18,12 +18,19 @@ from roadplane.files import atomic_write
 from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.ascii_body import read_rows
 from roadplane.formats.columns import MAX_COLUMNS, distinct
-from roadplane.formats.packing import pack, unpack
-from roadplane.formats.reading import bytes_left, header_lines, opened, read_records, whole_number
+from roadplane.formats.packing import NUMBER_TYPES, pack, unpack
+from roadplane.formats.reading import (
+    bytes_left,
+    header_lines,
+    more_than_claimed,
+    opened,
+    read_records,
+    whole_number,
+)
 from roadplane.formats.records import record_type, scan_columns, write_records
+from roadplane.geometry import rotations_of
 from roadplane.scan import Scan, check_count, from_columns
 
-_TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 _KEYS = {"VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA"}
 _PADDING = "\n"  # starts the name that a field "_" is given; no name in a header can
 _NO_VIEWPOINT = "0 0 0 1 0 0 0"
@@ -51,7 +58,7 @@ def read(path: Path) -> Scan:
 
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
-    columns, notes = pack(scan_columns(scan, own_names=own_names), _TYPES, rows=True)
+    columns, notes = pack(scan_columns(scan, own_names=own_names), NUMBER_TYPES, rows=True)
     if "label" in scan.added:  # PCL's PointXYZL takes no other type
         columns["label"] = columns["label"].astype(np.uint32)
     count = len(scan.points)
@@ -105,7 +112,7 @@ def _record(header: dict[str, list[str]]) -> np.dtype[Any]:
         raise DataError(f"the header claims {sum(widths):,} values a point; the limit is {MAX_COLUMNS:,}")
     fields = []
     for name, unique, size, kind, width in zip(names, distinct(names), sizes, kinds, widths, strict=True):
-        if kind.lower() + size not in _TYPES:
+        if kind.lower() + size not in NUMBER_TYPES:
             raise DataError(f"field {name!r} has the unknown TYPE {kind[:9]!r} of SIZE {size[:9]!r}")
         if width:
             stored = f"<{kind.lower()}{size}", (width,) if width > 1 else ()
@@ -127,14 +134,14 @@ def _layout(header: dict[str, list[str]]) -> _Layout:
 def _pose(viewpoint: str) -> NDArray[np.float64] | None:
     """From a place and a quaternion. None for the one that writers put where they know of none."""
     try:
-        *place, w, x, y, z = numbers = [float(word) for word in viewpoint.split()]
-        if numbers == [0, 0, 0, 1, 0, 0, 0] or not any(numbers):
-            return None
-        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        turn = np.eye(3) + 2 * (w * cross + cross @ cross) / (w * w + x * x + y * y + z * z or 1)
-        return np.asarray_chkfinite(np.vstack([np.column_stack([turn, place]), (0, 0, 0, 1)]), np.float64)
+        numbers = np.asarray_chkfinite(viewpoint.split(), np.float64).reshape(7)
     except ValueError:
         raise DataError(f"the header's VIEWPOINT is {viewpoint[:60]!r}, not seven numbers") from None
+    if numbers.tolist() == [0, 0, 0, 1, 0, 0, 0] or not numbers.any():
+        return None
+    pose, quaternion = np.eye(4), np.roll(numbers[3:], -1)  # PCD has w first
+    pose[:3, :3], pose[:3, 3] = rotations_of(quaternion / (np.linalg.norm(quaternion) or 1)), numbers[:3]
+    return pose
 
 
 def _unpadded(record: np.dtype[Any]) -> np.dtype[Any]:
@@ -155,7 +162,7 @@ def _read_binary(file: BufferedReader, record: np.dtype[Any], count: int) -> Any
     records = read_records(file, record, count)
     # PCL rounds a file up with zeros, so only other bytes are points that the header left out.
     if bytes_left(file) >= records.itemsize and file.read(1 << 16).strip(b"\0\r\n"):
-        raise DataError(f"holds more data than the {count:,} points that its header claims")
+        raise more_than_claimed(count)
     return records
 
 

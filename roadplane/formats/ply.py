@@ -12,7 +12,14 @@ from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.ascii_body import read_rows
 from roadplane.formats.columns import MAX_COLUMNS, distinct
 from roadplane.formats.packing import Table, pack, unpack
-from roadplane.formats.reading import bytes_left, header_lines, opened, read_records, whole_number
+from roadplane.formats.reading import (
+    bytes_left,
+    header_lines,
+    more_than_claimed,
+    opened,
+    read_records,
+    whole_number,
+)
 from roadplane.formats.records import record_type, scan_columns, write_records
 from roadplane.scan import Scan, from_columns
 
@@ -122,7 +129,7 @@ def _read_element(file: BufferedReader, element: _Element, is_ascii: bool, *, la
     else:
         records = read_records(file, np.dtype(parts), element.rows)
         if last and bytes_left(file) >= records.itemsize:
-            raise DataError(f"holds more data than the {element.rows:,} points that its header claims")
+            raise more_than_claimed(element.rows)
     for name, length in zip(names, lengths, strict=True):
         if name + "\n" in (records.dtype.names or ()) and (records[name + "\n"] != length).any():
             raise DataError(f"the list {name!r} varies in length, which may be only after the points")

@@ -11,7 +11,7 @@ from roadplane.errors import DataError, FileError
 from roadplane.files import atomic_write
 from roadplane.formats import suffix
 from roadplane.formats.reading import bytes_left, opened, read_records
-from roadplane.formats.records import scan_columns, write_records
+from roadplane.formats.records import fits_float32, scan_columns, write_records
 from roadplane.scan import AXES, Scan, Source, check_count, from_records
 
 KITTI = np.dtype([(name, "<f4") for name in (*AXES, "intensity")])
@@ -29,7 +29,6 @@ _MOST_BEAMS = 1024
 # Sizes that a coordinate has in any unit. Three in four random bit patterns fall outside.
 _SMALLEST, _LARGEST = 1e-12, 1e11
 _MOST_IMPLAUSIBLE = 0.15  # share of a sample
-_FLOAT32_REACH = 2**14  # metres within which float32 keeps a millimetre
 _HINT = "name a point's values with --columns, as in x,y,z,intensity,ring"
 
 
@@ -60,7 +59,7 @@ def write(path: Path, scan: Scan) -> None:
     columns = scan_columns(scan)
     if lost := [name for name in columns if name not in (record.names or ())]:
         raise FileError(f"{path}: this format has no room for {', '.join(lost)}; use .pcd, .ply or .npy")
-    if scan.points.itemsize > 4 and (np.abs(scan.points[np.isfinite(scan.points)]) > _FLOAT32_REACH).any():
+    if not fits_float32(scan.points):
         raise FileError(f"{path}: its float32 would round these coordinates; use .pcd, .ply or .npy")
     zeros = np.zeros(len(scan.points), np.float32)
     with atomic_write(path) as file:

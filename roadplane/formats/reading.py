@@ -86,6 +86,10 @@ def check_length(count: int, point_bytes: int, available: int, *, limited: bool 
     check_count(count if limited else 0)
 
 
+def more_than_claimed(count: int) -> DataError:
+    return DataError(f"holds more data than the {count:,} points that its header claims")
+
+
 def read_records(file: BufferedReader, record: np.dtype[Any], count: int) -> NDArray[Any]:
     check_length(count, record.itemsize, bytes_left(file))
     buffer = np.empty(count * record.itemsize, np.uint8)

@@ -10,6 +10,7 @@ from roadplane.errors import DataError
 from roadplane.scan import AXES, Scan, as_scan
 
 BLOCK_POINTS = 16_384  # a block of records stays in cache while its columns are filled in
+_FLOAT32_REACH = 2**14  # metres within which float32 keeps a millimetre
 
 
 def scan_columns(scan: Scan, *, own_names: bool = False) -> dict[str, NDArray[Any]]:
@@ -21,6 +22,10 @@ def scan_columns(scan: Scan, *, own_names: bool = False) -> dict[str, NDArray[An
     columns |= {name: np.asarray(values) for name, values in scan.fields.items()}
     names = scan.source.names if own_names and scan.source else {}
     return {names.get(name, name): values for name, values in columns.items()}
+
+
+def fits_float32(points: NDArray[Any]) -> bool:
+    return points.itemsize <= 4 or not (np.abs(points[np.isfinite(points)]) > _FLOAT32_REACH).any()
 
 
 def record_type(columns: Mapping[str, NDArray[Any]]) -> np.dtype[Any]:

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 from roadplane import pointcloud2
 from roadplane.errors import DataError
 from roadplane.formats.columns import free_name
+from roadplane.formats.records import fits_float32
 from roadplane.scan import AXES, Scan, from_records
 
 # PointField's later datatypes, from its 64-bit integers on, are too new for Humble, Jazzy and the viewers.
 _DATATYPES = {code: number for number, code in pointcloud2.TYPES.items() if number <= 8}
 _NEAREST = {"b1": "u1", "f2": "f4"}
-# Metres from the origin within which float32, the only type that RViz and Nav2 take, keeps millimetres.
-_FLOAT32_REACH = 16_384.0
 
 
 class Field(NamedTuple):
@@ -46,8 +45,8 @@ class Cloud:
     def of_scan(cls, scan: Scan, metres: float = 1.0) -> "Cloud":
         """With coordinates in metres, and every field that is a number."""
         points = scan.points if metres == 1 else scan.points.astype(np.float64) * metres
-        if points.dtype != np.float32 and not (np.abs(points[np.isfinite(points)]) > _FLOAT32_REACH).any():
-            points = points.astype(np.float32)
+        if fits_float32(points):  # the only type that RViz and Nav2 take
+            points = points.astype(np.float32, copy=False)
         spelling = scan.source.names if scan.source else {}
         columns = dict(zip(AXES, points.T, strict=True))  # however the file spelt them: ROS knows no X
         for name, values in scan.fields.items():

@@ -53,10 +53,9 @@ class Messages:
         if topic == "grid":
             grid, lift = self._grid()
             pose = rotations.pose_of(grid.axes.T, grid.origin + lift * grid.axes[2])
-            costs = np.frombuffer(
-                grid.classes.tobytes().translate(_COSTS.data), np.int8
-            )  # a third of take's time
-            return cdr.occupancy_grid(self.header, costs.reshape(grid.classes.shape), grid.cell, pose)
+            costs = grid.classes.tobytes().translate(_COSTS.data)  # in a third of np.take's time
+            cells = np.frombuffer(costs, np.int8).reshape(grid.classes.shape)
+            return cdr.occupancy_grid(self.header, cells, grid.cell, pose)
         if topic == "edges":
             return cdr.line_markers(self.header, "edges", self._edges(), _EDGE_WIDTH, _EDGE_COLOUR)
         labels = self.labels

@@ -1,6 +1,6 @@
 """One streamed file's result, and its outputs, each written a run at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -20,6 +20,7 @@ from roadplane.display.colours import label_colours
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
 from roadplane.formats import geojson, label, las, ply
+from roadplane.formats.annotation import with_result
 from roadplane.formats.records import record_type, write_records
 from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
@@ -31,6 +32,11 @@ from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
 
 STREAMED = ("ply", "las", "laz", "ground", "nonground", "label", "dtm", "edges")
 """The kinds of output that take no more memory for a larger file."""
+
+
+def progress_bar(parts: Iterable[Any], title: str, total: int, wanted: bool) -> Any:
+    """Shown only on a terminal."""
+    return tqdm(parts, title, total, leave=False, unit="part", disable=None if wanted else True)
 
 
 class Answers(NamedTuple):
@@ -95,9 +101,8 @@ class Classified:
         labels, heights = (np.ascontiguousarray(answers[name]) for name in ("label", "height"))
         scores = np.ascontiguousarray(answers["score"]) if self.is_split else None
         height = self.plane.offset * self.file.metres
-        return self._with_unit(formats.read(self.file.path)), Labelling(
-            self.plane, labels, heights, height, self.support, scores
-        )
+        result = Labelling(self.plane, labels, heights, height, self.support, scores)
+        return self._with_unit(formats.read(self.file.path)), result
 
     def save(self, kind: str, path: Path, road_class: bool = False, cell: float = 0.0) -> None:
         """Write one of the `STREAMED` kinds, atomically. `cell` is a terrain model's, in metres."""
@@ -126,10 +131,8 @@ class Classified:
 
     def _save_points(self, kind: str, path: Path, road_class: bool) -> None:
         with atomic_write(path) as file, ExitStack() as stack:
-            target = None
-            for start in tqdm(
-                self.runs, "Writing", leave=False, unit="part", disable=None if self.progress else True
-            ):
+            target, compress = None, formats.suffix(path) == ".laz"
+            for start in progress_bar(self.runs, "Writing", len(self.runs), self.progress):
                 records, header = store.read_run(self.file, start)
                 scan = self._with_unit(las.scan_of(records.array, header, formats.suffix(self.file.path)))
                 scan = self._output(kind, scan, self._answers(start), road_class)
@@ -139,9 +142,7 @@ class Classified:
                     write_records(file, columns, record_type(columns))
                     continue
                 header, records = las.encode(scan, path)
-                target = target or stack.enter_context(
-                    las.writer(file, header, formats.suffix(path) == ".laz")
-                )
+                target = target or stack.enter_context(las.writer(file, header, compress))
                 target.write_points(records)
 
     def _output(self, kind: str, scan: Scan, answers: NDArray[Any], road_class: bool) -> Scan:
@@ -149,13 +150,10 @@ class Classified:
         ground = (labels == ROAD) | (labels == OTHER_GROUND)
         if kind in ("ground", "nonground"):
             return scan.subset(ground if kind == "ground" else labels == NON_GROUND)
-        fields = {"label": labels, "height": answers["height"]}
-        fields |= {"road_score": answers["score"]} if self.is_split else {}
+        scores = answers["score"] if self.is_split else None
         if kind == "ply":
-            fields |= zip(("red", "green", "blue"), label_colours(labels).T, strict=True)
-        scan = formats.annotated(scan, fields, is_result=True)
-        if kind == "ply":
-            return scan
+            return with_result(scan, labels, answers["height"], scores, label_colours(labels))
+        scan = with_result(scan, labels, answers["height"], scores)
         if self.has_classes:  # even if this run has none, since every run needs the same fields
             former = scan.fields.get("input_classification", scan.fields["classification"])
             scan = replace(scan, fields=scan.fields | {"input_classification": former})
@@ -163,9 +161,8 @@ class Classified:
 
     def _answers(self, start: int) -> NDArray[Any]:
         """A run's, in the file's order."""
-        answers = np.zeros(
-            min(store.RUN_POINTS, self.file.count - start), SPLIT_ANSWER if self.is_split else ANSWER
-        )
+        count = min(store.RUN_POINTS, self.file.count - start)
+        answers = np.zeros(count, SPLIT_ANSWER if self.is_split else ANSWER)
         answers["label"], answers["height"] = INVALID, np.nan
         for stretch, path, first in self.runs[start]:
             rows = stretch.read()["row"]

@@ -112,8 +112,7 @@ def require(cell: float) -> None:
 def save_dtm(path: Path, scan: Scan, result: Result, cell: float = 0.0) -> None:
     """Write a result's ground. `cell` is in metres; 0 takes it from the points' density."""
     ground = ResultGround(scan, result)
-    header = scan.source.layout if scan.source and scan.source.suffix in (".las", ".laz") else None
-    write(path, ground, header, result.metres, cell, steps.spacing(ground.ground), map)
+    write(path, ground, las.header_of(scan), result.metres, cell, steps.spacing(ground.ground), map)
 
 
 def round_size(size: float) -> float:

@@ -47,8 +47,7 @@ class LasFile:
             unit = settings.unit_of(scan)
             to_metres = METRES_PER_UNIT[unit] * np.array([1, 1, las.units(header)[1]])
             box = np.array([header.mins[:2], header.maxs[:2]]) * to_metres[0]
-            records = [r for r in (*header.vlrs, *(header.evlrs or ())) if r.user_id == "LASF_Projection"]
-            system = unit, b"".join(record.record_data_bytes() for record in records)
+            system = unit, b"".join(record.record_data_bytes() for record in las.projection_records(header))
         return cls(path, header.point_count, unit, header.scales, header.offsets, to_metres, box, system)
 
     @property

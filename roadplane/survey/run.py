@@ -5,14 +5,13 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from roadplane.config import Settings
 from roadplane.detection.sample import FEWEST_POINTS
@@ -21,7 +20,7 @@ from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.errors import DataError, NoGroundError, RoadplaneError
 from roadplane.files import writing_to
 from roadplane.survey import road, store
-from roadplane.survey.classified import Answers, Classified
+from roadplane.survey.classified import Answers, Classified, progress_bar
 from roadplane.survey.files import LasFile, Layout, readable
 from roadplane.survey.store import Part, Run, Stretch
 from roadplane.survey.tasks import Tally, Workshop
@@ -31,6 +30,7 @@ Mapper = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 # Smaller than in memory, so that a worker needs under a gigabyte however dense the tile is.
 TILING = Tiling(side=512)
 SCRATCH = ".roadplane-tiles-"
+WORKER_DIED = "a worker died on a tile, perhaps for lack of memory; try fewer --jobs"
 
 
 class WorkerDiedError(RoadplaneError):
@@ -77,9 +77,7 @@ def classify(
                 batch = Batch(Workshop(Path(folder.name).resolve(), tiling, settings), mapper, progress)
                 yield from batch.classify(layout, targets, givers, stations)
 
-    with ExitStack() as stack:
-        found = results()
-        stack.callback(found.close)
+    with closing(results()) as found:
         for path in paths:
             yield path, refusals[path] if path in refusals else next(found)
 
@@ -99,14 +97,9 @@ class Batch:
         with ExitStack() as stack:
             answers = self.mapper(function, items) if items else ()
             stack.callback(getattr(answers, "close", lambda: None))
-            hidden = None if self.progress else True  # None: unless it is a terminal
-            for answer in stack.enter_context(
-                tqdm(answers, title, len(items), False, unit="part", disable=hidden)
-            ):
+            for answer in stack.enter_context(progress_bar(answers, title, len(items), self.progress)):
                 if answer is None:
-                    raise WorkerDiedError(
-                        "a worker died on a tile, perhaps for lack of memory; try fewer --jobs"
-                    )
+                    raise WorkerDiedError(WORKER_DIED)
                 yield answer
 
     def classify(

@@ -6,21 +6,21 @@ import warnings
 from typing import Any
 
 from roadplane.errors import DataError
+from roadplane.formats import las
 
-WKT, KEYS, DOUBLES, TEXT = (
-    2112,
-    34735,
-    34736,
-    34737,
-)  # the records' numbers; the last three are TIFF's tags too
+# The records' numbers. The last three are TIFF's tags too.
+WKT, KEYS, DOUBLES, TEXT = 2112, 34735, 34736, 34737
 
 
 def of(header: Any) -> Any:
-    """The pyproj system that a header states, or None."""
+    """The pyproj system that a header states. None if it states none, or is None itself."""
+    if header is None:
+        return None
     import pyproj
 
-    records = [*getattr(header, "vlrs", ()), *(getattr(header, "evlrs", None) or ())]
-    stated = {r.record_id: bytes(r.record_data_bytes()) for r in records if r.user_id == "LASF_Projection"}
+    stated = {
+        record.record_id: bytes(record.record_data_bytes()) for record in las.projection_records(header)
+    }
     text = stated.get(WKT, b"").decode(errors="replace").strip("\0 \n'\"")
     try:
         if not text and KEYS in stated:

@@ -10,7 +10,7 @@ import pytest
 
 from roadplane import formats
 from roadplane.errors import FileError
-from roadplane.scan import MAX_POINTS
+from roadplane.scan import MAX_POINTS, Scan
 
 WITH_HEADERS = [".ply", ".pcd", ".npy", ".las", ".laz"]
 PCD = "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nPOINTS {}\nDATA {}\n"
@@ -125,6 +125,19 @@ def test_headers_that_claim_too_much(tmp_path, small, refused, count):
             assert tracemalloc.get_traced_memory()[1] < 30e6, name
         finally:
             tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("count", "claimed"), [(120_000, 99_999), (120_000, 10), (100_000, 100_000)])
+def test_a_laz_header_that_leaves_out_a_chunk(tmp_path, refused, count, claimed):
+    path = tmp_path / "a.laz"
+    formats.write(path, Scan(np.random.default_rng(0).uniform(1, 9, (count, 3))))
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<Q", content, 247, claimed)
+    path.write_bytes(content)
+    if claimed < count:
+        refused(path, "more data")
+    else:
+        assert len(formats.read(path).points) == count
 
 
 def test_headers_that_claim_too_little(tmp_path, small, refused):

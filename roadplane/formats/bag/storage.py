@@ -40,14 +40,12 @@ class Sqlite:
     def __init__(self, path: Path) -> None:
         path = path.resolve()
         has_log = Path(f"{path}-wal").exists()
-        address = (
-            f"{path.as_uri()}?mode=ro&immutable={int(not has_log)}"  # immutable leaves no file beside it
-        )
+        # Opened as immutable, it gets no file beside it.
+        address = f"{path.as_uri()}?mode=ro&immutable={int(not has_log)}"
         database = sqlite3.connect(address, uri=True, check_same_thread=False)
         self.ask, self.close = database.execute, database.close
-        size = self.ask("SELECT page_size * page_count FROM pragma_page_size, pragma_page_count").fetchone()[
-            0
-        ]
+        query = "SELECT page_size * page_count FROM pragma_page_size, pragma_page_count"
+        (size,) = self.ask(query).fetchone()
         if size > path.stat().st_size and not has_log:
             raise DataError("cut short: its last page is not whole")  # SQLite would fill it with zeros
         query = """SELECT name, type, serialization_format FROM topics
@@ -78,9 +76,8 @@ class Mcap:
         self.summary = cast(Any, self.reader.get_summary())
         self.chunks = self.summary.chunk_indexes if self.summary and self.summary.schemas else []
         if self.chunks and self.summary.channels and all(c.message_index_offsets for c in self.chunks):
-            used = [
-                self.summary.channels[n] for n in {n for c in self.chunks for n in c.message_index_offsets}
-            ]
+            numbers = {number for chunk in self.chunks for number in chunk.message_index_offsets}
+            used = [self.summary.channels[number] for number in numbers]
             pairs: Any = ((self.summary.schemas.get(channel.schema_id), channel) for channel in used)
         else:
             self.chunks, pairs = [], (item[:2] for item in self.messages(None, None))
