@@ -53,7 +53,8 @@ class Run:
         from roadplane.datasets import poses
 
         is_map = len(drive.whole) == 1 or self.settings.scene == "map" or self.is_tile(drive.frames[0])
-        file = kitti.find_poses(Path(self.settings.poses), drive.home, is_map or len(self.drives) == 1)
+        given = Path(self.settings.poses)
+        file = kitti.find_poses(given, drive.home, len(self.drives) == 1 or (is_map and given.exists()))
         if is_map:
             return Motion({}, poses.read(file).matrices)
         read = poses.read(file, kitti.find_calibration(drive.whole[0].path))

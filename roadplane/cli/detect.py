@@ -24,6 +24,8 @@ from roadplane.scan import MAX_POINTS
 
 Echo = Callable[..., None]
 MOST_LISTED = 20  # scans whose lines fit one screen; a longer run has only planes.csv
+NEEDS_PATH = "its road needs the vehicle's path, by --poses FILE"
+PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
 
 
 @click.command()
@@ -78,8 +80,9 @@ def command(
             failed += outcome.record is None
             unsplit += outcome.record is not None and outcome.record["road_share"] is None
     if unsplit and settings.road and settings.method == "dpcp":
+        has_path = settings.poses not in ("", "estimate")
         click.echo(
-            "A map's ground is not split: its road needs the vehicle's path, by --poses FILE.", err=True
+            f"A map's ground is not split: {PATH_IS_OFF_GROUND if has_path else NEEDS_PATH}.", err=True
         )
     if not run.single:
         seconds = time.perf_counter() - started

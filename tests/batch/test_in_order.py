@@ -64,6 +64,13 @@ def test_drives_run_side_by_side_each_with_its_own_poses(desk, given):
     assert "its own poses" in desk.detect("set", "--poses", "poses/00.txt", code=1).stderr
 
 
+@pytest.mark.parametrize("scans", [1, 2])
+def test_the_drive_that_lacks_its_poses_is_named(desk, scans):
+    record("set/00")
+    desk.drive("set/01", scans)
+    assert "01 needs its own poses" in desk.detect("set", "--poses", "poses.txt", code=1).stderr
+
+
 @pytest.mark.parametrize("poses", ["d/poses.txt", "estimate"])
 def test_a_resumed_drive_gives_the_same_files_and_a_changed_scan_redoes_the_later_ones(desk, poses):
     record("d")

@@ -79,3 +79,9 @@ def test_a_cell_too_fine_for_a_terrain_model_is_refused_before_any_work(desk):
     tile("s/a.las", 0)
     assert "cell must be" in desk.detect("s", "--save", "dtm", "--cell", "0.01", code=2).stderr
     assert not OUT.exists()
+
+
+def test_a_drones_path_gives_no_road_and_the_run_says_why(desk):
+    tile("s/a.las", 0)
+    np.savetxt("path.txt", [np.c_[np.eye(3), (5e5 + x, 5e6 + 10, 80)].ravel() for x in range(0, 60, 5)])
+    assert "poses do not run along it" in desk.detect("s/a.las", "--poses", "path.txt").stderr
