@@ -131,14 +131,18 @@ class Classified:
 
     def _save_points(self, kind: str, path: Path, road_class: bool) -> None:
         with atomic_write(path) as file, ExitStack() as stack:
-            target, compress = None, formats.suffix(path) == ".laz"
+            target = first_heading = None
+            compress = formats.suffix(path) == ".laz"
             for start in progress_bar(self.runs, "Writing", len(self.runs), self.progress):
                 records, header = store.read_run(self.file, start)
                 scan = self._with_unit(las.scan_of(records.array, header, formats.suffix(self.file.path)))
                 scan = self._output(kind, scan, self._answers(start), road_class)
                 if kind == "ply":
                     heading, columns = ply.encode(scan, self.file.count)
-                    file.write(b"" if start else heading)
+                    if first_heading is None:
+                        file.write(first_heading := heading)
+                    elif heading != first_heading:  # PLY stores 64-bit integers in one of two ways, by size
+                        raise DataError("a 64-bit field of its points does not fit one PLY; use --save laz")
                     write_records(file, columns, record_type(columns))
                     continue
                 header, records = las.encode(scan, path)

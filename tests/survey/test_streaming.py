@@ -65,6 +65,18 @@ def test_a_ply_is_streamed_too(town, tmp_path):
     assert (tmp_path / "streamed.ply").read_bytes() == (tmp_path / "whole.ply").read_bytes()
 
 
+def test_a_ply_whose_parts_would_disagree_on_a_fields_type_is_refused(town, tmp_path):
+    ticks = np.zeros(len(town.points), np.uint64)
+    ticks[-1] = 2**60
+    roadplane.formats.write(tmp_path / "in.las", roadplane.Scan(town.points, {"ticks": ticks}))
+    for _, done in survey.classify([tmp_path / "in.las"]):
+        with pytest.raises(roadplane.RoadplaneError, match="--save laz"):
+            done.save("ply", tmp_path / "out.ply")
+        done.save("laz", tmp_path / "out.laz")
+    assert not (tmp_path / "out.ply").exists()
+    np.testing.assert_array_equal(roadplane.read(tmp_path / "out.laz").fields["ticks"], ticks)
+
+
 @pytest.mark.parametrize("tiling", [Tiling((90, 30), 256), Tiling((7, 101), 128)])
 def test_borders_change_no_labels(town, tmp_path, tiling):
     path = town.write(tmp_path / "a.las")
