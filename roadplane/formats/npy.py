@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
@@ -31,26 +32,39 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
             check_count(array.size)
             file.seek(array.offset + array.nbytes)
             return noted(from_records(np.array(array), ".npy"), [file.read(1 << 16).decode(errors="replace")])
-        shape, array = array.shape, array[0] if array.ndim > 2 and len(array) == 1 else array
-        if array.ndim > 1 and len(array) <= _MOST_CHANNELS and array.shape[-1] > _WIDEST_POINT // array.ndim:
-            array = np.moveaxis(array, 0, -1)
-        widest = (
-            MAX_COLUMNS if columns or array.ndim != 2 else min(max(len(array), _WIDEST_POINT), MAX_COLUMNS)
-        )
-        if array.ndim not in (2, 3) or not 3 <= array.shape[-1] <= widest:
-            raise DataError(f"not a point cloud: its shape is {shape}, not (N, 3), (3, N) or a little wider")
-        if array.ndim == 3 and array.itemsize == 1:
-            raise DataError(f"not a point cloud: bytes of shape {shape} are an image")
-        check_count(array.size // array.shape[-1])
-        table = np.array(array, order="C").reshape(-1, array.shape[-1])
+        table = _as_table(array, is_named=columns is not None)
         names = column_names(columns, table.shape[1])
-        if not columns and table.shape[1] > 3 and table.dtype.kind == "f":
-            some = table[:: 1 + len(table) // 500, :4].astype(float)
-            some = some[some[:, 0] > 0]
-            if len(some) > 9 and np.allclose(some[:, 0], np.linalg.norm(some[:, 1:], axis=1), rtol=0.01):
-                names = ["range", *names[:-1]]  # as in RangeNet's range images
+        if columns is None and _starts_with_range(table):
+            names = ["range", *names[:-1]]
         layout = np.dtype([(name, table.dtype) for name in names])
         return from_columns(dict(zip(names, table.T, strict=True)), ".npy", layout)
+
+
+def _as_table(array: NDArray[Any], is_named: bool) -> NDArray[Any]:
+    """A copy with one row a point."""
+    shape = array.shape
+    if array.ndim > 2 and len(array) == 1:  # a batch of one
+        array = array[0]
+    if array.ndim > 1 and len(array) <= _MOST_CHANNELS and array.shape[-1] > _WIDEST_POINT // array.ndim:
+        array = np.moveaxis(array, 0, -1)
+    widest = MAX_COLUMNS
+    if array.ndim == 2 and not is_named:
+        widest = min(max(len(array), _WIDEST_POINT), MAX_COLUMNS)
+    if array.ndim not in (2, 3) or not 3 <= array.shape[-1] <= widest:
+        raise DataError(f"not a point cloud: its shape is {shape}, not (N, 3), (3, N) or a little wider")
+    if array.ndim == 3 and array.itemsize == 1:
+        raise DataError(f"not a point cloud: bytes of shape {shape} are an image")
+    check_count(array.size // array.shape[-1])
+    return np.array(array, order="C").reshape(-1, array.shape[-1])
+
+
+def _starts_with_range(table: NDArray[Any]) -> bool:
+    """Whether the first column is the length of the next three, as in RangeNet's range images."""
+    if table.shape[1] < 4 or table.dtype.kind != "f":
+        return False
+    some = table[:: 1 + len(table) // 500, :4].astype(float)
+    some = some[some[:, 0] > 0]
+    return len(some) > 9 and np.allclose(some[:, 0], np.linalg.norm(some[:, 1:], axis=1), rtol=0.01)
 
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:

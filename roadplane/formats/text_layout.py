@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roadplane.errors import DataError
-from roadplane.formats.columns import MAX_COLUMNS, column_names, distinct
+from roadplane.formats.columns import MAX_COLUMNS, column_names, default_names, distinct
 from roadplane.formats.escaping import unguarded
 from roadplane.scan import AXES, INTENSITY_NAMES, standard_names
 
@@ -103,9 +103,7 @@ def find_layout(head: list[Line], columns: np.dtype[Any] | None, is_pts: bool) -
     dialect = _dialect([text for _, text in content])
     rows = {number: dialect.split(text) for number, text in content}
     rows = {number: cells for number, cells in rows.items() if any(cells)}
-    counts = Counter(n for cells in rows.values() if (n := _numbers(cells, dialect)) >= 3)
-    typical = counts.most_common(1)[0][0]
-    table = {number: cells for number, cells in rows.items() if _numbers(cells, dialect) >= typical - 1}
+    table = _point_rows(rows, dialect)
     width = Counter(map(_width, table.values())).most_common(1)[0][0]
     if width > MAX_COLUMNS:
         raise DataError(f"not a point cloud, or transposed: its rows have {width:,} columns")
@@ -114,41 +112,80 @@ def find_layout(head: list[Line], columns: np.dtype[Any] | None, is_pts: bool) -
     while above and _is_mostly_numbers(above[-1][1], dialect):  # a damaged or incomplete row is no title
         first = above.pop()[0]
     top, *below = [cells for number, cells in rows.items() if number >= first]
-    # pandas heads unnamed columns 0, 1, 2, and leaves the heading of its index empty.
-    numbered = [*filter(None, top)] == [*map(str, range(width - (not top[0])))]
-    if numbered := numbered and any(dialect.decimal in cell for cells in below for cell in cells):
+    is_numbered = _is_numbering(top, below, width, dialect)
+    if is_numbered:
         first += 1
 
-    header = [] if numbered else _header(above, dialect, width, is_named=columns is not None)
-    width = max(width, _width(header), *(_width(cells) for cells in table.values() if not header))
-    header += [""] * (width - len(header) if header else 0)
+    header = [] if is_numbered else _header(above, dialect, width, is_named=columns is not None)
+    if header:
+        width = max(width, _width(header))
+        header += [""] * (width - len(header))
+    else:
+        width = max(map(_width, table.values()))
     sample = [cells + [""] * (width - len(cells)) for number, cells in rows.items() if number >= first]
     used = [i for i in range(width) if (header and header[i]) or any(cells[i] for cells in sample)]
-    if columns is not None or not header:
-        indexed = numbered and columns is None and used[0] == 0 and not top[0]
-        names = ["row"] * indexed + column_names(columns, len(used) - indexed)
-        if is_pts and columns is None and len(names) in (6, 7):
-            names[-3:] = "red", "green", "blue"
-    else:
+    if header and columns is None:
         names = _standard_names([header[i] or f"column{i + 1}" for i in used])
-    words = {i for i in used if any(dialect.number(cells[i]) is None for cells in sample)}
-    for i, name in zip(used, names, strict=True):  # among these, a stray word is a fault to report
-        if name.lower() in AXES or (
-            name == "intensity" and _numbers([cells[i] for cells in sample], dialect)
-        ):
-            words.discard(i)
-    count = dialect.split(above[-1][1]) if above else [""]
-    claimed = int(count[0]) if _width(count) == 1 and re.fullmatch("[0-9]{1,18}", count[0]) else None
-    claimed = None if claimed in range(1950, 2100) and not (is_pts or header) else claimed  # a year
-    own = tuple(header[i] for i in used) if header else tuple(names) * numbered
-    axes = [used[names.index(name)] for name in list(standard_names(names).values())[:3]]
-    units = _units([header[i] for i in axes], [count[i : i + 1] for i in axes]) if header else ()
-    if len({*units[:2]}) > 1 or "" in units:
-        if columns is None:
-            raise DataError(f"roadplane does not take the units of {[header[i] for i in axes]}; use metres")
-        units = ()
+    elif columns is None:
+        names = _guessed_names(len(used), is_numbered and used[0] == 0 and not top[0], is_pts)
+    else:
+        names = column_names(columns, len(used))
     named = dict(zip(used, names, strict=True))
-    return Layout(dialect, first, width, named, frozenset(words), own, claimed, units)
+
+    last_above = dialect.split(above[-1][1]) if above else [""]
+    claimed = _claimed(last_above, may_be_year=not (is_pts or header))
+    if header:
+        own = tuple(header[i] for i in used)
+        axes = [used[names.index(standard_names(names)[axis])] for axis in AXES]
+        units = _units([header[i] for i in axes], [last_above[i : i + 1] for i in axes])
+        if len({*units[:2]}) > 1 or "" in units:
+            if columns is None:
+                raise DataError(
+                    f"roadplane does not take the units of {[header[i] for i in axes]}; use metres"
+                )
+            units = ()
+    else:
+        own, units = tuple(names) if is_numbered else (), ()
+    return Layout(dialect, first, width, named, _word_columns(named, sample, dialect), own, claimed, units)
+
+
+def _point_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[str]]:
+    """Those that have as many numbers as most, or one fewer."""
+    counts = {number: _numbers(cells, dialect) for number, cells in rows.items()}
+    typical = Counter(count for count in counts.values() if count >= 3).most_common(1)[0][0]
+    return {number: cells for number, cells in rows.items() if counts[number] >= typical - 1}
+
+
+def _is_numbering(top: list[str], below: list[list[str]], width: int, dialect: Dialect) -> bool:
+    """pandas heads unnamed columns 0, 1, 2, and leaves the heading of its index empty."""
+    headings = [str(number) for number in range(width if top[0] else width - 1)]
+    has_decimals = any(dialect.decimal in cell for cells in below for cell in cells)
+    return has_decimals and [cell for cell in top if cell] == headings
+
+
+def _guessed_names(count: int, has_index: bool, is_pts: bool) -> list[str]:
+    names = ["row", *default_names(count - 1)] if has_index else default_names(count)
+    if is_pts and count in (6, 7):
+        names[-3:] = "red", "green", "blue"
+    return names
+
+
+def _word_columns(names: dict[int, str], sample: list[list[str]], dialect: Dialect) -> frozenset[int]:
+    """Never a coordinate, nor an intensity that has numbers: there a stray word is a fault to report."""
+    words = set()
+    for index, name in names.items():
+        cells = [row[index] for row in sample]
+        is_numeric = name.lower() in AXES or (name == "intensity" and _numbers(cells, dialect))
+        if not is_numeric and any(dialect.number(cell) is None for cell in cells):
+            words.add(index)
+    return frozenset(words)
+
+
+def _claimed(cells: list[str], may_be_year: bool) -> int | None:
+    """The number of points, if it stands alone on this line."""
+    if _width(cells) != 1 or not re.fullmatch("[0-9]{1,18}", cells[0]):
+        return None
+    return None if may_be_year and 1950 <= int(cells[0]) < 2100 else int(cells[0])
 
 
 def _units(headings: list[str], beneath: list[list[str]]) -> tuple[str, ...]:
