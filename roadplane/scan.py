@@ -24,6 +24,7 @@ INTENSITY_NAMES = (
     "remission",
     "i",
 )
+WANTED_SHAPE = "points must be an array of shape (N, 3) or wider, one row a point"
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
@@ -73,6 +74,8 @@ class Scan:
 
 def as_scan(cloud: Any) -> Scan:
     """Take a Scan, an (N, 3+) array, a structured array, an Open3D cloud or a PointCloud2, copying little."""
+    if type(cloud) is np.ndarray:
+        return _from_array(cloud)
     if isinstance(cloud, Scan):
         return _checked(cloud)
     if type(cloud).__name__.endswith("PointCloud2"):
@@ -83,11 +86,16 @@ def as_scan(cloud: Any) -> Scan:
         if hasattr(cloud, "has_colors"):
             return _from_open3d_legacy(cloud)
     array = _as_array(cloud)
+    if array.ndim == 0 and array.dtype.names is None:
+        raise DataError(f"{WANTED_SHAPE}; got a {type(cloud).__name__}")
+    return _from_array(array)
+
+
+def _from_array(array: NDArray[Any]) -> Scan:
     if array.dtype.names is not None:
         return from_records(array)
     if array.ndim != 2 or array.shape[1] < 3:
-        got = f"shape {array.shape}" if array.ndim else f"a {type(cloud).__name__}"
-        raise DataError(f"points must be an array of shape (N, 3) or wider, one row a point; got {got}")
+        raise DataError(f"{WANTED_SHAPE}; got shape {array.shape}")
     if len(array) in (3, 4) and array.shape[1] > 64:  # more columns than any sensor gives
         raise DataError(f"points must be one row a point; got shape {array.shape}, so transpose it")
     points = _as_points(array[:, :3])

@@ -6,8 +6,8 @@ python scripts/benchmark_detector.py [--data DIR] [PART...]
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -123,9 +123,12 @@ def hidden(scans: Scans) -> Table:
     return Table(title, ["Points", "Median cm", "95th percentile cm"], [row])
 
 
-def with_plane_options(function: str, **changes: Any) -> AbstractContextManager[Any]:
-    original = getattr(plane, function)
-    return patch.object(plane, function, lambda *given: original(*given[:-1], replace(given[-1], **changes)))
+@contextmanager
+def with_plane_options(**changes: Any) -> Iterator[None]:
+    """For the first look and the second."""
+    second = {name: replace(getattr(levels, name), **changes) for name in ("STRICT", "HELD_LEVEL")}
+    with with_options(plane, **changes), patch.multiple(levels, **second):
+        yield
 
 
 def with_options(stage: Any, **changes: Any) -> AbstractContextManager[Any]:
@@ -134,11 +137,11 @@ def with_options(stage: Any, **changes: Any) -> AbstractContextManager[Any]:
 
 ABLATIONS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "nothing": nullcontext,
-    "the test for flat cells": lambda: with_plane_options("underfoot", flat_span=math.inf),
-    "the test for the vehicle's roof": lambda: with_plane_options("underfoot", body_radius=0.0),
-    "DPCP-PSGM": lambda: with_plane_options("fit", steps=0),
-    "bias removal": lambda: with_plane_options("fit", bias_scales=()),
-    "both of those": lambda: with_plane_options("fit", steps=0, bias_scales=()),
+    "the test for flat cells": lambda: with_plane_options(flat_span=math.inf),
+    "the test for the vehicle's roof": lambda: with_plane_options(body_radius=0.0),
+    "DPCP-PSGM": lambda: with_plane_options(steps=0),
+    "bias removal": lambda: with_plane_options(bias_scales=()),
+    "both of those": lambda: with_plane_options(steps=0, bias_scales=()),
     "the search for other levels": lambda: patch.object(levels, "second_look", lambda *_: None),
     "the search for other directions": lambda: with_options(upright, most=0),
     "robust smoothing": lambda: with_options(following, coarse=(), fine=()),

@@ -5,6 +5,10 @@ option(ROADPLANE_SANITIZE "Build with the address and undefined-behaviour saniti
 option(ROADPLANE_WERROR "Treat compiler warnings as errors" OFF)
 option(ROADPLANE_WIDER "Also build the AVX2 and AVX-512 modules, which on x86-64 are faster" ON)
 
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "roadplane needs GCC or Clang. On Windows, add Visual Studio's C++ Clang tools.")
+endif()
+
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -22,17 +26,18 @@ function(add_path name)
   target_compile_definitions(${name} PRIVATE ROADPLANE_MODULE=${name})
   target_compile_options(${name} PRIVATE ${ARGN})
   target_include_directories(${name} PRIVATE .)
-  if(MSVC)
-    target_compile_options(${name} PRIVATE /utf-8)
+  # Without fused multiply-add, every path gives the same bits.
+  if(MSVC)  # Clang, with Microsoft's flags
+    target_compile_options(${name} PRIVATE /utf-8 /clang:-O3 /clang:-ffp-contract=off)
   else()
-    # Without fused multiply-add, every path gives the same bits.
     target_compile_options(${name} PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math
                            -Wall -Wextra $<$<BOOL:${ROADPLANE_WERROR}>:-Werror>)
     # The loops join conditions with & on purpose, to have no branch.
     target_compile_options(${name} PRIVATE
       "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option;-Wno-bitwise-instead-of-logical>")
     # GCC would turn chains of minima and maxima into branches, and then not vectorise their loops.
-    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps>)
+    # On x86 it would also leave long chains of vector steps in their written order.
+    target_compile_options(${name} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps;-fschedule-insns;-fsched-pressure>")
   endif()
   if(ROADPLANE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

@@ -11,6 +11,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "buffers.hpp"
+#include "scan/cloud.hpp"
 
 namespace roadplane {
 
@@ -23,6 +24,11 @@ using Array = nb::ndarray<T, nb::ndim<Dimensions>, nb::c_contig, nb::device::cpu
 // (N, 3) with any strides, so that a view of a file's buffer needs no copy.
 template <typename T>
 using Points = nb::ndarray<const T, nb::shape<-1, 3>, nb::device::cpu>;
+
+template <typename T>
+Cloud<T> cloud_of(const Points<T>& points) {
+    return {points.data(), points.shape(0), points.stride(0), points.stride(1)};
+}
 
 template <typename T>
 using Output = nb::ndarray<nb::numpy, T>;

@@ -38,7 +38,8 @@ void* take_memory(size_t bytes) {
             if (kept[size][slot].load(std::memory_order_relaxed))
                 if (char* block = kept[size][slot].exchange(nullptr)) return block + HEADER;
     }
-    auto* block = static_cast<char*>(::operator new(HEADER + bytes, std::align_val_t(HEADER)));
+    auto* block =
+        static_cast<char*>(::operator new(HEADER + (bytes + HEADER - 1) / HEADER * HEADER, std::align_val_t(HEADER)));
     block[0] = char(size);
     return block + HEADER;
 }

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace roadplane {
@@ -20,23 +21,21 @@ using Vector = std::array<float, 3>;
 // Three directions, one a row.
 using Axes = std::array<Vector, 3>;
 
-constexpr float INFINITE = std::numeric_limits<float>::infinity();
+constexpr float INFINITE = std::numeric_limits<float>::infinity(), NOTHING = std::numeric_limits<float>::quiet_NaN();
 
-// Metres. Nothing on Earth is this far from its origin, so a larger coordinate marks a missing return.
+// Metres. Nothing on Earth is this far from its origin, so a point farther off marks a missing return.
 constexpr float FARTHEST = 1e10f;
 
-template <typename T>
-bool is_valid(T x, T y, T z) {
-    const T size = std::abs(x) + std::abs(y) + std::abs(z);
-    return (size > 0) & (size < T(FARTHEST));
+inline bool is_valid(float x, float y, float z) {
+    const float square = x * x + y * y + z * z;
+    return (square > 0) & (square < FARTHEST * FARTHEST);
 }
 
-// Asks for memory that will soon be read.
-inline void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
-    __builtin_prefetch(address);
+// Asks for the value so many after `from`, which will soon be used. It need not exist.
+template <typename T>
+void prefetch(const T* from, std::int64_t ahead = 0) {
+    __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(from) + std::uintptr_t(ahead) * sizeof(T)));
     asm volatile("");  // or GCC drops a function that does nothing else
-#endif
 }
 
 // Python sees a ValueError.

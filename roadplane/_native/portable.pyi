@@ -29,24 +29,51 @@ def bin_points(
     Returns each point's place and height, and each cell's lowest height and top (infinite where empty).
     """
 
-def ground_bands(
+@overload
+def find_ground(
+    points: NDArray[numpy.float32],
+    centre: Sequence[float],
+    axes: Sequence[Sequence[float]],
+    reach: float,
     grid: tuple[int, float, float],
-    lowest: NDArray[numpy.float32],
-    tops: NDArray[numpy.float32],
+    headroom: float,
     eye: float,
     following: object,
     obstacles: object,
     labelling: object,
-) -> tuple[NDArray[numpy.int32], NDArray[numpy.float32], NDArray[numpy.bool_]]:
-    """The fields of `Bands`, for a sensor `eye` over the plane."""
-
-def label_points(
-    places: NDArray[numpy.uint32], heights: NDArray[numpy.float32], bands: NDArray[numpy.int32]
-) -> NDArray[numpy.uint8]:
+) -> tuple[
+    NDArray[numpy.uint32],
+    NDArray[numpy.uint8],
+    NDArray[numpy.float32],
+    NDArray[numpy.float32],
+    NDArray[numpy.float32],
+    NDArray[numpy.bool_],
+]: ...
+@overload
+def find_ground(
+    points: NDArray[numpy.float64],
+    centre: Sequence[float],
+    axes: Sequence[Sequence[float]],
+    reach: float,
+    grid: tuple[int, float, float],
+    headroom: float,
+    eye: float,
+    following: object,
+    obstacles: object,
+    labelling: object,
+) -> tuple[
+    NDArray[numpy.uint32],
+    NDArray[numpy.uint8],
+    NDArray[numpy.float32],
+    NDArray[numpy.float32],
+    NDArray[numpy.float32],
+    NDArray[numpy.bool_],
+]:
     """
-    Label 1 the points within their cell's band, 255 the invalid and 0 the rest.
+    Bin the points as `bin_points` does, and find their ground, for a sensor `eye` over the plane.
 
-    Overwrites `heights` with those above the band's surface.
+    Returns each point's place, label and height over the surface; and each cell's top, its surface,
+    and whether it holds ground.
     """
 
 def smooth_field(
@@ -68,17 +95,18 @@ FARTHEST: float = 10000000000.0
 
 @overload
 def draw_sample(
-    points: NDArray[numpy.float32], wanted: int, reach: float, softness: float, scale: float
-) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]: ...
+    points: NDArray[numpy.float32], wanted: int, reach: float, softness: float, scale: float, shell: float
+) -> tuple[NDArray[numpy.float32], list[float], list[float], list[float], int, int]: ...
 @overload
 def draw_sample(
-    points: NDArray[numpy.float64], wanted: int, reach: float, softness: float, scale: float
-) -> tuple[NDArray[numpy.float32], list[float], int, list[float]]:
+    points: NDArray[numpy.float64], wanted: int, reach: float, softness: float, scale: float, shell: float
+) -> tuple[NDArray[numpy.float32], list[float], list[float], list[float], int, int]:
     """
     About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.
 
     Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;
-    the count of all such points; and the farthest of them.
+    the origin in their frame; the farthest of all such points, and their count; and how many of those drawn
+    are as far as any, to within the share `shell`.
     """
 
 def radii_about(rows: NDArray[numpy.float32], place: Sequence[float], shares: Sequence[float]) -> list[float]:
@@ -102,13 +130,46 @@ def area_on_plane(
 
 def find_underfoot(
     rows: NDArray[numpy.float32],
-    axes: Sequence[Sequence[float]],
     viewpoint: Sequence[float],
+    up: Sequence[float],
     ceiling: float,
     options: object,
 ) -> NDArray[numpy.float32]:
     """
-    The lowest point of each flat log-polar cell under `ceiling`, at axes @ (p - viewpoint).
+    The lowest point of each flat log-polar cell under `ceiling`, from the viewpoint along `level_axes`.
+    """
+
+def look_under(
+    rows: NDArray[numpy.float32],
+    viewpoint: Sequence[float],
+    up: Sequence[float],
+    ceiling: float,
+    plane: object,
+    levels: object,
+) -> tuple[list[float], float, float, float, bool] | None:
+    """The first four fields of `Level`, and whether it needs no second look."""
+
+def glance_at(
+    rows: NDArray[numpy.float32],
+    origin: Sequence[float],
+    plane: object,
+    levels: object,
+    evidence: object,
+    limits: object,
+) -> tuple[list[float], float] | None:
+    """
+    The ground's plane and the sample's radius, if a scan from the origin with z up raises no doubt.
+    """
+
+def lay_grid(
+    rows: NDArray[numpy.float32],
+    plane: Sequence[float],
+    viewpoint: Sequence[float],
+    towards: Sequence[float] | None,
+    options: object,
+) -> tuple[tuple[int, float, float], list[float], list[list[float]]]:
+    """
+    A grid's shape, middle and axes. The first points `towards` a direction, or to the farthest point.
     """
 
 def fit_cells(rows: NDArray[numpy.float32], options: object) -> list[float] | None:
@@ -125,22 +186,16 @@ def score_plane(rows: NDArray[numpy.float32], plane: Sequence[float], options: o
     """The fields of `Level` after its plane."""
 
 def find_runs(
-    rows: NDArray[numpy.float32], axes: Sequence[Sequence[float]], foot: Sequence[float], options: object
+    rows: NDArray[numpy.float32], plane: Sequence[float], viewpoint: Sequence[float], options: object
 ) -> int:
     """
-    A bit for each of 64 sectors in which the plane through `foot` runs unbroken from the nearest point.
+    A bit for each of 64 sectors in which the plane runs unbroken from the nearest point.
     """
 
 def weigh_plane(
-    rows: NDArray[numpy.float32],
-    axes: Sequence[Sequence[float]],
-    foot: Sequence[float],
-    eye: float,
-    options: object,
+    rows: NDArray[numpy.float32], plane: Sequence[float], viewpoint: Sequence[float], options: object
 ) -> tuple[int, int, int, int, int, int, int, int, int, int, int, float]:
-    """
-    The fields of `Evidence`, for the plane through `foot` and a sensor `eye` over that.
-    """
+    """The fields of `Evidence`."""
 
 def find_directions(rows: NDArray[numpy.float32], band: float, options: object) -> list[list[float]]:
     """

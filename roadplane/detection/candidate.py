@@ -61,16 +61,22 @@ class Candidate(NamedTuple):
         return found.on + found.beside > LIMITS.bare * self.points and found.on > found.beside
 
     @property
+    def contrast(self) -> float:
+        """Points on it for each beside it. A few more count as beside, so a lucky few are no contrast."""
+        return self.evidence.on / (self.evidence.beside + 2 * math.sqrt(self.evidence.beside + 1))
+
+    @property
+    def is_deep(self) -> bool:
+        found = self.evidence
+        return found.deep_cells > LIMITS.least_depth * found.cells and self.contrast > LIMITS.least_contrast
+
+    @property
     def is_surface(self) -> bool:
         """Some plane fits any cloud best. This says that there is a surface there."""
-        found = self.evidence
-        if found.width < LIMITS.thinnest:
+        if self.evidence.width < LIMITS.thinnest:
             return False
-        # A few points more beside it, so that a lucky few in a sparse cloud are no contrast.
-        contrast = found.on / (found.beside + 2 * math.sqrt(found.beside + 1))
-        deep = found.deep_cells > LIMITS.least_depth * found.cells and contrast > LIMITS.least_contrast
-        sharp = contrast > LIMITS.sharp_contrast and self.level.fit > LIMITS.sharp_fit
-        return deep or self.is_bare or self.level.is_raised or (sharp and self.is_glimpsed)
+        sharp = self.contrast > LIMITS.sharp_contrast and self.level.fit > LIMITS.sharp_fit
+        return self.is_deep or self.is_bare or self.level.is_raised or (sharp and self.is_glimpsed)
 
     @property
     def is_glimpsed(self) -> bool:

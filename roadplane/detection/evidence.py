@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from roadplane._native import core
 from roadplane.detection.sample import Sample
-from roadplane.geometry import Vector, distance_to, foot_on, level_axes
+from roadplane.geometry import Vector
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,5 @@ class Evidence(NamedTuple):
     """Metres: the open points' standard deviation, in the direction where it is least."""
 
 
-def weigh(sample: Sample, plane: Vector, viewpoint: Vector, options: EvidenceOptions) -> Evidence:
-    height = distance_to(plane, viewpoint)
-    eye = height if height > options.depth else options.usual_eye
-    return Evidence(
-        *core.weigh_plane(sample.rows, level_axes(plane), foot_on(plane, viewpoint), eye, options)
-    )
+def weigh(sample: Sample, plane: Vector, viewpoint: Vector) -> Evidence:
+    return Evidence(*core.weigh_plane(sample.rows, plane, viewpoint, OPTIONS))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 Scale = tuple[int, float, float]
 """A step of robust smoothing: cells in a block, the largest residual followed, and the prior's weight."""
@@ -50,7 +49,6 @@ def widened(scales: tuple[Scale, ...], zoom: float) -> tuple[Scale, ...]:
     return tuple((min(LARGEST_BLOCK, block * factor), reach, weight) for block, reach, weight in scales)
 
 
-@lru_cache(64)
 def options_for(zoom: float, clearance: float, street: SurfaceOptions) -> SurfaceOptions:
     """A small scene has beds and benches for a street's cars. With a high clearance, tussocks are ground."""
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.config import Settings
-from roadplane.detection import refusals, upright
-from roadplane.detection.candidate import Candidate
+from roadplane.detection import evidence, levels, plane, refusals, upright
+from roadplane.detection.candidate import LIMITS
 from roadplane.detection.sample import Sample
 from roadplane.detection.upright import Viewpoint
 from roadplane.geometry import Vector, dot
@@ -42,6 +42,7 @@ class FrameOptions:
 
 
 OPTIONS = FrameOptions()
+GLANCE_LIMITS = OPTIONS, upright.OPTIONS, LIMITS, refusals.NARROWEST
 
 
 class Frame(NamedTuple):
@@ -51,12 +52,28 @@ class Frame(NamedTuple):
     view: Viewpoint
     up: Vector
     """The direction that was given or expected, if the ground bears it out; else the ground's normal."""
-    ground: Candidate | None = None
-    """The level that decided a scan's up."""
+    plane: Vector | None = None
+    """A scan's ground, which decided its up."""
 
 
 def decide(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Frame:
     """`pose` is the sensor's, where a file states one."""
+    expects_z = (
+        pose is None and settings.scene != "map" and isinstance(settings.up, str) and settings.up == "auto"
+    )
+    return (expects_z and glance(sample)) or search(sample, pose, settings)
+
+
+def glance(sample: Sample) -> Frame | None:
+    """What `search` would find, in one call, for a scan from its origin with z up that raises no doubt."""
+    options = plane.OPTIONS, levels.OPTIONS, evidence.OPTIONS, GLANCE_LIMITS
+    if (found := core.glance_at(sample.rows, sample.origin, *options)) is None:
+        return None
+    ground, radius = found
+    return Frame("scan", Viewpoint(sample.origin, True, radius), Z, ground)
+
+
+def search(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Frame:
     frame = locate(sample, pose, settings)
     if frame.scene == "map":
         refusals.require_surfaces(sample, frame.view)
@@ -73,12 +90,12 @@ def decide(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Fra
     if ground is None:
         raise refusals.no_ground(settings.up_direction())
     borne_out = ground.faces(frame.up, upright.OPTIONS.upright)
-    return Frame("scan", view, frame.up if borne_out else ground.plane[:3], ground)
+    return Frame("scan", view, frame.up if borne_out else ground.plane[:3], ground.plane)
 
 
 def locate(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Frame:
     """What a cloud's spread alone tells. Its up is only the one to expect."""
-    places = [sample.inside((0, 0, 0))]
+    places = [sample.origin]
     if pose is not None:
         places.insert(0, sample.inside(pose[:3, 3].tolist()))
     most, radius = core.radii_about(sample.rows, MIDDLE, (0.75, 0.9))
@@ -105,8 +122,14 @@ def locate(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Fra
     return Frame("scan", view, up)
 
 
+def sensor_in_input(sample: Sample, view: Viewpoint, pose: NDArray[Any] | None) -> NDArray[np.float64] | None:
+    if not view.is_sensor:
+        return None
+    return np.zeros(3) if pose is None or view.place is sample.origin else pose[:3, 3].astype(np.float64)
+
+
 def _find_sensor(
-    rows: NDArray[np.float32], places: list[list[float]], radius: float, effort: tuple[int, int]
+    rows: NDArray[np.float32], places: list[Vector], radius: float, effort: tuple[int, int]
 ) -> tuple[Viewpoint, float]:
     """The first of the places that can be the sensor's, or else the middle; and the thinning about it."""
     about_middle, *about_places = core.thinning_about(rows, [MIDDLE, *places], *effort)
@@ -120,7 +143,7 @@ def _find_sensor(
 
 
 def _find_sensor_over_ground(
-    sample: Sample, places: list[list[float]], radius: float, up: Vector
+    sample: Sample, places: list[Vector], radius: float, up: Vector
 ) -> tuple[Viewpoint, float] | None:
     """A near wall can hold most of the points, and their middle. The lowest still thin about the sensor."""
     heights = np.array(up, np.float32) @ sample.rows
@@ -133,7 +156,7 @@ def _is_small_map(sample: Sample, view: Viewpoint, up: Vector, thinning: float) 
     """A room's scan, or a depth camera's view of the floor, is nearly as even as a small tile."""
     if thinning > OPTIONS.faint:
         return False
-    away = math.hypot(*sample.inside((0, 0, 0)))
+    away = math.hypot(*sample.origin)
     if away > OPTIONS.widest:
         return True
     # Not a sensor's if it lies level, beside or over the origin.

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from roadplane._native import core
 from roadplane.detection.sample import Sample
 from roadplane.detection.upright import Viewpoint
-from roadplane.geometry import Axes, Vector, combine, dot, foot_on, from_level, level_axes
+from roadplane.geometry import Axes, Vector, dot, from_level
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class GridOptions:
 
 
 OPTIONS = GridOptions()
-# The side is a whole number of the surface's largest blocks each way from the middle, and has a rim.
-SIDE_STEP, MOST_SIDE, RIM = 32, 512, 5
+# Cells across the grid that only points from beyond it fall in.
+RIM = 5
 # A place holds a row, above a column, in 16 bits each: so many steps to a cell.
 PLACE_STEPS = 128
 
@@ -62,11 +62,15 @@ class Grid(NamedTuple):
         """How many times smaller the cells are than a street's."""
         return OPTIONS.cell / self.shape.cell
 
-    def sort(self, points: NDArray[Any], reach: float = math.inf) -> "Binned":
-        turn = (
+    @property
+    def turn(self) -> Axes:
+        """The axes, as long as one unit of the input."""
+        return (
             self.axes if self.metres == 1 else [[self.metres * value for value in axis] for axis in self.axes]
         )
-        return Binned(*core.bin_points(points, self.foot, turn, reach, self.shape, OPTIONS.headroom))
+
+    def sort(self, points: NDArray[Any], reach: float = math.inf) -> "Binned":
+        return Binned(*core.bin_points(points, self.foot, self.turn, reach, self.shape, OPTIONS.headroom))
 
     def cells_of(self, places: NDArray[np.uint32]) -> NDArray[np.intp]:
         """Indices into a flattened field."""
@@ -114,42 +118,7 @@ class Binned(NamedTuple):
 
 def lay(sample: Sample, view: Viewpoint, plane: Vector) -> Grid:
     """`plane` is in the sample's frame."""
-    foot = foot_on(plane, view.place)
-    return Grid(_shape(sample, foot), sample.outside(foot), _axes(sample, view, plane), sample.metres)
-
-
-def shape_reaching(farthest: float, cell: float, doubling: float) -> Shape:
-    side = 2 * farthest / (1 + farthest / doubling) / cell + RIM
-    return Shape(min(MOST_SIDE, SIDE_STEP * math.ceil(side / SIDE_STEP)), cell, doubling)
-
-
-def _shape(sample: Sample, foot: Vector) -> Shape:
-    """Sizes go in steps, so that the same scene has the same grid whichever points were drawn."""
-    most, all_but_strays = core.radii_about(sample.rows, foot, (0.9, 0.998))
-    zoom = min(OPTIONS.most_zoom, _step_up(OPTIONS.street_radius / max(most, 1e-3)))
-    doubling = (
-        OPTIONS.doubling_range
-        / zoom
-        * _step_up(max(most, all_but_strays / 4) * zoom / OPTIONS.doubling_range)
-    )
-    return shape_reaching(
-        min(1.1 * all_but_strays, 5 * doubling),
-        OPTIONS.cell / zoom,
-        min(doubling, 4 * OPTIONS.doubling_range / zoom),
-    )
-
-
-def _step_up(ratio: float) -> float:
-    """The least power of √2 that is at least `ratio` and 1."""
-    return float(2 ** (math.ceil(2 * math.log2(max(ratio, 1))) / 2))
-
-
-def _axes(sample: Sample, view: Viewpoint, plane: Vector) -> Axes:
-    """Towards the farthest point, across, and up. So cells turn with the scan, and hold still in it."""
-    farthest = sample.farthest
-    if not view.is_sensor or math.dist(view.place, sample.inside((0, 0, 0))) > 1:
-        farthest = core.draw_sample(sample.rows.T - np.array(view.place, np.float32), 1, math.inf, 1, 1)[3]
-    axes = level_axes(plane)
-    bearing = math.atan2(dot(farthest, axes[1]), dot(farthest, axes[0]))
-    cos, sin = math.cos(bearing), math.sin(bearing)
-    return combine((cos, sin, 0), axes), combine((-sin, cos, 0), axes), axes[2]
+    about_origin = view.is_sensor and math.dist(view.place, sample.origin) <= 1
+    towards = sample.farthest if about_origin else None
+    shape, foot, axes = core.lay_grid(sample.rows, plane, view.place, towards, OPTIONS)
+    return Grid(Shape(*shape), sample.outside(foot), axes, sample.metres)

@@ -1,15 +1,20 @@
 """A scan's ground, from its plane: cells, the surface, and each point's label and height."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.detection import grid, labelling
+from roadplane._native import core
+from roadplane.detection import following, grid, labelling, obstacles
 from roadplane.detection.sample import Sample
 from roadplane.detection.surface import ScanSurface
 from roadplane.detection.upright import Viewpoint
 from roadplane.geometry import Vector, distance_to
+
+# Metres. Ground lower than this over the plane may be seen from above, wherever the origin is.
+LOWEST_EYE = 1.5
 
 
 class Ground(NamedTuple):
@@ -20,15 +25,30 @@ class Ground(NamedTuple):
     """All ground has label 1."""
     heights: NDArray[np.float32]
     """Metres above the surface."""
-    lowest: NDArray[np.float32]
     tops: NDArray[np.float32]
-    """Each cell's, over the plane."""
+    """Each cell's greatest height over the plane."""
 
 
 def find(points: NDArray[Any], sample: Sample, view: Viewpoint, plane: Vector, clearance: float) -> Ground:
     cells = grid.lay(sample, view, plane)
-    binned = cells.sort(points, sample.reach)
-    bands = labelling.bands(cells, binned, distance_to(plane, view.place), clearance)
-    labels, heights = labelling.label_reusing_heights(binned, bands)
-    surface = ScanSurface(cells, bands.elevations, bands.seen)
-    return Ground(surface, binned.places, labels, heights, binned.lowest, binned.tops)
+    placement = cells.foot, cells.turn, sample.reach, cells.shape, grid.OPTIONS.headroom
+    eye = max(distance_to(plane, view.place), LOWEST_EYE)
+    options = _options_for(cells.zoom, clearance, following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS)
+    places, labels, heights, tops, elevations, seen = core.find_ground(points, *placement, eye, *options)
+    return Ground(ScanSurface(cells, elevations, seen), places, labels, heights, tops)
+
+
+@lru_cache(64)
+def _options_for(
+    zoom: float,
+    clearance: float,
+    surface: following.SurfaceOptions,
+    low: obstacles.ObstacleOptions,
+    bands: labelling.LabelOptions,
+) -> tuple[following.SurfaceOptions, obstacles.ObstacleOptions, labelling.LabelOptions]:
+    """A street's options, scaled to a scene and a clearance."""
+    return (
+        following.options_for(zoom, clearance, surface),
+        obstacles.options_for(zoom, clearance, low),
+        labelling.options_for(zoom, clearance, bands),
+    )

@@ -11,7 +11,7 @@ from roadplane._native import core
 from roadplane.detection import plane
 from roadplane.detection.plane import Underfoot
 from roadplane.detection.sample import Sample
-from roadplane.geometry import Vector, distance_to, dot, foot_on, level_axes
+from roadplane.geometry import Vector, distance_to, dot
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,6 @@ class Level(NamedTuple):
     is_raised: bool = False
     """Whether it is a way that carries the sensor, over wider land."""
 
-    def is_clear_under(self, viewpoint: Vector) -> bool:
-        mounted = distance_to(self.plane, viewpoint) < OPTIONS.highest_mount
-        return mounted and self.fit > OPTIONS.clear_fit and self.under + self.over < OPTIONS.clear_strays
-
 
 class _Fit(NamedTuple):
     plane: Vector
@@ -81,19 +77,10 @@ class _Fit(NamedTuple):
         return self.level.fit - self.level.under / 2 - tilt + _surrounds(self.runs) / 4
 
 
-def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
-    """The plane under a viewpoint, and again from that plane's own normal if `up` was off or in doubt."""
-    found = None
-    for _ in range(2):
-        cells = plane.underfoot(sample, viewpoint, up, ceiling, plane.OPTIONS)
-        if (fitted := plane.fit(cells.rows, plane.OPTIONS)) is None:
-            break
-        found = _scored(cells, fitted)
-        up, lower = found.plane, OPTIONS.overhead - fitted[3]
-        if fitted[2] > math.cos(OPTIONS.parallel) and lower < ceiling and found.is_clear_under(viewpoint):
-            break
-        ceiling = lower
-    return found
+def first_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> tuple[Level | None, bool]:
+    """The plane under a viewpoint, and whether it is so clear that it needs no second look."""
+    found = core.look_under(sample.rows, viewpoint, up[:3], ceiling, plane.OPTIONS, OPTIONS)
+    return (Level(*found[:4]), found[4]) if found else (None, False)
 
 
 def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -> Level | None:
@@ -103,7 +90,9 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
     def fits(rows: NDArray[np.float32]) -> list[_Fit]:
         planes = filter(None, (plane.fit(rows, STRICT), plane.fit(rows, HELD_LEVEL)))
         levels = [(fitted, _scored(cells, fitted)) for fitted in planes]
-        return [_Fit(*pair, _runs(sample, viewpoint, pair[1].plane, OPTIONS)) for pair in levels]
+        return [
+            _Fit(*pair, core.find_runs(sample.rows, pair[1].plane, viewpoint, OPTIONS)) for pair in levels
+        ]
 
     def beyond(known: list[_Fit], side: int) -> list[_Fit]:
         if not known:
@@ -148,10 +137,6 @@ def _scored(cells: Underfoot, fitted: Vector) -> Level:
     return Level(cells.to_sample(fitted), fit, under, over)
 
 
-def _runs(sample: Sample, viewpoint: Vector, level: Vector, options: LevelOptions) -> int:
-    return core.find_runs(sample.rows, level_axes(level), foot_on(level, viewpoint), options)
-
-
 def _surrounds(runs: int) -> bool:
     """Whether two of the runs point opposite ways, to within two sectors."""
     twice = runs | runs << SECTORS
@@ -164,7 +149,7 @@ def _is_stood_on(sample: Sample, cells: Underfoot, upper: _Fit, lower: _Fit) -> 
     if not 0 < height < depth - OPTIONS.step or dot(upper.plane, lower.plane) < math.cos(OPTIONS.parallel):
         return False
     if height < OPTIONS.highest_mount < depth:
-        runs = _runs(sample, cells.viewpoint, upper.level.plane, GLIMPSES)
+        runs = core.find_runs(sample.rows, upper.level.plane, cells.viewpoint, GLIMPSES)
     wide = 3 * runs.bit_count() >= lower.runs.bit_count() and not _surrounds(lower.runs)
     return runs.bit_count() >= OPTIONS.fewest_runs and (wide or _surrounds(runs))
 

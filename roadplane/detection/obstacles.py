@@ -7,7 +7,6 @@ clearance, plus an allowance for the roughness about it, is an obstacle.
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from roadplane.detection.following import Scale, widened
 
@@ -45,7 +44,6 @@ class ObstacleOptions:
 OPTIONS = ObstacleOptions()
 
 
-@lru_cache(64)
 def options_for(zoom: float, clearance: float, street: ObstacleOptions) -> ObstacleOptions:
     more = clearance - street.clearance
     return replace(

@@ -43,22 +43,22 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         decided = frame.locate(drawn, scan.viewpoint, settings)
         plane, labels, heights, surface, places = thresholding.find(points, drawn, decided, settings)
         decided = decided._replace(up=plane[:3])
-    elif (decided := frame.decide(drawn, scan.viewpoint, settings)).ground is None:
+    elif (decided := frame.decide(drawn, scan.viewpoint, settings)).plane is None:
         from roadplane.detection import maps
 
         plane, labels, heights, surface = maps.find(points, drawn, decided.up, settings.clearance)
         places = points.copy()
     else:
-        plane = decided.ground.plane
+        plane = decided.plane
         found = ground.find(points, drawn, decided.view, plane, settings.clearance)
         surface, places, labels, heights, *_ = found
     support = core.area_on_plane(drawn.rows, SUPPORT_POINTS, plane, SUPPORT_BAND, SUPPORT_VOXEL)
-    if decided.ground and settings.road:
+    if decided.plane and settings.road:
         labels, score, over_grid = split(found, scan.fields.get("intensity"), settings)
         plane = found.surface.grid.to_sample(over_grid, drawn) if over_grid else plane
 
     view = decided.view
-    sensor = view.place if view.is_sensor else drawn.inside((0, 0, 0))
+    sensor = view.place if view.is_sensor else drawn.origin
     return Result(
         drawn.to_input(plane),
         labels,
@@ -68,9 +68,7 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         score,
         scene=decided.scene,
         up=np.array(decided.up, dtype=np.float64),
-        sensor=np.array([round(value, 9) + 0.0 for value in drawn.outside(sensor)])
-        if view.is_sensor
-        else None,
+        sensor=frame.sensor_in_input(drawn, view, scan.viewpoint),
         surface=surface,
         settings=settings,
         metres=drawn.metres,

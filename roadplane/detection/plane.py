@@ -62,8 +62,8 @@ def underfoot(
     sample: Sample, viewpoint: Vector, up: Vector, ceiling: float, options: PlaneOptions
 ) -> Underfoot:
     """`ceiling` is the height over the viewpoint up to which ground is sought."""
-    axes = level_axes([*up[:3], 0])
-    return Underfoot(core.find_underfoot(sample.rows, axes, viewpoint, ceiling, options), axes, viewpoint)
+    rows = core.find_underfoot(sample.rows, viewpoint, up[:3], ceiling, options)
+    return Underfoot(rows, level_axes([*up[:3], 0]), viewpoint)
 
 
 def fit(rows: NDArray[np.float32], options: PlaneOptions) -> Vector | None:

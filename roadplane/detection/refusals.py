@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roadplane.detection.sample import Sample
+from roadplane.detection.sample import Sample, line_or_spot
 from roadplane.detection.upright import Viewpoint
 from roadplane.errors import DataError, NoGroundError
 from roadplane.geometry import Vector
@@ -37,7 +37,7 @@ def require_surfaces(sample: Sample, view: Viewpoint) -> None:
     squares, axes = np.linalg.eigh(np.cov(sample.rows, bias=True))
     thickness, width, _ = np.sqrt(np.abs(squares))
     if width < THIN:
-        raise NoGroundError("no ground: the points lie on one line or spot")
+        raise line_or_spot()
     if thickness < THIN:
         x, y = axes[:, 1:].T @ (sample.rows.T - view.place).T
         ranges = np.log(np.hypot(x, y) + THIN)

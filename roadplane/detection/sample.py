@@ -21,6 +21,8 @@ FEWEST_POINTS = 30
 SOFTNESS = 0.5
 # Simulators put each ray that meets nothing at the sensor's full range: on a sphere, to within this share.
 SHELL_THICKNESS = 0.002
+# Fewer points of the sample are at one range by chance.
+FEWEST_MISSES = 10
 
 
 class Sample(NamedTuple):
@@ -28,12 +30,14 @@ class Sample(NamedTuple):
     """(3, n) metres from the centre, in no order. The frame's places and planes count from there too."""
     centre: Vector
     """In the input's frame and unit."""
+    origin: Vector
+    """The input's, in the sample's frame."""
+    farthest: Vector
+    """Of all the points, from the origin."""
     metres: float
     """In one unit of the input."""
     reach: float
     """The range, in the input's unit, from which points are no returns; infinite for most scans."""
-    farthest: Vector
-    """Of all the points, from the origin."""
 
     def inside(self, place: Vector) -> list[float]:
         """A place in the input's frame, in the sample's."""
@@ -51,39 +55,47 @@ class Sample(NamedTuple):
 def valid_points(points: NDArray[Any]) -> NDArray[np.bool_]:
     """Which points are not NaN, infinite, absurdly far or (0, 0, 0)."""
     with np.errstate(over="ignore", invalid="ignore"):
-        size = np.abs(points[:, 0]) + np.abs(points[:, 1]) + np.abs(points[:, 2])
-    return np.asarray((size > 0) & (size < core.FARTHEST))
+        x, y, z = (points[:, axis].astype(np.float32) for axis in range(3))
+        square = x * x + y * y + z * z
+    return np.asarray((square > 0) & (square < core.FARTHEST**2))
 
 
 def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample:
-    rows, centre, valid, farthest = core.draw_sample(points, SIZE, reach, SOFTNESS / metres, metres)
+    asked = reach, SOFTNESS / metres, metres, SHELL_THICKNESS
+    rows, centre, origin, farthest, valid, on_shell = core.draw_sample(points, SIZE, *asked)
     if valid < FEWEST_POINTS:
-        raise DataError(
-            f"too few points: {valid} of {len(points):,} are valid, and {FEWEST_POINTS} are needed"
-        )
-    if 4 * rows.shape[1] < min(valid, SIZE):
+        raise too_few_points(valid, len(points))
+    if 4 * (drawn := rows.shape[1]) < min(valid, SIZE):
         # Most points are repeats, as no-returns are once a cloud has been moved to another frame.
-        wanted = SIZE * SIZE // (2 * rows.shape[1] + 8)
-        rows, centre, *_ = core.draw_sample(points, wanted, reach, SOFTNESS / metres, metres)
-    if rows.shape[1] < 3:
-        raise NoGroundError("no ground: the points lie on one line or spot")
-    sample = Sample(rows, centre, metres, reach, farthest)
-    if reach == math.inf and (shell := _range_of_misses(sample)):
+        wanted = SIZE * SIZE // (2 * drawn + 8)
+        rows, centre, origin, farthest, valid, on_shell = core.draw_sample(points, wanted, *asked)
+        if rows.shape[1] < 3:
+            raise line_or_spot()
+    sample = Sample(rows, centre, origin, farthest, metres, reach)
+    if on_shell >= FEWEST_MISSES and reach == math.inf and (shell := _range_of_misses(sample)):
         return draw(points, metres, shell / metres)
     return sample
 
 
+def too_few_points(valid: int, count: int) -> DataError:
+    return DataError(f"too few points: {valid} of {count:,} are valid, and {FEWEST_POINTS} are needed")
+
+
+def line_or_spot() -> NoGroundError:
+    return NoGroundError("no ground: the points lie on one line or spot")
+
+
 def _range_of_misses(sample: Sample) -> float | None:
-    origin = sample.inside((0, 0, 0))
-    nearest, most, farthest = core.radii_about(sample.rows, origin, (0.02, 0.99, 0.9999))
+    nearest, most, farthest = core.radii_about(sample.rows, sample.origin, (0.02, 0.99, 0.9999))
     if most < 0.96 * farthest or nearest > farthest / 2:
         return None
-    rays = sample.rows.T.astype(np.float64) - origin
+    rays = sample.rows.T.astype(np.float64) - sample.origin
     ranges = np.linalg.norm(rays, axis=1)
     depth = 1 - ranges / ranges.max()
     on_shell = depth < SHELL_THICKNESS
     # A cloud that was cropped at a range has as many points just inside it.
-    if np.count_nonzero(on_shell) < 10 + np.count_nonzero(~on_shell & (depth < 10 * SHELL_THICKNESS)):
+    just_inside = ~on_shell & (depth < 10 * SHELL_THICKNESS)
+    if np.count_nonzero(on_shell) < FEWEST_MISSES + np.count_nonzero(just_inside):
         return None
     # One beam's ring on flat ground is at one range too, but lies in a plane.
     thickness = math.sqrt(abs(np.linalg.eigvalsh(np.cov(rays[on_shell].T))[0]))

@@ -108,15 +108,16 @@ def _best(rivals: list[Candidate], expected: Vector) -> Candidate | None:
 def _stand(
     sample: Sample, view: Viewpoint, up: Vector, ceiling: float, thorough: bool = True
 ) -> Candidate | None:
-    level = levels.first_look(sample, view.place, up, ceiling)
-    if thorough and not (level and level.is_clear_under(view.place)):
+    level, is_clear = levels.first_look(sample, view.place, up, ceiling)
+    if thorough and not is_clear:
         level = levels.second_look(sample, view.place, up, ceiling) or level
     return level and _weighed(sample, view, level)
 
 
 def _weighed(sample: Sample, view: Viewpoint, level: levels.Level) -> Candidate:
-    found = evidence.weigh(sample, level.plane, view.place, evidence.OPTIONS)
-    return Candidate(level, found, distance_to(level.plane, view.place), sample.rows.shape[1], view.is_sensor)
+    height = distance_to(level.plane, view.place)
+    found = evidence.weigh(sample, level.plane, view.place)
+    return Candidate(level, found, height, sample.rows.shape[1], view.is_sensor)
 
 
 def _under(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection.sample import FEWEST_POINTS
+from roadplane.detection.sample import FEWEST_POINTS, too_few_points
 from roadplane.detection.terrain import Tiling, steps
 from roadplane.detection.terrain.tiles import Key, Table
-from roadplane.errors import DataError, NoGroundError, RoadplaneError
+from roadplane.errors import NoGroundError, RoadplaneError
 from roadplane.files import writing_to
 from roadplane.survey import road, store
 from roadplane.survey.classified import Answers, Classified, progress_bar
@@ -119,9 +119,7 @@ class Batch:
             if file.path in self.refusals:
                 yield self.refusals[file.path]
             elif valid < FEWEST_POINTS and not (valid and layout.margin_givers(k)):
-                yield DataError(
-                    f"too few points: {valid} of {file.count:,} are valid, and {FEWEST_POINTS} are needed"
-                )
+                yield too_few_points(valid, file.count)
             else:
                 yield Classified(
                     file,

@@ -59,8 +59,8 @@ def find_ground(scan: Scan, settings: Settings) -> ground.Ground | None:
         decided = frame.decide(drawn, scan.viewpoint, settings)
     except RoadplaneError:
         return None
-    level = decided.ground
-    return ground.find(points, drawn, decided.view, level.plane, settings.clearance) if level else None
+    plane = decided.plane
+    return ground.find(points, drawn, decided.view, plane, settings.clearance) if plane else None
 
 
 def half_cells(found: ground.Ground) -> NDArray[np.int64]:

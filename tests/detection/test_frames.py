@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 import roadplane
 from roadplane.datasets.street import Sensor, Street, random_scene, simulate
-from roadplane.detection import plane, sample
+from roadplane.detection import frame, plane, sample
 from roadplane.evaluation import scores
 
 CASES = {
@@ -87,7 +87,7 @@ def test_a_vehicles_frame_may_have_z_down(seed):
 def test_psgm_finds_a_tilted_sensors_plane_from_a_direction(pitch):
     truth = simulate(Street(), Sensor(columns=300, pitch=pitch, roll=-6))
     drawn = sample.draw(truth.scan.points, 1.0)
-    cells = plane.underfoot(drawn, drawn.inside((0, 0, 0)), (0, 0, 1), 0.1, plane.OPTIONS)
+    cells = plane.underfoot(drawn, drawn.origin, (0, 0, 1), 0.1, plane.OPTIONS)
 
     def is_right(**changes):
         fitted = plane.fit(cells.rows, replace(plane.OPTIONS, **changes))
@@ -148,3 +148,16 @@ def test_a_stated_viewpoint_is_the_sensor(street):
 def test_a_wrong_up_is_named():
     with pytest.raises(roadplane.NoGroundError, match="--up"):
         roadplane.detect(simulate(Street(kind="lot"), Sensor(columns=300)).scan, up="x")
+
+
+@pytest.mark.parametrize("kind", trials.KINDS)
+def test_a_glance_gives_the_searchs_frame_or_none(kind):
+    glanced = 0
+    for truth in filter(None, (trials.upright_scene(kind, seed) for seed in range(6))):
+        points, on_road = truth.scan.points, np.float32([1, 0, truth.plane.offset])
+        for cloud in points, points + on_road, points * trials.UPSIDE_DOWN, points[:, ::-1], points / 10:
+            drawn = sample.draw(cloud, 1.0)
+            if found := frame.glance(drawn):
+                assert found == frame.search(drawn, None, roadplane.Settings())
+                glanced += 1
+    assert glanced or kind != "street"

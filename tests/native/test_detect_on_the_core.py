@@ -52,7 +52,7 @@ def detect_with(core, points, **options):
 
 def assert_sound(result, points):
     with np.errstate(over="ignore"):
-        size = np.abs(points[:, :3]).sum(axis=1)
+        size = np.linalg.norm(points[:, :3].astype(np.float32), axis=1)
     valid = (size > 0) & (size < _native.core.FARTHEST)
     assert np.array_equal(result.labels != 255, valid)
     assert np.isin(result.labels[valid], (0, 1, 2)).all()

@@ -14,19 +14,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roadplane._native import portable
-from roadplane.detection import evidence, following, labelling, levels, obstacles, plane, upright
+from roadplane.detection import evidence, following, frame, grid, labelling, levels, obstacles, plane, upright
 
 FUNCTIONS = sorted(name for name, value in vars(portable).items() if hasattr(value, "__nb_signature__"))
 # These have files of their own, which give them odd input too.
 ELSEWHERE = ("drive_", "road_", "terrain_")
 LOOPS = [name for name in FUNCTIONS if name != "wider_paths" and not name.startswith(ELSEWHERE)]
 # The position of the argument that a loop writes to.
-WRITES = {"label_points": 1, "psgm_step": 3}
+WRITES = {"psgm_step": 3}
 # The (position, axis) of sizes that nothing else fixes.
-FREE_SIZES = {"bin_points": {(0, 0)}, "draw_sample": {(0, 0)}, "count_within": {(0, 1), (1, 0)}} | {
+FREE_SIZES = {
+    "bin_points": {(0, 0)},
+    "find_ground": {(0, 0)},
+    "draw_sample": {(0, 0)},
+    "count_within": {(0, 1), (1, 0)},
+} | {
     name: {(0, 1)}
     for name in (
         *("area_on_plane", "find_directions", "find_runs", "find_underfoot", "fit_cells", "psgm_step"),
+        *("glance_at", "lay_grid", "look_under"),
         *("radii_about", "refit_plane", "score_plane", "thinning_about", "weigh_plane"),
     )
 }
@@ -63,22 +69,32 @@ def calls(count=1100, side=32, seed=0):
     def lists(number):
         return [floats(count) for _ in range(number)]
 
-    grid, axes, level, place = (side, 0.3, 40.0), np.eye(3).tolist(), [0.6, 0.0, 0.8, -5.0], [4.0, 4.0, 1.0]
+    shape, axes, level, place = (side, 0.3, 40.0), np.eye(3).tolist(), [0.6, 0.0, 0.8, -5.0], [4.0, 4.0, 1.0]
     places = random.integers(0, side * 128, count, np.uint32) * np.uint32(65537)
     points, xyz, rows = 9 * floats(count, 3), 9 * floats(3, count), 9 * floats(4, count)
-    lowest = np.where(floats(side, side) < 0.3, np.float32(np.inf), floats(side, side) ** 4)
+    rough = points * np.float32([1, 1, 0]) + floats(count, 1) ** 8 * np.float32([0, 0, 1])
+    street = np.float32([*random.normal(size=(2, count)) * random.lognormal(2, 0.7, count), rough[:, 2] - 1])
     stages = following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS
     return {
         "area_on_plane": [xyz, 700, level, 0.2, 0.6],
-        "bin_points": [points, place, axes, 12.0, grid, 1.5],
+        "bin_points": [points, place, axes, 12.0, shape, 1.5],
         "count_within": [rows, np.eye(2, 4), 5.0],
-        "draw_sample": [points, 700, 12.0, 0.5, 1.0],
+        "draw_sample": [points, 700, 12.0, 0.5, 1.0, 0.1],
         "find_directions": [xyz, 0.2, upright.OPTIONS],
-        "find_runs": [xyz, axes, place, levels.OPTIONS],
-        "find_underfoot": [xyz, axes, place, 3.0, levels.STRICT],
+        "find_runs": [xyz, level, place, levels.OPTIONS],
+        "find_underfoot": [xyz, place, axes[2], 3.0, levels.STRICT],
         "fit_cells": [xyz, plane.OPTIONS],
-        "ground_bands": [grid, lowest, lowest + floats(side, side) ** 8, 1.7, *stages],
-        "label_points": [places, *lists(1), random.integers(0, 1 << 20, (side, side), np.int32)],
+        "find_ground": [rough, [4.5, 4.5, 0.0], axes, 12.0, shape, 1.5, 1.7, *stages],
+        "glance_at": [
+            street,
+            [0.0] * 3,
+            plane.OPTIONS,
+            levels.OPTIONS,
+            evidence.OPTIONS,
+            frame.GLANCE_LIMITS,
+        ],
+        "lay_grid": [xyz, level, place, place if seed % 2 else None, grid.OPTIONS],
+        "look_under": [street, place, axes[2], 0.1, plane.OPTIONS, levels.OPTIONS],
         "psgm_step": [rows, random.random((2, 2, 4)), 0.1, np.zeros((2, 2, 4))],
         "radii_about": [xyz, place, [0.3, 0.9]],
         "rasterise_points": [
@@ -94,8 +110,8 @@ def calls(count=1100, side=32, seed=0):
         "score_plane": [xyz, level, levels.OPTIONS],
         "smooth_field": [*fields(3), 1 << seed % 5, 0.5, 0.1],
         "thinning_about": [xyz, [place], 40, 200],
-        "unwarp_places": [places, *lists(1), *fields(1), grid, axes, place],
-        "weigh_plane": [xyz, axes, place, 1.7, evidence.OPTIONS],
+        "unwarp_places": [places, *lists(1), *fields(1), shape, axes, place],
+        "weigh_plane": [xyz, level, place, evidence.OPTIONS],
     }
 
 
@@ -235,14 +251,13 @@ def test_only_an_output_must_be_writeable(core, name):
 @pytest.mark.parametrize(
     ("name", "position", "value"),
     [
-        *(("bin_points", 4, (side, 0.3, 40.0)) for side in (0, 15, 513)),
+        *(("bin_points", 4, (side, 0.3, 40.0)) for side in (0, 15, 34, 513)),
         *(("bin_points", 4, (32, *sizes)) for sizes in [(0, 40), (np.nan, 40), (0.3, -1), (0.3, np.inf)]),
         *(("bin_points", 5, headroom) for headroom in (0, 20, np.nan)),
         *(("smooth_field", 3, block) for block in (0, 3, 32)),
-        ("ground_bands", 0, (64, 0.3, 40.0)),
-        ("ground_bands", 5, replace(obstacles.OPTIONS, outlines=())),
+        ("find_ground", 4, (40, 0.3, 40.0)),
+        ("find_ground", 8, replace(obstacles.OPTIONS, outlines=())),
         ("unwarp_places", 3, (64, 0.3, 40.0)),
-        ("label_points", 2, np.zeros((0, 0), np.int32)),
         ("rasterise_points", 3, (1 << 20, 1)),
         ("draw_sample", 1, 0),
     ],

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roadplane.detection import evidence, levels, plane, upright
+from roadplane.detection import evidence, grid, levels, plane, upright
+from roadplane.geometry import level_axes
 from roadplane.subspace import psgm
 
-LEVEL_AXES = np.eye(3).tolist()
+LEVEL = (0, 0, 1, 0)
 
 
 def drawn_points(core, points, wanted=300, reach=np.inf):
-    rows, centre, *_ = core.draw_sample(points, wanted, reach, 0.5, 1.0)
+    rows, centre, *_ = core.draw_sample(points, wanted, reach, 0.5, 1.0, 0.0)
     return rows.T + np.array(centre)
 
 
@@ -36,10 +37,15 @@ def test_a_sample_is_of_the_valid_points_within_reach(core, random, count, lay_o
     points[::5] = np.resize([(np.nan, 1, 1), (0, 0, 0), (1, np.inf, 1), (1, 1, 2e10)], points[::5].shape)
     ranges = np.linalg.norm(np.float64(points), axis=1)
     kept = points[(ranges > 0) & (ranges < 25)]
-    rows, centre, valid, farthest = core.draw_sample(lay_out(points), 300, 25, 0.5, 2.0)
+    rows, centre, origin, farthest, valid, on_shell = core.draw_sample(
+        lay_out(points), 300, 25, 0.5, 2.0, 0.1
+    )
     assert valid == len(kept)
     assert rows.shape[1] == valid if valid <= 300 else 160 < rows.shape[1] < 350
     if valid:
+        out = np.linalg.norm(rows.T - origin, axis=1)
+        assert np.allclose(origin, -2 * np.array(centre))
+        assert on_shell == np.sum(out > 0.9 * out.max())
         assert np.array_equal(farthest, kept[np.linalg.norm(kept, axis=1).argmax()])
         assert np.abs((rows.T / 2 + centre)[:, None] - kept).max(axis=2).min(axis=1).max() < 1e-5
 
@@ -63,7 +69,7 @@ def test_a_lattice_is_drawn_evenly(core):
 
 def test_the_centre_is_not_moved_by_far_points(core, random):
     points = np.vstack([random.normal([5e5, 5e6, 99], 3, (450, 3)), random.normal(0, 1e6, (50, 3))])
-    assert core.draw_sample(points, 500, np.inf, 0.5, 1.0)[1] == pytest.approx([5e5, 5e6, 99], abs=1)
+    assert core.draw_sample(points, 500, np.inf, 0.5, 1.0, 0.0)[1] == pytest.approx([5e5, 5e6, 99], abs=1)
 
 
 def test_radii_are_quantiles(core, random):
@@ -94,7 +100,8 @@ def test_underfoot_is_ground_without_walls_ceiling_or_own_roof(core, random, axe
     roof = random.uniform([-1, -1, -0.2], [1, 1, -0.2], (200, 3))
     ceiling = random.uniform([-20, -20, 1], [20, 20, 1], (500, 3))
     rows = np.ascontiguousarray((np.vstack([ground, wall, roof, ceiling]) @ axes + 4).T, np.float32)
-    x, y, z = core.find_underfoot(rows, axes.tolist(), (4, 4, 4), 0.1, levels.STRICT)
+    found = core.find_underfoot(rows, (4, 4, 4), axes[2].tolist(), 0.1, levels.STRICT)
+    x, y, z = axes @ np.transpose(level_axes([*axes[2], 0])) @ found
     assert len(z) > 300
     assert z.max() < -1.6
     assert not np.any((np.abs(x - 8) < 0.1) & (np.abs(y) < 4.5))
@@ -148,7 +155,7 @@ def test_a_score_is_three_weighted_means(core, random):
 def test_runs_point_along_a_raised_way(core, random):
     x, y = random.uniform(-15, 15, (2, 6000))
     rows = np.array([x, y, np.where(np.abs(y) < 1.5, 0, -1)], np.float32)[:, np.hypot(x, y) > 3]
-    runs = core.find_runs(np.ascontiguousarray(rows), LEVEL_AXES, (0, 0, 0), levels.OPTIONS)
+    runs = core.find_runs(np.ascontiguousarray(rows), LEVEL, (0, 0, 1.7), levels.OPTIONS)
     sectors = {sector for sector in range(64) if runs >> sector & 1}
     assert {0, 31, 32, 63} <= sectors <= {*range(5), *range(27, 37), *range(59, 64)}
 
@@ -158,7 +165,7 @@ def test_evidence_counts_the_points_in_each_layer(core, random, count):
         np.float32
     )
     options = evidence.OPTIONS
-    found = evidence.Evidence(*core.weigh_plane(rows, LEVEL_AXES, (0, 0, 0), 1.7, options))
+    found = evidence.Evidence(*core.weigh_plane(rows, LEVEL, (0, 0, 1.7), options))
     ranges, heights = np.hypot(*rows[:2]), rows[2]
     layers = np.abs(heights) / (options.thickness + options.thickness_slope * ranges)
     assert (found.on, found.beside) == (np.sum(layers < 1), np.sum((layers >= 1) & (layers < 3)))
@@ -174,7 +181,7 @@ def test_a_sensor_sees_over_what_stands_and_under_what_hangs(core, random):
         met_at = 1.7 + (wall[:, 2] - 1.7) * 6 / 20
         seen = wall[(met_at > 0) & (met_at < 2.6) & ((met_at < bottom) | (met_at > top))]
         rows = np.ascontiguousarray(np.vstack([box, seen]).T, np.float32)
-        return evidence.Evidence(*core.weigh_plane(rows, LEVEL_AXES, (0, 0, 0), 1.7, evidence.OPTIONS))
+        return evidence.Evidence(*core.weigh_plane(rows, LEVEL, (0, 0, 1.7), evidence.OPTIONS))
 
     standing, hanging = counts(0, 1.2), counts(1.2, 2.6)
     assert standing.standing > 100 > 10 > standing.hanging
@@ -186,3 +193,30 @@ def test_directions_are_those_of_a_rooms_sides(core, random, axes):
     walls[np.arange(1500), random.integers(0, 3, 1500)] = -5
     found = core.find_directions(np.ascontiguousarray((walls @ axes).T, np.float32), 0.05, upright.OPTIONS)
     assert np.abs(np.array(found[:3]) @ axes.T).max(axis=0) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("towards", [None, (3, -1, 2)])
+@pytest.mark.parametrize(("spread", "cell"), [(1, 0.075), (3.2, 0.15), (9, 0.3), (40, 0.3)])
+def test_a_grid_lies_on_the_plane_and_reaches_the_points(core, random, axes, spread, cell, towards):
+    rows, viewpoint = random.normal(0, spread, (3, 2000)).astype(np.float32), 0.1 * axes[0]
+    level = [*axes[2], 0.2]
+    (side, width, doubling), foot, laid = core.lay_grid(
+        rows, level, viewpoint.tolist(), towards, grid.OPTIONS
+    )
+    ways = rows.T - viewpoint
+    x, y, _ = laid @ np.array(towards or ways[np.linalg.norm(ways, axis=1).argmax()])
+    assert np.allclose(foot, viewpoint - 0.2 * axes[2])
+    assert np.allclose(np.array(laid) @ np.transpose(laid), np.eye(3))
+    assert np.allclose(np.cross(*laid[:2]), axes[2])
+    assert abs(y) < 1e-9 < x
+    farthest = np.quantile(np.linalg.norm(ways, axis=1), 0.998)
+    assert side == 512 or 0 < side - 2 * farthest / (1 + farthest / doubling) / width < 64
+    assert cell <= width <= 1.42 * cell
+
+
+def test_a_first_look_is_the_fit_to_the_cells_underfoot(core, random):
+    rows, true = tilted_ground(random, 3000, clutter=0.05)
+    found, *_, is_clear = core.look_under(rows, (1, 2, 0), (0, 0, 1), 0.1, plane.OPTIONS, levels.OPTIONS)
+    assert found == pytest.approx(true, abs=0.003)
+    assert is_clear
+    assert core.look_under(rows, (1, 2, -9), (0, 0, 1), 0.1, plane.OPTIONS, levels.OPTIONS) is None

@@ -7,20 +7,26 @@ from roadplane.detection import following, labelling, obstacles
 
 SHAPE = SIDE, CELL, DOUBLING = 64, 0.3, 20.0
 STAGES = following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS
+UNMOVED = (0, 0, 0), np.eye(3).tolist(), np.inf
+CELLS_OUT = np.hypot(*np.indices((SIDE, SIDE)) + 0.5 - SIDE / 2)
+WITHIN_RIM = CELLS_OUT < SIDE / 2 - 3
 
 
 def cells_of(places):
     return (places >> 23) * SIDE + (places & 0xFFFF) // 128
 
 
-def bands_of(core, levels, spans=0.0):
-    lowest = np.float32(levels)
-    return core.ground_bands(SHAPE, lowest, lowest + np.float32(spans), 1.7, *STAGES)
+def ground_of(core, levels, spans=0.0, more=()):
+    """In cells of one size: a point at each finite level, and one `spans` over it.
 
-
-def is_ground(core, bands, row, column, height):
-    place = np.array([row << 23 | column << 7], np.uint32)
-    return core.label_points(place, np.array([height], np.float32), bands)[0] == 1
+    Returns the labels of `more` points, given as (row, column, height); the surface; and the ground's cells.
+    """
+    rows, columns = np.nonzero(np.isfinite(levels) & WITHIN_RIM)
+    cells = [np.column_stack([rows, columns, field[rows, columns]]) for field in (levels, levels + spans)]
+    rows, columns, heights = np.vstack([*cells, np.reshape(more, (-1, 3))]).T
+    points = np.column_stack([(columns + 0.5 - SIDE / 2) * CELL, (rows + 0.5 - SIDE / 2) * CELL, heights])
+    _, labels, _, _, surface, seen = core.find_ground(points, *UNMOVED, (SIDE, CELL, 1e6), 1.5, 1.7, *STAGES)
+    return labels[len(points) - len(more) :].tolist(), surface, seen
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -74,8 +80,8 @@ def test_the_surface_lies_on_a_slope_whichever_cells_are_empty(core, seed):
     random, (rows, columns) = np.random.default_rng(seed), np.indices((SIDE, SIDE))
     slope = 0.004 * (rows - 32) - 0.006 * (columns - 32)
     x, y = random.uniform(16, 48, 2)
-    held = (np.hypot(rows - y, columns - x) < 14) & (random.random(slope.shape) < 0.8)
-    _, surface, seen = bands_of(core, np.where(held, slope, np.inf))
+    held = (np.hypot(rows - y, columns - x) < 14) & (random.random(slope.shape) < 0.8) & WITHIN_RIM
+    _, surface, seen = ground_of(core, np.where(held, slope, np.inf))
     assert np.array_equal(seen, held)
     assert np.abs(surface - slope)[np.hypot(rows - y, columns - x) < 12].max() < 0.01
     assert np.isfinite(surface).all()
@@ -85,41 +91,52 @@ def test_the_surface_lies_on_a_slope_whichever_cells_are_empty(core, seed):
 def test_a_short_patch_is_not_ground_and_the_surface_passes_by_it(core, height):
     levels = np.zeros((SIDE, SIDE))
     levels[20:23, 40:43] = height
-    bands, surface, seen = bands_of(core, levels)
-    assert np.array_equal(seen, levels == 0)
-    assert np.abs(surface).max() < 0.02
-    assert not is_ground(core, bands, 21, 41, height)
-    assert is_ground(core, bands, 21, 44, 0.03)
+    labels, surface, seen = ground_of(core, levels, more=[(21, 41, height), (21, 44, 0.03)])
+    assert np.array_equal(seen, (levels == 0) & WITHIN_RIM)
+    assert np.abs(surface[levels != 0]).max() < 0.02
+    assert labels == [0, 1]
 
 
 @pytest.mark.parametrize("rise", [lambda out: 0.13 * (out > 0), lambda out: 0.1 * out.clip(0, 15)])
 def test_a_kerb_and_a_bank_are_ground(core, rise):
-    assert bands_of(core, rise(np.indices((SIDE, SIDE))[0] - 38))[2][2:-2, 2:-2].all()
+    assert ground_of(core, rise(np.indices((SIDE, SIDE))[0] - 38))[2][CELLS_OUT < 25].all()
 
 
 def test_only_the_foot_of_a_wall_is_ground(core):
     spans = np.zeros((SIDE, SIDE))
     spans[40] = 1.4
-    bands = bands_of(core, np.zeros((SIDE, SIDE)), spans)[0]
-    assert [is_ground(core, bands, 40, 30, height) for height in (0, 0.03, 0.07, 1)] == [
-        True,
-        True,
-        False,
-        False,
-    ]
+    wall = [(40, 30, height) for height in (0, 0.03, 0.07, 1)]
+    assert ground_of(core, np.zeros((SIDE, SIDE)), spans, wall)[0] == [1, 1, 0, 0]
 
 
-def test_labels_follow_each_cells_band(core, random, count):
-    surface, over, under = random.integers([[-999], [0], [0]], [[999], [256], [256]], (3, SIDE**2), np.int32)
-    places = random.integers(0, SIDE * 128, (2, count), np.uint32)
-    places, heights = places[0] << 16 | places[1], random.normal(0, 1, count).astype(np.float32)
-    heights[::6] = np.nan
-    cells = cells_of(places)
-    above = heights - np.float32(surface[cells] / 512)
-    ground = (above > -under[cells] / 256) & (above < over[cells] / 256 - 0.25)
-    labels = core.label_points(places, heights, (surface * 65536 + over * 256 + under).reshape(SIDE, SIDE))
-    assert np.array_equal(labels, np.where(np.isnan(above), 255, ground))
-    assert np.array_equal(heights, above, equal_nan=True)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_low_patch_of_any_shape_is_ground_only_if_it_is_long(core, seed):
+    """Zigzags and forks, whose arms meet only in a later row."""
+    random, levels = np.random.default_rng(seed), np.zeros((SIDE, SIDE))
+    levels[[20, 21, 22, 21, 20], [40, 41, 42, 43, 44]] = 0.11
+    rows = 42 + np.cumsum(random.choice([-1, 1], 36)).clip(-5, 5)
+    levels[rows, np.arange(14, 50)] = 0.11
+    seen = ground_of(core, levels)[2]
+    assert not seen[:30][levels[:30] > 0].any()
+    assert seen[30:][levels[30:] > 0].all()
+
+
+def test_labels_and_heights_are_from_each_points_cell(core, random, count, lay_out):
+    points = random.uniform([-6, -6, -0.02], [6, 6, 0.02], (count, 3))
+    points[:, 2] += 0.01 * points[:, 0] + (random.random(count) < 0.1)
+    points[::6] = np.nan
+    points = points.astype(np.float32)
+    places, labels, heights, tops, surface, seen = core.find_ground(
+        lay_out(points), *UNMOVED, SHAPE, 1.5, 1.7, *STAGES
+    )
+    binned = core.bin_points(points, *UNMOVED, SHAPE, 1.5)
+    assert np.array_equal(places, binned[0])
+    assert np.array_equal(tops, binned[3])
+    assert np.array_equal(heights, points[:, 2] - surface.take(cells_of(places)), equal_nan=True)
+    assert np.array_equal(labels == 255, np.isnan(heights))
+    assert seen.take(cells_of(places[labels == 1])).all()
+    if count > 500:
+        assert np.array_equal(labels == 1, points[:, 2] < 0.5)
 
 
 def test_unwarping_gives_the_points_back(core, random, count, axes):

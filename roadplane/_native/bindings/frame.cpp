@@ -1,9 +1,8 @@
 // Bindings of the loops that find a scan's frame and plane from a sample.
-#include "arrays.hpp"
+#include "bindings/frame_options.hpp"
 #include "bindings/remembered.hpp"
 #include "scan/directions.hpp"
-#include "scan/evidence.hpp"
-#include "scan/plane.hpp"
+#include "scan/drawing.hpp"
 
 namespace roadplane {
 namespace {
@@ -15,70 +14,13 @@ Sample sample_of(const Rows& rows, size_t count = 3) {
     return {rows.data(), rows.shape(1)};
 }
 
-PlaneOptions plane_options(nb::handle given) {
-    PlaneOptions options;
-    READ_OPTION(options, given, flat_span);
-    READ_OPTION(options, given, flat_slope);
-    READ_OPTION(options, given, headroom);
-    READ_OPTION(options, given, column);
-    READ_OPTION(options, given, column_slope);
-    READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, body_drop);
-    return options;
-}
-
-FitOptions fit_options(nb::handle given) {
-    FitOptions options;
-    READ_OPTION(options, given, near_share);
-    READ_OPTION(options, given, first_step);
-    READ_OPTION(options, given, least_cosine);
-    READ_OPTION(options, given, fewest_cells);
-    READ_OPTION(options, given, steps);
-    READ_OPTION(options, given, bias_scales);
-    return options;
-}
-
-ScoreOptions score_options(nb::handle given) {
-    ScoreOptions options;
-    READ_OPTION(options, given, near_share);
-    READ_OPTION(options, given, roughness);
-    READ_OPTION(options, given, roughness_slope);
-    READ_OPTION(options, given, step);
-    return options;
-}
-
-RunOptions run_options(nb::handle given) {
-    RunOptions options;
-    READ_OPTION(options, given, roughness);
-    READ_OPTION(options, given, roughness_slope);
-    READ_OPTION(options, given, overhead);
-    READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, ratio);
-    READ_OPTION(options, given, length);
-    return options;
-}
-
-EvidenceOptions evidence_options(nb::handle given) {
-    EvidenceOptions options;
-    READ_OPTION(options, given, thickness);
-    READ_OPTION(options, given, thickness_slope);
-    READ_OPTION(options, given, knee_height);
-    READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, steepest_fall);
-    READ_OPTION(options, given, sky);
-    READ_OPTION(options, given, body_radius);
-    READ_OPTION(options, given, lowest_thing);
-    READ_OPTION(options, given, highest_thing);
-    return options;
-}
-
 template <typename T>
-auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, double scale) {
+auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, double scale, float shell) {
     Drawn<T> drawn;
     std::array<double, 3> centre;
     {
         nb::gil_scoped_release released;
-        drawn = draw(Cloud<T>{points.data(), points.shape(0), points.stride(0), points.stride(1)}, wanted, reach);
+        drawn = draw(cloud_of(points), wanted, reach);
         centre = geometric_median(drawn.points, softness);
     }
     const size_t count = drawn.points.size();
@@ -86,7 +28,9 @@ auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, 
     float* out = rows.data();
     for (size_t k = 0; k < 3; ++k)
         for (size_t i = 0; i < count; ++i) *out++ = float((drawn.points[i][k] - centre[k]) * scale);
-    return std::tuple(rows, centre, drawn.valid, drawn.farthest);
+    const Place origin = {-centre[0] * scale, -centre[1] * scale, -centre[2] * scale};
+    const size_t on_shell = count_on_shell({rows.data(), count}, narrowed(origin), shell);
+    return std::tuple(rows, centre, origin, drawn.farthest, drawn.valid, on_shell);
 }
 
 std::vector<float> radii_about(Rows rows, Vector place, std::vector<float> shares) {
@@ -107,18 +51,44 @@ float area_on_plane(Rows rows, size_t count, Plane plane, float band, float voxe
     return share_of_area(points, count, plane, band, voxel);
 }
 
-Output<float> find_underfoot(Rows rows, Axes axes, Vector viewpoint, float ceiling, nb::handle given) {
+Output<float> find_underfoot(Rows rows, Place viewpoint, Place up, float ceiling, nb::handle given) {
     const Sample points = sample_of(rows);
     const auto options = remembered<plane_options>(given);
-    std::vector<Vector> found;
+    Pooled<float> found;
     {
         nb::gil_scoped_release released;
-        found = underfoot(points, {axes, viewpoint}, ceiling, options);
+        found = underfoot(points, {up, viewpoint}, ceiling, options);
     }
-    auto flat = allocate<float>(3, found.size());
-    for (size_t k = 0; k < 3; ++k)
-        for (size_t i = 0; i < found.size(); ++i) flat.data()[k * found.size() + i] = found[i][k];
+    auto flat = allocate<float>(3, found.size() / 3);
+    std::copy(found.begin(), found.end(), flat.data());
     return flat;
+}
+
+LookOptions look_options(nb::handle plane, nb::handle levels) {
+    return {remembered<plane_options>(plane), remembered<fit_options>(plane), remembered<level_options>(levels)};
+}
+
+std::optional<std::tuple<ExactPlane, float, float, float, bool>> look_under(Rows rows, Place viewpoint, Place up,
+                                                                            double ceiling, nb::handle plane,
+                                                                            nb::handle levels) {
+    const Sample points = sample_of(rows);
+    const LookOptions options = look_options(plane, levels);
+    nb::gil_scoped_release released;
+    const std::optional<Look> found = first_look(points, viewpoint, up, ceiling, options);
+    if (!found) return {};
+    return std::tuple(found->plane, found->fit, found->under, found->over, found->is_clear);
+}
+
+std::optional<std::pair<ExactPlane, float>> glance_at(Rows rows, Place origin, nb::handle plane, nb::handle levels,
+                                                      nb::handle evidence, nb::handle given) {
+    const Sample points = sample_of(rows);
+    const LookOptions looking = look_options(plane, levels);
+    const auto weighing = remembered<evidence_options>(evidence);
+    const auto limits = remembered<glance_options>(given);
+    nb::gil_scoped_release released;
+    const std::optional<Glance> found = glance(points, origin, looking, weighing, limits);
+    if (!found) return {};
+    return std::pair(found->plane, found->radius);
 }
 
 std::optional<Plane> fit_cells(Rows rows, nb::handle given) {
@@ -141,18 +111,18 @@ std::array<float, 3> score_plane(Rows rows, Plane plane, nb::handle given) {
     return score(points, plane, options);
 }
 
-std::uint64_t find_runs(Rows rows, Axes axes, Vector foot, nb::handle given) {
+std::uint64_t find_runs(Rows rows, ExactPlane plane, Place viewpoint, nb::handle given) {
     const Sample points = sample_of(rows);
     const auto options = remembered<run_options>(given);
     nb::gil_scoped_release released;
-    return unbroken_runs(points, {axes, foot}, options);
+    return unbroken_runs(points, Level::under(viewpoint, plane), options);
 }
 
-auto weigh_plane(Rows rows, Axes axes, Vector foot, float eye, nb::handle given) {
+auto weigh_plane(Rows rows, ExactPlane plane, Place viewpoint, nb::handle given) {
     const Sample points = sample_of(rows);
     const auto options = remembered<evidence_options>(given);
     nb::gil_scoped_release released;
-    const Evidence e = weigh(points, {axes, foot}, eye, options);
+    const Evidence e = weigh(points, plane, viewpoint, options);
     return std::tuple(e.on, e.open, e.open_cells, e.cells, e.deep_cells, e.beside, e.buried, e.sunk, e.aloft,
                       e.standing, e.hanging, e.width);
 }
@@ -169,6 +139,14 @@ std::vector<Vector> find_directions(Rows rows, float band, nb::handle given) {
     return facing_directions(points, options);
 }
 
+auto lay_grid(Rows rows, ExactPlane plane, Place viewpoint, std::optional<Place> towards, nb::handle given) {
+    const Sample points = sample_of(rows);
+    const auto options = remembered<grid_options>(given);
+    nb::gil_scoped_release released;
+    const auto [shape, level] = lay(points, plane, viewpoint, towards, options);
+    return std::tuple(shape, level.origin, level.axes);
+}
+
 }  // namespace
 
 void bind_frame(nb::module_& module) {
@@ -176,11 +154,12 @@ void bind_frame(nb::module_& module) {
     const char* drawing =
         "About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.\n\n"
         "Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;\n"
-        "the count of all such points; and the farthest of them.";
+        "the origin in their frame; the farthest of all such points, and their count; and how many of those drawn\n"
+        "are as far as any, to within the share `shell`.";
     module.def("draw_sample", &draw_sample<float>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
-               "scale"_a, drawing);
+               "scale"_a, "shell"_a, drawing);
     module.def("draw_sample", &draw_sample<double>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
-               "scale"_a, drawing);
+               "scale"_a, "shell"_a, drawing);
     module.def("radii_about", &radii_about, "rows"_a.noconvert(), "place"_a, "shares"_a,
                "The distances from a place within which these shares of the points lie, to about a fiftieth.");
     module.def(
@@ -188,18 +167,25 @@ void bind_frame(nb::module_& module) {
         "For each place, the correlation of log(gap to the nearest neighbour) with log(distance from the place).");
     module.def("area_on_plane", &area_on_plane, "rows"_a.noconvert(), "count"_a, "plane"_a, "band"_a, "voxel"_a,
                "The share of the first `count` points' voxels that lie within `band` of the plane.");
-    module.def("find_underfoot", &find_underfoot, "rows"_a.noconvert(), "axes"_a, "viewpoint"_a, "ceiling"_a,
-               "options"_a, "The lowest point of each flat log-polar cell under `ceiling`, at axes @ (p - viewpoint).");
+    module.def("find_underfoot", &find_underfoot, "rows"_a.noconvert(), "viewpoint"_a, "up"_a, "ceiling"_a, "options"_a,
+               "The lowest point of each flat log-polar cell under `ceiling`, from the viewpoint along `level_axes`.");
+    module.def("look_under", &look_under, "rows"_a.noconvert(), "viewpoint"_a, "up"_a, "ceiling"_a, "plane"_a,
+               "levels"_a, "The first four fields of `Level`, and whether it needs no second look.");
+    module.def("glance_at", &glance_at, "rows"_a.noconvert(), "origin"_a, "plane"_a, "levels"_a, "evidence"_a,
+               "limits"_a,
+               "The ground's plane and the sample's radius, if a scan from the origin with z up raises no doubt.");
+    module.def("lay_grid", &lay_grid, "rows"_a.noconvert(), "plane"_a, "viewpoint"_a, "towards"_a.none(), "options"_a,
+               "A grid's shape, middle and axes. The first points `towards` a direction, or to the farthest point.");
     module.def("fit_cells", &fit_cells, "rows"_a.noconvert(), "options"_a,
                "The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.");
     module.def("refit_plane", &refit_plane, "rows"_a.noconvert(), "plane"_a, "scales"_a,
                "The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.");
     module.def("score_plane", &score_plane, "rows"_a.noconvert(), "plane"_a, "options"_a,
                "The fields of `Level` after its plane.");
-    module.def("find_runs", &find_runs, "rows"_a.noconvert(), "axes"_a, "foot"_a, "options"_a,
-               "A bit for each of 64 sectors in which the plane through `foot` runs unbroken from the nearest point.");
-    module.def("weigh_plane", &weigh_plane, "rows"_a.noconvert(), "axes"_a, "foot"_a, "eye"_a, "options"_a,
-               "The fields of `Evidence`, for the plane through `foot` and a sensor `eye` over that.");
+    module.def("find_runs", &find_runs, "rows"_a.noconvert(), "plane"_a, "viewpoint"_a, "options"_a,
+               "A bit for each of 64 sectors in which the plane runs unbroken from the nearest point.");
+    module.def("weigh_plane", &weigh_plane, "rows"_a.noconvert(), "plane"_a, "viewpoint"_a, "options"_a,
+               "The fields of `Evidence`.");
     module.def("find_directions", &find_directions, "rows"_a.noconvert(), "band"_a, "options"_a,
                "The normals, either way round, of the planes that have most points within `band`.");
 }

@@ -30,8 +30,8 @@ auto bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, float
     auto lowest = allocate<float>(grid.side, grid.side), tops = allocate<float>(grid.side, grid.side);
     {
         nb::gil_scoped_release released;
-        bin(Cloud<T>{points.data(), count, points.stride(0), points.stride(1)}, {centre, axes, reach}, grid, headroom,
-            places.data(), heights.data(), lowest.data(), tops.data());
+        bin(cloud_of(points), {centre, axes, reach}, grid, headroom, places.data(), heights.data(), lowest.data(),
+            tops.data());
     }
     return std::tuple(places, heights, lowest, tops);
 }
@@ -83,34 +83,28 @@ LabelOptions label_options(nb::handle given) {
     return options;
 }
 
-auto ground_bands(GridShape shape, Field lowest, Field tops, float eye, nb::handle following, nb::handle obstacles,
-                  nb::handle labelling) {
+template <typename T>
+auto find_ground(Points<T> points, std::array<double, 3> centre, Axes axes, float reach, GridShape shape,
+                 float headroom, float eye, nb::handle following, nb::handle obstacles, nb::handle labelling) {
     BandOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
                         remembered<label_options>(labelling)};
     options.surface.eye = eye;
     const Grid grid(shape);
-    const size_t side = grid.side;
-    require(square_side(lowest, tops) == side, "the fields must be the grid's size");
-    auto bands = allocate<std::int32_t>(side, side);
-    auto surface = allocate<float>(side, side);
+    const size_t count = points.shape(0), side = grid.side;
+    auto places = allocate<std::uint32_t>(count);
+    auto labels = allocate<std::uint8_t>(count);
+    auto heights = allocate<float>(count), tops = allocate<float>(side, side), surface = allocate<float>(side, side);
     auto seen = allocate<bool>(side, side);
     {
         nb::gil_scoped_release released;
-        const Spans spans(side, lowest.data());
-        find_bands({grid, lowest.data(), tops.data(), spans}, options,
-                   {bands.data(), surface.data(), reinterpret_cast<std::uint8_t*>(seen.data())});
+        const Buffer<float> lowest(side * side);
+        bin(cloud_of(points), {centre, axes, reach}, grid, headroom, places.data(), heights.data(), lowest,
+            tops.data());
+        const Spans spans(side, lowest);
+        label_ground({grid, lowest, tops.data(), spans}, {places.data(), count, side}, options,
+                     {surface.data(), reinterpret_cast<std::uint8_t*>(seen.data()), heights.data(), labels.data()});
     }
-    return std::tuple(bands, surface, seen);
-}
-
-Output<std::uint8_t> label_points(Array<const std::uint32_t, 1> places, Array<float, 1> heights,
-                                  Array<const std::int32_t, 2> bands) {
-    const Binned points{places.data(), places.size(), square_side(bands)};
-    require(heights.size() == points.count && points.side > 0, "each point needs a height, and the grid a cell");
-    auto labels = allocate<std::uint8_t>(points.count);
-    nb::gil_scoped_release released;
-    label(points, bands.data(), heights.data(), labels.data());
-    return labels;
+    return std::tuple(places, labels, heights, tops, surface, seen);
 }
 
 Output<float> smooth_field(Field levels, Field weights, std::variant<double, Field> prior, size_t block, float reach,
@@ -127,22 +121,23 @@ Output<float> smooth_field(Field levels, Field weights, std::variant<double, Fie
     return smoothed;
 }
 
+template <typename T>
+void bind_passes(nb::module_& module) {
+    module.def(
+        "bin_points", &bin_points<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a, "headroom"_a,
+        "Place each point at axes @ (p - centre) on the grid. Those beyond `reach` of the origin are invalid.\n\n"
+        "Returns each point's place and height, and each cell's lowest height and top (infinite where empty).");
+    module.def("find_ground", &find_ground<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
+               "headroom"_a, "eye"_a, "following"_a, "obstacles"_a, "labelling"_a,
+               "Bin the points as `bin_points` does, and find their ground, for a sensor `eye` over the plane.\n\n"
+               "Returns each point's place, label and height over the surface; and each cell's top, its surface,\n"
+               "and whether it holds ground.");
+}
+
 }  // namespace
 
 void bind_ground(nb::module_& module) {
-    const char* binning =
-        "Place each point at axes @ (p - centre) on the grid. Those beyond `reach` of the origin are invalid.\n\n"
-        "Returns each point's place and height, and each cell's lowest height and top (infinite where empty).";
-    module.def("bin_points", &bin_points<float>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
-               "headroom"_a, binning);
-    module.def("bin_points", &bin_points<double>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
-               "headroom"_a, binning);
-    module.def("ground_bands", &ground_bands, "grid"_a, "lowest"_a.noconvert(), "tops"_a.noconvert(), "eye"_a,
-               "following"_a, "obstacles"_a, "labelling"_a,
-               "The fields of `Bands`, for a sensor `eye` over the plane.");
-    module.def("label_points", &label_points, "places"_a.noconvert(), "heights"_a.noconvert(), "bands"_a.noconvert(),
-               "Label 1 the points within their cell's band, 255 the invalid and 0 the rest.\n\n"
-               "Overwrites `heights` with those above the band's surface.");
+    bind_passes<float>(module), bind_passes<double>(module);
     module.def("smooth_field", &smooth_field, "levels"_a.noconvert(), "weights"_a.noconvert(), "prior"_a.noconvert(),
                "block"_a, "reach"_a, "inertia"_a,
                "The prior plus the local mean of the levels' residuals from it, over blocks of cells.\n\n"

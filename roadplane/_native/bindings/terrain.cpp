@@ -41,7 +41,7 @@ auto reader(const Points<T>& points, double metres) {
     require(points.shape(0) <= std::numeric_limits<std::uint32_t>::max(), "there must be fewer than 2^32 points");
     return [view = points.view(), metres](size_t i) {
         const T x = view(i, 0), y = view(i, 1), z = view(i, 2);
-        return Point{is_valid(x, y, z) ? x * metres : std::nan(""), y * metres, z * metres};
+        return Point{is_valid(float(x), float(y), float(z)) ? x * metres : std::nan(""), y * metres, z * metres};
     };
 }
 

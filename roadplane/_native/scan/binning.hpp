@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scan/blocks.hpp"
+#include "scan/cloud.hpp"
 
 namespace roadplane {
 
@@ -14,8 +15,9 @@ struct Placement {
 
 // Writes each point's place and height, and each cell's lowest height and its top, both infinite where it is empty.
 // A top leaves out what is `headroom` or more over the plane, or twice that in a raised cell, and nothing on a hill.
+// The points' arrays must end in a whole vector, as those from `take_memory` do.
 template <typename T>
-void bin(const Cloud<T>& cloud, const Placement& placement, const Grid& grid, float headroom, std::uint32_t* places,
-         float* heights, float* lowest, float* tops);
+void bin(Cloud<T> cloud, const Placement& placement, Grid grid, float headroom, std::uint32_t* places, float* heights,
+         float* lowest, float* tops);
 
 }  // namespace roadplane

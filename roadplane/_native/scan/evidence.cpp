@@ -85,8 +85,9 @@ void count_standing(const Polar& seen, float eye, const EvidenceOptions options,
 
 }  // namespace
 
-Evidence weigh(const Sample& points, const Level& level, float eye, const EvidenceOptions& options) {
-    const Polar seen(points, level, SECTORS);
+Evidence weigh(const Sample& points, const ExactPlane& plane, const Place& viewpoint, const EvidenceOptions& options) {
+    const Polar seen(points, Level::under(viewpoint, plane), SECTORS);
+    const auto height = float(distance_to(plane, viewpoint)), eye = height > options.depth ? height : options.usual_eye;
     Evidence evidence;
     count_open(seen, options, evidence);
     count_standing(seen, eye, options, evidence);

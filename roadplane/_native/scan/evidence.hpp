@@ -7,7 +7,8 @@ namespace roadplane {
 
 // roadplane/detection/evidence.py explains each option, and each count of points.
 struct EvidenceOptions {
-    float thickness, thickness_slope, knee_height, depth, steepest_fall, sky, body_radius, lowest_thing, highest_thing;
+    float thickness, thickness_slope, knee_height, depth, steepest_fall, sky, body_radius, lowest_thing, highest_thing,
+        usual_eye;
 };
 
 struct Evidence {
@@ -15,8 +16,7 @@ struct Evidence {
     float width;
 };
 
-// `eye` is the sensor's height over the plane.
-Evidence weigh(const Sample& points, const Level& level, float eye, const EvidenceOptions& options);
+Evidence weigh(const Sample& points, const ExactPlane& plane, const Place& viewpoint, const EvidenceOptions& options);
 
 // roadplane/detection/levels.py explains each.
 struct RunOptions {

@@ -3,74 +3,100 @@
 #include "buffers.hpp"
 
 namespace roadplane {
-
 namespace {
 
-// Where something stands, only the points at its foot are ground.
-float reach_over(float lowest, float top, float ground, const LabelOptions options) {
-    const float beside = lesser(options.skirt, lowest - ground + options.toe);
-    return top - ground < options.thickness ? options.thickness : beside;
-}
-
-// Replaces the smooth surface by the band's. Returns whether the cell holds ground.
-bool set_band(float lowest, float top, std::int32_t band, float& surface) {
-    surface = Band::surface(band);
-    return (lowest - surface < Band::over(band)) & (surface - top < Band::under(band));
-}
-
-void set_each(size_t count, const float* lowest, const float* tops, const float* levels, const float* bare,
-              const LabelOptions options, std::int32_t* __restrict bands, float* __restrict surface,
-              std::uint8_t* __restrict seen) {
-    for (size_t i = 0; i < count; ++i) {  // vectorised
-        const float own = levels[i], filled = surface[i], ground = bare[i] > 0 ? own : filled;
-        bands[i] = Band::pack(ground, reach_over(lowest[i], tops[i], ground, options), options.depth);
-        seen[i] = set_band(lowest[i], tops[i], bands[i], surface[i]);
+// A cell's surface, and how far over and under it the ground reaches, in one word so that a point takes one load:
+// 16 bits in steps of 1/512, 8 bits in steps of 1/256 from -0.25, and 8 bits in steps of 1/256.
+struct Band {
+    static Ints pack(Floats surface, Floats over, Floats under) {
+        const auto rounded = [](Floats value, float most) {
+            return convert<Ints>(lesser(all(most), greater(Floats{}, value)));
+        };
+        const Ints level = rounded(surface * 512 + 32768.5f, 65535) - 32768;
+        return level * 65536 + rounded((over + 0.25f) * 256 + 0.5f, 255) * 256 + rounded(under * 256 + 0.5f, 255);
     }
+    static Floats surface(Ints band) { return convert<Floats>(band >> 16) * (1.0f / 512); }
+    static Floats over(Ints band) { return convert<Floats>((band >> 8 & 255) - 64) * (1.0f / 256); }
+    static Floats under(Ints band) { return convert<Floats>(band & 255) * (1.0f / 256); }
+};
+
+// What is set for WIDTH cells.
+struct Banded {
+    Ints band;
+    Floats surface;
+    Bytes seen;
+
+    // The limits are those of a low obstacle, where there is one.
+    ALWAYS_INLINE Banded(Floats lowest, Floats top, Floats ground, const LabelOptions options,
+                         Floats most_over = all(INFINITE), Floats most_under = all(INFINITE)) {
+        // Where something stands, only the points at its foot are ground.
+        const Floats beside = lesser(all(options.skirt), lowest - ground + options.toe);
+        const Floats over = top - ground < options.thickness ? all(options.thickness) : beside;
+        band = Band::pack(ground, lesser(over, most_over), lesser(all(options.depth), most_under));
+        surface = Band::surface(band);
+        seen = convert<Bytes>((lowest - surface < Band::over(band)) & (surface - top < Band::under(band)) & 1);
+    }
+};
+
+void set_bands(const Cells& cells, const Followed followed, const LabelOptions options, std::int32_t* bands,
+               const Labelled out) {
+    std::fill_n(out.seen, cells.count(), 0);
+    cells.spans.for_each_vector([=, lowest = cells.lowest, tops = cells.tops](size_t at) {
+        const Floats ground = load(followed.bare + at) > 0 ? load(followed.levels + at) : load(followed.smooth + at);
+        const Banded set(load(lowest + at), load(tops + at), ground, options);
+        store(bands + at, set.band), store(out.surface + at, set.surface), store(out.seen + at, set.seen);
+    });
+}
+
+void narrow_bands(const Cells& cells, const Pooled<Obstacle>& obstacles, const LabelOptions options,
+                  std::int32_t* bands, const Labelled out) {
+    for (size_t first = 0; first < obstacles.size(); first += WIDTH) {
+        const size_t count = lesser(WIDTH, obstacles.size() - first);
+        Floats lowest = {}, top = {}, ground = {}, over = {}, under = {};
+        for (size_t k = 0; k < count; ++k) {
+            const Obstacle& one = obstacles[first + k];
+            lowest[k] = cells.lowest[one.cell], top[k] = cells.tops[one.cell];
+            ground[k] = one.ground, over[k] = one.over, under[k] = one.under;
+        }
+        const Banded set(lowest, top, ground, options, options.share_of_limit * over, options.share_of_limit * under);
+        for (size_t k = 0; k < count; ++k) {
+            const size_t cell = obstacles[first + k].cell;
+            bands[cell] = set.band[k], out.surface[cell] = set.surface[k], out.seen[cell] = set.seen[k];
+        }
+    }
+}
+
+void label_points(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels) {
+    points.for_each_block([=](size_t start, size_t size, const std::uint32_t* cell) {
+        alignas(64) std::int32_t own[BLOCK];
+        for (size_t done = 0; done < size; done += MOST_WIDTH) {
+            prefetch(points.places + start + done, BLOCK), prefetch(heights + start + done, BLOCK);
+            for (size_t i = done; i < done + MOST_WIDTH; ++i) own[i] = bands[cell[i]];
+        }
+        for (size_t i = 0; i < size; i += WIDTH) {
+            const Ints band = load_as<Ints>(own + i);
+            const Floats above = load(heights + start + i) - Band::surface(band);
+            const Ints ground = (above > -Band::under(band)) & (above < Band::over(band));
+            store(labels + start + i, convert<Bytes>((ground & 1) | (above != above)));
+            store(heights + start + i, above);
+        }
+    });
 }
 
 }  // namespace
 
-void find_bands(const Cells& cells, const BandOptions& given, const Bands& out) {
-    // Of the size that binning has just given back, which is still in the cache.
-    const Buffer<float> pair(2 * cells.count()), stiff(cells.count());
-    float *levels = pair, *bare = levels + cells.count();
+void label_ground(const Cells& cells, const Binned& points, const BandOptions& options, const Labelled& out) {
+    const Buffer<float> levels(cells.count()), bare(cells.count()), stiff(cells.count());
     const Followed followed{levels, bare, out.surface, stiff};
-    follow(cells, given.surface, followed);
-    const std::vector<Obstacle> obstacles = find_obstacles(cells, followed, given.obstacles);
-    const LabelOptions options = given.labels;
-    std::fill_n(out.packed, cells.count(), 0), std::fill_n(out.seen, cells.count(), 0);
-    cells.spans.for_each_row([&](size_t at, size_t count) {
-        set_each(count, cells.lowest + at, cells.tops + at, levels + at, bare + at, options, out.packed + at,
-                 out.surface + at, out.seen + at);
-    });
-    for (const auto& [cell, ground, over, under] : obstacles) {
-        const float usual = reach_over(cells.lowest[cell], cells.tops[cell], ground, options);
-        out.packed[cell] = Band::pack(ground, lesser(usual, options.share_of_limit * over),
-                                      lesser(options.depth, options.share_of_limit * under));
-        out.seen[cell] = set_band(cells.lowest[cell], cells.tops[cell], out.packed[cell], out.surface[cell]);
-    }
-}
+    follow(cells, options.surface, followed);
+    const Pooled<Obstacle> obstacles = find_obstacles(cells, followed, options.obstacles);
 
-void label(const Binned& points, const std::int32_t* bands, float* heights, std::uint8_t* labels) {
-    points.for_each_block([=](size_t start, size_t size, const std::uint32_t* cell) {
-        alignas(64) std::int32_t own[BLOCK];
-        const size_t next = lesser(start + BLOCK, points.count - size);
-        size_t done = 0;
-        for (; done + 16 <= size; done += 16) {
-            prefetch(points.places + next + done), prefetch(heights + next + done);
-            for (size_t i = done; i < done + 16; ++i) own[i] = bands[cell[i]];
-        }
-        for (size_t i = done; i < size; ++i) own[i] = bands[cell[i]];
-        float* __restrict height = heights + start;
-        std::uint8_t* __restrict label = labels + start;
-        for (size_t i = 0; i < size; ++i) {  // vectorised
-            const float above = height[i] - Band::surface(own[i]);
-            const std::int32_t ground = (above > -Band::under(own[i])) & (above < Band::over(own[i]));
-            const std::int32_t invalid = above != above;
-            label[i] = std::uint8_t(ground | -invalid);
-            height[i] = above;
-        }
-    });
+    // Outside the spans, only the corner is read, by invalid points.
+    const Buffer<std::int32_t> bands(cells.count());
+    bands[0] = 0;
+    set_bands(cells, followed, options.labels, bands, out);
+    narrow_bands(cells, obstacles, options.labels, bands, out);
+    label_points(points, bands, out.heights, out.labels);
 }
 
 }  // namespace roadplane

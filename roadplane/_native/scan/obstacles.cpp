@@ -1,120 +1,80 @@
 #include "scan/obstacles.hpp"
 
 #include "buffers.hpp"
-#include "scan/marks.hpp"
+#include "scan/patches.hpp"
 
 namespace roadplane {
 namespace {
 
 enum Side : std::uint8_t { OVER = 1, UNDER = 2, RIDGE = 4 };
 
-// Without a branch, which would go either way.
-template <typename Test>
-void keep(std::vector<std::uint32_t>& cells, Test test) {
-    size_t count = 0;
-    for (const std::uint32_t cell : cells) cells[count] = cell, count += test(cell);
-    cells.resize(count);
-}
-
-// Finds patches of joined cells that all stand out from the stiff surface, and are too short to be a kerb or a bank.
-class Outliner {
+// Cells that stand out from the stiff surface, in patches too short to be a kerb or a bank.
+class Outlined {
 public:
-    std::vector<std::uint32_t> members;
+    List members;
     Buffer<std::uint8_t> sides;
 
-    Outliner(const Cells& cells, const ObstacleOptions& given)
-        : sides(cells.count(), 0), grid(cells.grid), spans(cells.spans), options(given), waiting(cells.count(), 0) {
-        members.reserve(cells.count() / 8);
-    }
-
-    // rise(cell) is how far a cell stands out on that side.
-    template <typename Rise>
-    void outline(Rise rise, Side side) {
-        std::vector<std::uint32_t> seeds = cells_over(rise, options.outlines[0] * options.clearance), too_long;
-        // A thing that touches a kerb or long grass is outlined again, further from the surface.
-        for (size_t next = 1; !seeds.empty(); ++next) {
-            for (const std::uint32_t seed : seeds)
-                if (waiting[seed]) gather(seed, side, too_long);
-            if (next == options.outlines.size()) break;
-            seeds.clear();
-            for (const std::uint32_t cell : too_long)
-                if (rise(cell) > options.outlines[next] * options.clearance) seeds.push_back(cell), waiting[cell] = 1;
-            too_long.clear();
-        }
+    Outlined(const Cells& cells, const Followed& followed, const ObstacleOptions& options)
+        : sides(cells.count(), 0), grid(cells.grid) {
+        const float *lowest = cells.lowest, *tops = cells.tops, *ground = followed.stiff;
+        Marks standing(cells.count()), sunk(cells.count());
+        const float least = options.outlines[0] * options.clearance, tallest = options.tallest;
+        cells.spans.for_each_vector([&, followed](size_t at) {
+            const Floats low = load(lowest + at), top = load(tops + at), smooth = load(followed.smooth + at);
+            // A cell that holds something taller than a low thing needs no outline, and would only join others.
+            const Ints is_low = (load(followed.bare + at) > 0) | (greater(top - smooth, smooth - low) < tallest);
+            standing.set(at, is_low & (low < INFINITE) & (top - load(ground + at) > least));
+            sunk.set(at, load(ground + at) - low > least);
+        });
+        const List too_long = outline(standing.list(), OVER, options, [=](size_t i) { return tops[i] - ground[i]; });
         // A kerb stands out by half its height. What stands out further, however long, is a beam or a log.
-        if (side == OVER)
-            for (const std::uint32_t cell : too_long) members.push_back(cell), sides[cell] |= RIDGE;
+        add(too_long, RIDGE);
+        outline(sunk.list(), UNDER, options, [=](size_t i) { return ground[i] - lowest[i]; });
     }
 
 private:
     const Grid grid;
-    const Spans& spans;
-    const ObstacleOptions& options;
-    Buffer<std::uint8_t> waiting;
 
-    // Also sets them waiting. The outermost cells, where no point falls, are left out.
+    void add(const List& cells, Side side) {
+        members.insert(members.end(), cells.begin(), cells.end());
+        for (const std::uint32_t cell : cells) sides[cell] |= side;
+    }
+
+    // Adds the short patches among the cells, and returns what is left. rise(cell) is how far one stands out.
     template <typename Rise>
-    std::vector<std::uint32_t> cells_over(const Rise rise, float threshold) {
-        const size_t side = grid.side, count = side * side;
-        std::uint8_t* flags = waiting;
-        spans.for_each_row([=](size_t at, size_t size) {
-            alignas(64) std::uint8_t row[Grid::MOST_SIDE];
-            for (size_t i = 0; i < size; ++i) row[i] = rise(at + i) > threshold;
-            std::memcpy(flags + at, row, size);
-        });
-        std::fill_n(flags, side, 0), std::fill_n(flags + count - side, side, 0);
-        for (size_t row = 1; row < side; ++row) flags[row * side - 1] = flags[row * side] = 0;
-        std::vector<std::uint32_t> cells;
-        cells.reserve(count / 8);
-        for_each_marked(flags, count, [&](size_t cell) { cells.push_back(std::uint32_t(cell)); });
+    List outline(List cells, Side side, const ObstacleOptions& options, Rise rise) {
+        add(take_short_patches(grid, cells, options.longest), side);
+        // A thing that touches a kerb or long grass is outlined again, further from the surface.
+        for (size_t next = 1; next < options.outlines.size(); ++next) {
+            keep(cells,
+                 [&, least = options.outlines[next] * options.clearance](size_t cell) { return rise(cell) > least; });
+            add(take_short_patches(grid, cells, options.longest), side);
+        }
         return cells;
-    }
-
-    void gather(std::uint32_t seed, Side side, std::vector<std::uint32_t>& too_long) {
-        const size_t first = members.size();
-        const auto width = std::uint32_t(grid.side);
-        members.push_back(seed), waiting[seed] = 0;
-        for (size_t next = first; next < members.size(); ++next) {
-            std::uint32_t around = 0;
-            const std::uint32_t corner = members[next] - width - 1;
-            for (std::uint32_t k = 0; k < 9; ++k) around |= std::uint32_t(waiting[corner + k / 3 * width + k % 3]) << k;
-            for (; around; around &= around - 1) {
-                const auto k = std::uint32_t(lowest_bit(around)), cell = corner + k / 3 * width + k % 3;
-                members.push_back(cell), waiting[cell] = 0;
-            }
-        }
-        if (length(first) < options.longest) {
-            for (size_t k = first; k < members.size(); ++k) sides[members[k]] |= side;
-        } else {
-            too_long.insert(too_long.end(), members.begin() + std::ptrdiff_t(first), members.end());
-            members.resize(first);
-        }
-    }
-
-    // Of a bar whose cells would spread as the last members' do.
-    float length(size_t first) const {
-        const auto count = float(members.size() - first);
-        if (count == 1) return 0;
-        float x = 0, y = 0, squares = 0;
-        for (size_t k = first; k < members.size(); ++k) {
-            const auto [u, v] = grid.centre_of(members[k]);
-            const float width = grid.width_at(std::sqrt(u * u + v * v));
-            x += u * width, y += v * width, squares += (u * u + v * v) * width * width;
-        }
-        return std::sqrt(12 * greater(0.0f, squares / count - (x * x + y * y) / (count * count)));
     }
 };
 
+// Refits the stiff surface to the bare cells, but for these.
+void smooth_without(const List& cells, const Spans& spans, const Followed followed,
+                    const std::vector<SmoothingOptions>& scales) {
+    const Buffer<float> was_bare(cells.size());
+    for (size_t i = 0; i < cells.size(); ++i) was_bare[i] = std::exchange(followed.bare[cells[i]], 0.0f);
+    smooth({spans, followed.levels, followed.bare}, scales, NOWHERE_BEYOND, followed.stiff);
+    for (size_t i = cells.size(); i-- > 0;)
+        followed.bare[cells[i]] = was_bare[i];  // backwards, as one may be listed twice
+}
+
 // How far each cell's points stray from the ground, and how much that says of the ground.
-void measure_roughness(size_t count, const float* lowest, const float* tops, const float* bare, const float* ground,
-                       const ObstacleOptions& given, float* __restrict roughness, float* __restrict weights) {
-    const float tallest = given.tallest, wall = given.wall_roughness, widest = given.widest;
-    for (size_t i = 0; i < count; ++i) {  // vectorised
-        const float over = tops[i] - ground[i], under = ground[i] - lowest[i];
-        const bool is_low = (bare[i] > 0) | (over < tallest), is_wall = !is_low & (under > -tallest);
-        roughness[i] = is_low ? lesser(greater(over, under), widest) : wall;
-        weights[i] = is_low ? 1.0f : is_wall ? 0.5f : 0.0f;
-    }
+void measure_roughness(const Cells& cells, const Followed followed, const ObstacleOptions& options, float* roughness,
+                       float* weights) {
+    const float tallest = options.tallest, wall = options.wall_roughness, widest = options.widest;
+    cells.spans.for_each_vector([=, lowest = cells.lowest, tops = cells.tops](size_t at) {
+        const Floats ground = load(followed.stiff + at), over = load(tops + at) - ground,
+                     under = ground - load(lowest + at);
+        const Ints is_low = (load(followed.bare + at) > 0) | (over < tallest);
+        store(roughness + at, is_low ? lesser(greater(over, under), all(widest)) : all(wall));
+        store(weights + at, is_low ? all(1) : under > -tallest ? all(0.5f) : 0);
+    });
 }
 
 // How far the surface falls across a cell.
@@ -124,48 +84,34 @@ float fall_at(const Grid& grid, size_t cell, const float* surface) {
 }
 
 // How far over the ground, and under it, a cell must reach to hold an obstacle.
-std::pair<float, float> limits_at(const Grid& grid, size_t cell, float fall, float roughness,
-                                  const ObstacleOptions& options) {
+// `widening` is how much wider it is than the middle one, as a share of that.
+std::pair<float, float> limits_at(float widening, float fall, float roughness, const ObstacleOptions& options) {
     const float on_bank = options.bank_gain * greater(0.0f, fall - options.bank);
     const auto limit_beyond = [&](float smooth) {
         const float excess = greater(0.0f, roughness - smooth);
         return lesser(options.widest, options.clearance + options.roughness_gain * excess) + on_bank;
     };
-    const auto [x, y] = grid.centre_of(cell);
-    const float widening = grid.width_at(std::sqrt(x * x + y * y)) / grid.cell - 1;
     // A far gutter is as low as a hole, so only what stands has the benefit of the distance.
     return {limit_beyond(options.smooth * (1 + options.smooth_growth * widening)), limit_beyond(options.smooth)};
 }
 
 }  // namespace
 
-std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options) {
+Pooled<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options) {
     require(!options.outlines.empty(), "a patch needs an outline");
-    const float *lowest = cells.lowest, *tops = cells.tops, *bare = followed.bare, *smooth = followed.smooth;
-    float* ground = followed.stiff;
-    Outliner outliner(cells, options);
-    // A cell that holds something taller than a low thing needs no outline, and would only join others.
-    const auto rise = [=, tallest = options.tallest](size_t i) {
-        const float over = tops[i] - ground[i];
-        const bool is_low = (bare[i] > 0) | ((tops[i] - smooth[i] < tallest) & (smooth[i] - lowest[i] < tallest));
-        return (is_low & (lowest[i] < INFINITE)) ? over : 0.0f;
-    };
-    outliner.outline(rise, OVER);
-    outliner.outline([=](size_t i) { return ground[i] - lowest[i]; }, UNDER);
-    if (outliner.members.empty()) return {};
+    Outlined outlined(cells, followed, options);
+    if (outlined.members.empty()) return {};
 
     const Spans& spans = cells.spans;
-    const Buffer<float> weights(cells.count()), roughness(cells.count()), surroundings(cells.count());
-    spans.for_each_row([&](size_t at, size_t count) { std::copy_n(bare + at, count, weights + at); });
-    for (const std::uint32_t cell : outliner.members) weights[cell] = 0;
-    roadplane::smooth({spans, followed.levels, weights}, options.filling, NOWHERE_BEYOND, ground);
+    const float *lowest = cells.lowest, *tops = cells.tops;
+    float* ground = followed.stiff;
+    smooth_without(outlined.members, cells.spans, followed, options.filling);
 
-    spans.for_each_row([&](size_t at, size_t count) {
-        measure_roughness(count, lowest + at, tops + at, bare + at, ground + at, options, roughness + at, weights + at);
-        std::fill_n(surroundings + at, count, 0.0f);
-    });
+    const Buffer<float> weights(cells.count()), roughness(cells.count()), surroundings(cells.count());
+    measure_roughness(cells, followed, options, roughness, weights);
+    spans.for_each_vector([zeros = surroundings.data()](size_t at) { store(zeros + at, Floats{}); });
     // Many patches make rough ground, but a tall one must not hide itself, nor a flat top.
-    for (const std::uint32_t cell : outliner.members) {
+    for (const std::uint32_t cell : outlined.members) {
         const auto is_level = [&](size_t other) {
             return std::abs(tops[other] - tops[cell]) < options.top_share * options.clearance;
         };
@@ -173,23 +119,31 @@ std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followe
             is_level(cell - 1) + is_level(cell + 1) + is_level(cell - spans.side) + is_level(cell + spans.side) > 2;
         roughness[cell] = on_top ? 0 : lesser(roughness[cell], options.clearance);
     }
-    roadplane::smooth({spans, roughness, weights}, options.surroundings, NOWHERE_BEYOND, surroundings);
+    smooth({spans, roughness, weights}, options.surroundings, NOWHERE_BEYOND, surroundings);
 
-    keep(outliner.members, [&](size_t cell) {
+    keep(outlined.members, [&](size_t cell) {
         return greater(tops[cell] - ground[cell], ground[cell] - lowest[cell]) > options.clearance;
     });
-    std::vector<Obstacle> obstacles;
-    for (const std::uint32_t cell : outliner.members) {
+    Pooled<Obstacle> obstacles(outlined.members.size());
+    size_t count = 0;
+    Floats widening = {};
+    for (size_t i = 0; i < outlined.members.size(); ++i) {
+        if (i % WIDTH == 0) {
+            const auto [x, y] = cells.grid.centres_of(load_some(outlined.members, i));
+            widening = cells.grid.width_at(square_root(x * x + y * y)) / cells.grid.cell - 1;
+        }
+        const std::uint32_t cell = outlined.members[i];
         const float fall = fall_at(cells.grid, cell, ground);
-        const auto [over, under] = limits_at(cells.grid, cell, fall, surroundings[cell], options);
+        const auto [over, under] = limits_at(widening[i % WIDTH], fall, surroundings[cell], options);
         // A bank's crest is a ridge too.
-        const bool is_beam =
-            (outliner.sides[cell] & RIDGE) && over < options.ridge * options.clearance && fall < options.bank / 2;
-        const bool stands = ((outliner.sides[cell] & OVER) || is_beam) && tops[cell] - ground[cell] > over;
-        const bool sinks = (outliner.sides[cell] & UNDER) && ground[cell] - lowest[cell] > under;
-        if (stands || sinks)
-            obstacles.push_back({cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE});
+        const auto is = [sides = outlined.sides[cell]](Side side) { return (sides & side) != 0; };
+        const bool is_beam = is(RIDGE) & (over < options.ridge * options.clearance) & (fall < options.bank / 2);
+        const bool stands = (is(OVER) | is_beam) & (tops[cell] - ground[cell] > over);
+        const bool sinks = is(UNDER) & (ground[cell] - lowest[cell] > under);
+        obstacles[count] = {cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE};
+        count += stands | sinks;
     }
+    obstacles.resize(count);
     return obstacles;
 }
 

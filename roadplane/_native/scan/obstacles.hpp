@@ -1,6 +1,7 @@
 // Low things on the ground, and holes in it.
 #pragma once
 
+#include "buffers.hpp"
 #include "scan/surface.hpp"
 
 namespace roadplane {
@@ -22,6 +23,6 @@ struct Obstacle {
 };
 
 // Refits `followed.stiff` without the patches that stand out from it.
-std::vector<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options);
+Pooled<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options);
 
 }  // namespace roadplane

@@ -6,8 +6,6 @@
 namespace roadplane {
 namespace {
 
-constexpr float NOTHING = std::numeric_limits<float>::quiet_NaN();
-
 // What a cell holds, a bit each.
 constexpr std::uint32_t GROUND = 1, STANDING = 2, DEEP = 4;
 

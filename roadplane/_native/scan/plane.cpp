@@ -62,17 +62,17 @@ bool is_in_column(const Polar& seen, size_t point, const PlaneOptions options) {
 }
 
 // A roof ends within `body_radius`: few of the nearest cells beyond that are as high.
-void drop_roof(std::vector<Vector>& flat, const PlaneOptions& options) {
+void drop_roof(Pooled<Vector>& flat, const PlaneOptions& options) {
     constexpr size_t FEWEST = 6;
     const auto is_near = [&](const Vector& p) {
         return p[0] * p[0] + p[1] * p[1] < options.body_radius * options.body_radius;
     };
     const auto near = size_t(std::count_if(flat.begin(), flat.end(), is_near));
     if (near == 0 || flat.size() - near < FEWEST) return;
-    std::vector<float> ranges, heights;
+    Pooled<float> ranges, heights;
     for (const Vector& p : flat)
         if (!is_near(p)) ranges.push_back(std::sqrt(p[0] * p[0] + p[1] * p[1])), heights.push_back(p[2]);
-    std::vector<float> weights(ranges.size(), 1);
+    Pooled<float> weights(ranges.size(), 1);
     const float nearest =
         quantile(greater(1.0f / 3, float(FEWEST) / float(ranges.size())), ranges.data(), weights.data(), ranges.size());
     for (size_t i = 0; i < ranges.size(); ++i) weights[i] = float(ranges[i] < nearest + 0.01f);
@@ -112,7 +112,7 @@ void lift(const Sample& points, const float* weights, float middle, float scale,
 
 }  // namespace
 
-std::vector<Vector> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options) {
+Pooled<float> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options) {
     const Polar seen(points, level, SECTORS);
     Buffer<float> lowest(CELLS, INFINITE), tops(CELLS, -INFINITE);
     Buffer<std::int32_t> cell(seen.count), bottom(CELLS, -1), bottoms(seen.count + 1);
@@ -126,7 +126,7 @@ std::vector<Vector> underfoot(const Sample& points, const Level& level, float ce
     }
     // On a perfect plane, all of a cell's points are its lowest. One is taken.
     for (size_t k = 0; k < occupied; ++k) bottom[cell[bottoms[k]]] = bottoms[k];
-    std::vector<Vector> flat(occupied + 1);
+    Pooled<Vector> flat(occupied + 1);
     size_t count = 0;
     for (size_t k = 0; k < occupied; ++k) {
         const std::int32_t i = bottoms[k];
@@ -137,7 +137,10 @@ std::vector<Vector> underfoot(const Sample& points, const Level& level, float ce
     }
     flat.resize(count);
     drop_roof(flat, options);
-    return flat;
+    Pooled<float> rows(3 * flat.size());
+    for (size_t k = 0; k < 3; ++k)
+        for (size_t i = 0; i < flat.size(); ++i) rows[k * flat.size() + i] = flat[i][k];
+    return rows;
 }
 
 Plane refit(const Sample& points, const float* priors, Plane plane, const std::vector<float>& scales) {

@@ -15,7 +15,8 @@ struct PlaneOptions {
 };
 
 // The lowest point of each flat cell that is under `ceiling`, less those on the vehicle's own roof.
-std::vector<Vector> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options);
+// They come as rows of x, y and height.
+Pooled<float> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options);
 
 // A reweighted least-squares step for each scale, with weights prior / (1 + (residual / scale)²)².
 Plane refit(const Sample& points, const float* priors, Plane plane, const std::vector<float>& scales);

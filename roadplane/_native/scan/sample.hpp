@@ -1,9 +1,17 @@
 // The few points that stand for a scan while its frame and plane are sought.
 #pragma once
 
-#include "scan/blocks.hpp"
+#include "lanes.hpp"
 
 namespace roadplane {
+
+// Of WIDTH points from a place.
+struct Offsets {
+    Floats x, y, z;
+
+    Floats along(Vector axis) const { return axis[0] * x + axis[1] * y + axis[2] * z; }
+    Floats squares() const { return x * x + y * y + z * z; }
+};
 
 // One row a coordinate.
 struct Sample {
@@ -12,27 +20,29 @@ struct Sample {
 
     Sample(const float* rows, size_t columns) : count(columns), x(rows), y(x + count), z(y + count) {}
     Vector between(size_t from, size_t to) const { return {x[to] - x[from], y[to] - y[from], z[to] - z[from]}; }
+
+    // Calls visit(first, offsets) for each WIDTH points. Past the sample's end the offsets are NaN.
+    template <typename Visit>
+    ALWAYS_INLINE void for_each_vector(const Vector from, Visit visit) const {
+        const Sample own = *this;
+        for (size_t i = 0; i < own.count; i += WIDTH) {
+            const auto some = [&](const float* values) { return load_some(values + i, own.count - i, all(NOTHING)); };
+            visit(i, Offsets{some(own.x) - from[0], some(own.y) - from[1], some(own.z) - from[2]});
+        }
+    }
+
+    Sample first(size_t most) const {
+        Sample some = *this;
+        some.count = lesser(count, most);
+        return some;
+    }
 };
-
-template <typename T>
-struct Drawn {
-    std::vector<std::array<T, 3>> points;
-    size_t valid = 0;
-    std::array<T, 3> farthest = {};  // from the origin
-};
-
-// Up to about `wanted` valid points nearer than `reach` to the origin, chosen and ordered by a hash of their
-// coordinates. So the order of the rows changes nothing, nor does any other point. A repeated point counts once.
-template <typename T>
-Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach);
-
-// The point with about the least summed distance to the others. Unlike a median of each coordinate, it turns
-// with the scan.
-template <typename T>
-std::array<double, 3> geometric_median(const std::vector<std::array<T, 3>>& points, double softness);
 
 // The distances from a place within which these shares of the points lie, to about a fiftieth.
 std::vector<float> radii(const Sample& points, Vector place, std::vector<float> shares);
+
+// How many points are as far from a place as the farthest, to within this share.
+size_t count_on_shell(const Sample& points, Vector place, float thickness);
 
 // How surely the gaps between points grow with distance from each place: the correlation of their logarithms.
 // It is about 0.7 at a LiDAR, and 0 in an even cloud.

@@ -5,138 +5,174 @@
 namespace roadplane {
 namespace {
 
-// Sums some rows of weights and weighted residuals, column by column.
-template <size_t Rows, bool Robust>
-void sum_rows(const float* level, const float* given, const float* prior, size_t side, size_t count, float reach,
-              float* __restrict weights, float* __restrict residuals) {
+// Of weights, and of weighted residuals.
+struct Sums {
+    Floats weights, residuals;
+};
+
+// Down a column of a block.
+template <size_t Block, bool Robust>
+ALWAYS_INLINE Sums sum_rows(const float* level, const float* given, const float* prior, size_t side, float reach) {
     const float upward = 1 / reach, downward = -0.5f / reach;
-    for (size_t i = 0; i < count; ++i) {  // vectorised
-        float weight_sum = 0, residual_sum = 0;
-        for (size_t row = 0; row < Rows; ++row) {
-            const float residual = level[row * side + i] - prior[row * side + i];
-            float weight = given[row * side + i];
-            if constexpr (Robust) {
-                const float scaled = greater(residual * upward, residual * downward);
-                const float inside = greater(0.0f, 1 - scaled * scaled);
-                weight *= inside * inside;
-            }
-            weight_sum = row ? weight_sum + weight : weight;
-            residual_sum = row ? residual_sum + weight * residual : weight * residual;
+    Sums sums = {};
+    for (size_t row = 0; row < Block; ++row) {
+        const Floats residual = load(level + row * side) - load(prior + row * side);
+        Floats weight = load(given + row * side);
+        if constexpr (Robust) {
+            const Floats scaled = greater(residual * upward, residual * downward);
+            const Floats inside = greater(Floats{}, 1 - scaled * scaled);
+            weight *= inside * inside;
         }
-        weights[i] = weight_sum, residuals[i] = residual_sum;
+        sums = row ? Sums{sums.weights + weight, sums.residuals + weight * residual} : Sums{weight, weight * residual};
     }
+    return sums;
 }
 
+// Across WIDTH blocks, from the sums of their columns.
 template <size_t Block>
-void sum_columns(const float* columns, size_t blocks, float* __restrict out) {
-    for (size_t j = 0; j < blocks; ++j) {  // vectorised
-        float total = columns[j * Block];
-        for (size_t k = 1; k < Block; ++k) total += columns[j * Block + k];
-        out[j] = total;
+ALWAYS_INLINE Sums sum_columns(const Sums* columns) {
+    if constexpr (Block == 1) {
+        return *columns;
+    } else {
+        const auto in_pairs = [](Floats a, Floats b) { return slice<0, 2>(a, b) + slice<1, 2>(a, b); };
+        const Sums a = sum_columns<Block / 2>(columns), b = sum_columns<Block / 2>(columns + Block / 2);
+        return {in_pairs(a.weights, b.weights), in_pairs(a.residuals, b.residuals)};
     }
 }
 
 // How far the centre of the k-th cell of a block lies from the block's centre, in blocks.
 template <size_t Block>
-float from_centre(size_t k) {
-    return std::abs((float(k) + 0.5f) / Block - 0.5f);
+constexpr float from_centre(size_t k) {
+    const float offset = (float(k) + 0.5f) / Block - 0.5f;
+    return offset < 0 ? -offset : offset;
 }
 
-// Interpolates one value a block, with one more before and after, to one a column.
-template <size_t Block>
-void spread_row(const float* means, size_t blocks, float* __restrict out) {
-    for (size_t j = 0; j < blocks; ++j) {  // vectorised
-        const float own = means[j], before = (means - 1)[j] - own, after = means[j + 1] - own;
-        for (size_t k = 0; k < Block; ++k)
-            out[j * Block + k] = own + from_centre<Block>(k) * (2 * k < Block ? before : after);
+// Writes, for each lane in turn, that lane of value(first), value(first + Block / Count), and so on.
+template <size_t Block, size_t Count = Block, typename Value>
+ALWAYS_INLINE void interleave(Value value, size_t first, Floats* out) {
+    if constexpr (Count == 1) {
+        *out = value(first);
+    } else {
+        Floats even[Count / 2], odd[Count / 2];
+        interleave<Block, Count / 2>(value, first, even),
+            interleave<Block, Count / 2>(value, first + Block / Count, odd);
+        for (size_t k = 0; k < Count / 2; ++k)
+            out[2 * k] = zipped<0>(even[k], odd[k]), out[2 * k + 1] = zipped<1>(even[k], odd[k]);
     }
 }
 
 // Works down the grid one row of blocks at a time, keeping only the three rows that a blur needs.
 // A row of the surface changes two steps after it was last read.
 template <size_t Block>
-void smooth_in_blocks(const Weighted& cells, const SmoothingOptions options, bool beyond, float* surface) {
-    // More rows at once would not fit the registers.
-    constexpr size_t AT_ONCE = Block < 4 ? Block : 4, PAD = 16;
-    const size_t side = cells.spans.side, blocks = side / Block, padded = (blocks + 3 * PAD - 1) / PAD * PAD;
-    const Buffer<float> scratch(7 * side + 9 * padded, 0);
-    float *columns = scratch, *shifts = columns + 4 * side, *sums = shifts + 3 * side + PAD;
-    float *blurred = sums + 6 * padded, *means = blurred + 2 * padded;
-    const auto sums_of = [&](size_t row) { return sums + row % 3 * 2 * padded; };
-    const auto shifts_of = [&](size_t row) { return shifts + row % 3 * side; };
-    const auto changed_in = [&](size_t row) { return beyond ? Span{0, side} : cells.spans.of_row(row * Block); };
-    const auto summed = options.reach < INFINITE ? sum_rows<AT_ONCE, true> : sum_rows<AT_ONCE, false>;
+class Smoother {
+public:
+    Smoother(const Weighted& cells, const SmoothingOptions& options, bool beyond, float* surface)
+        : cells(cells), options(options), beyond(beyond), surface(surface) {}
 
-    const auto gather = [&](size_t row) {
-        const Span span = row < blocks ? cells.spans.of_row(row * Block) : Span{0, 0};
-        const Span stale = row < 3 ? Span{0, 0} : cells.spans.of_row((row - 3) * Block);
-        if (stale.first < span.first || stale.last > span.last) std::fill_n(sums_of(row), padded + blocks, 0.0f);
-        if (span.is_empty()) return;
-        const size_t count = span.last - span.first;
-        const auto sum_from = [&](size_t y, float* weights, float* residuals) {
-            const size_t at = y * side + span.first;
-            summed(cells.levels + at, cells.weights + at, surface + at, side, count, options.reach, weights, residuals);
-        };
-        float *weights = sums_of(row) + span.first / Block, *residuals = weights + padded;
-        if constexpr (Block == 1) return sum_from(row, weights, residuals);
-        float *all = columns, *more = all + 2 * side;
-        sum_from(row * Block, all, all + count);
-        for (size_t done = AT_ONCE; done < Block; done += AT_ONCE) {
-            sum_from(row * Block + done, more, more + count);
-            for (size_t i = 0; i < 2 * count; ++i) all[i] += more[i];
+    void run() {
+        for (size_t row = 0; row < blocks + 2; ++row) {
+            if (row <= blocks) options.reach < INFINITE ? gather<true>(row) : gather<false>(row);
+            if (row >= 1 && row <= blocks) average(row - 1);
+            if (row >= 2) apply(row - 2);
         }
-        sum_columns<Block>(all, count / Block, weights), sum_columns<Block>(all + count, count / Block, residuals);
-    };
-    // Blurs with (1, 2, 1) each way, and divides. Whole vectors cost less than leaving out the last few values.
-    const auto average = [&](size_t row) {
-        const Span span = changed_in(row).with(changed_in(row - (row > 0))).with(changed_in(row + 1));
-        if (span.is_empty()) return;
-        const size_t first = span.first / Block, count = (span.last - span.first) / Block;
-        const size_t vectors = (count + 3 + PAD) / PAD * PAD;
-        for (const size_t part : {size_t(0), padded}) {
-            const float *before = sums_of(row + 2) + part + first - 2, *own = sums_of(row) + part + first - 2;
-            const float* after = sums_of(row + 1) + part + first - 2;
-            float* __restrict down = blurred + part - PAD;
-            for (size_t j = 0; j < vectors; ++j) down[j] = before[j] + 2 * own[j] + after[j];
-        }
-        const auto across = [down = blurred - PAD](size_t j) { return down[j] + 2 * down[j + 1] + down[j + 2]; };
-        float* __restrict mean = means - PAD;
-        for (size_t j = 0; j < vectors; ++j) mean[j] = across(padded + j) / (across(j) + 16 * options.inertia);
-        if (span.first == 0) mean[0] = mean[1];
-        if (span.last == side) mean[count + 1] = mean[count];
-        if constexpr (Block > 1)
-            spread_row<Block>(mean + 1, count, shifts_of(row) + span.first);
-        else
-            std::copy_n(mean + 1, count, shifts_of(row) + span.first);
-    };
-    const auto apply = [&](size_t row) {
-        const Span span = changed_in(row);
-        for (size_t k = 0; k < Block; ++k) {
-            const size_t neighbour = 2 * k < Block ? row - (row > 0) : lesser(row + 1, blocks - 1);
-            const float *own = shifts_of(row), *other = shifts_of(neighbour), share = from_centre<Block>(k);
-            float* __restrict out = surface + (row * Block + k) * side;
-            for (size_t i = span.first; i < span.last; ++i)
-                out[i] += Block == 1 ? own[i] : own[i] + share * (other[i] - own[i]);
-        }
-    };
-    for (size_t row = 0; row < blocks + 2; ++row) {
-        if (row <= blocks) gather(row);
-        if (row >= 1 && row <= blocks) average(row - 1);
-        if (row >= 2) apply(row - 2);
     }
+
+private:
+    const Weighted cells;
+    const SmoothingOptions options;
+    const bool beyond;
+    float* const surface;
+    // A row of blocks is `vectors` long, and of cells Block times that.
+    const size_t side = cells.spans.side, blocks = side / Block, vectors = (blocks + WIDTH - 1) / WIDTH;
+    const Buffer<Sums> sums{(3 + Block) * vectors + 3, Sums{}};
+    const Buffer<Floats> shifts{(3 * Block + 1) * vectors + 2, Floats{}};
+
+    // Each ends in a vector of zeros.
+    Sums* sums_of(size_t row) const { return sums + row % 3 * (vectors + 1); }
+    Floats* shifts_of(size_t row) const { return shifts + row % 3 * Block * vectors; }
+    Span changed_in(size_t row) const { return beyond ? Span{0, side} : cells.spans.of_row(row * Block); }
+
+    template <bool Robust>
+    void gather(size_t row) const {
+        const Span span = row < blocks ? cells.spans.of_row(row * Block) : Span{0, 0};
+        Sums *summed = sums_of(row), *columns = Block == 1 ? summed : sums + 3 * (vectors + 1);
+        // Copies, which no store can change.
+        const size_t width = side, start = row * Block * width;
+        const float *levels = cells.levels + start, *weights = cells.weights + start, *prior = surface + start;
+        const float reach = options.reach;
+        for (size_t i = 0; i < width; i += WIDTH)
+            columns[i / WIDTH] = i - span.first < span.last - span.first
+                                     ? sum_rows<Block, Robust>(levels + i, weights + i, prior + i, width, reach)
+                                     : Sums{};
+        if constexpr (Block > 1)
+            for (size_t j = 0; j < vectors; ++j) summed[j] = sum_columns<Block>(columns + j * Block);
+    }
+
+    // Blurs with (1, 2, 1) each way, divides, and interpolates to one value a column.
+    void average(size_t row) const {
+        const Sums *above = sums_of(row + 2), *own = sums_of(row), *below = sums_of(row + 1);
+        const auto down = [=](size_t j) {
+            return Sums{above[j].weights + 2 * own[j].weights + below[j].weights,
+                        above[j].residuals + 2 * own[j].residuals + below[j].residuals};
+        };
+        const auto across = [](Floats before, Floats at, Floats after) {
+            return slice<WIDTH - 1, 1>(before, at) + 2 * at + slice<1, 1>(at, after);
+        };
+        const size_t count = vectors;
+        const float inertia = 16 * options.inertia;
+        Floats *spread = shifts_of(row), *means = Block == 1 ? spread : shifts + 3 * Block * count;
+        Sums before = {}, at = down(0);
+        for (size_t j = 0; j < count; ++j) {
+            const Sums after = down(j + 1);
+            means[j] = across(before.residuals, at.residuals, after.residuals) /
+                       (across(before.weights, at.weights, after.weights) + inertia);
+            before = at, at = after;
+        }
+        if constexpr (Block > 1)
+            for (size_t j = 0; j < count; ++j) {
+                // Beyond the outermost centres, nothing changes.
+                const Ints block = lane_numbers() + std::int32_t(j * WIDTH);
+                const Floats mean = means[j];
+                const Floats back = block > 0 ? slice<WIDTH - 1, 1>(means[j - (j > 0)], mean) - mean : 0;
+                const Floats on = block < std::int32_t(blocks - 1) ? slice<1, 1>(mean, means[j + 1]) - mean : 0;
+                const auto value = [=](size_t k) { return mean + from_centre<Block>(k) * (2 * k < Block ? back : on); };
+                interleave<Block>(value, 0, spread + j * Block);
+            }
+    }
+
+    void apply(size_t row) const {
+        const Span span = changed_in(row);
+        const Floats *above = shifts_of(row - (row > 0)), *own = shifts_of(row);
+        const Floats* below = shifts_of(lesser(row + 1, blocks - 1));
+        const size_t width = side;
+        float* const first = surface + row * Block * width;
+        for (size_t i = span.first; i < span.last; i += WIDTH) {
+            const Floats shift = own[i / WIDTH], up = above[i / WIDTH] - shift, down = below[i / WIDTH] - shift;
+            for (size_t k = 0; k < Block; ++k) {
+                const Floats own_shift =
+                    Block == 1 ? shift : shift + from_centre<Block>(k) * (2 * k < Block ? up : down);
+                store(first + k * width + i, load(first + k * width + i) + own_shift);
+            }
+        }
+    }
+};
+
+template <size_t Block>
+void smooth_in_blocks(const Weighted& cells, const SmoothingOptions& options, bool beyond, float* surface) {
+    Smoother<Block>(cells, options, beyond, surface).run();
 }
 
 }  // namespace
 
 void smooth(const Weighted& cells, const SmoothingOptions& options, size_t least_beyond, float* surface) {
-    const size_t block = options.block, side = cells.spans.side;
+    const size_t block = options.block;
     const auto in_blocks = block == 1    ? smooth_in_blocks<1>
                            : block == 2  ? smooth_in_blocks<2>
                            : block == 4  ? smooth_in_blocks<4>
                            : block == 8  ? smooth_in_blocks<8>
                            : block == 16 ? smooth_in_blocks<16>
                                          : nullptr;
-    require(in_blocks && side > 0 && side % block == 0, "block must be 1, 2, 4, 8 or 16, and divide the side");
+    require(in_blocks, "a block must be 1, 2, 4, 8 or 16 cells wide");
     in_blocks(cells, options, block >= least_beyond, surface);
 }
 
