@@ -37,6 +37,8 @@ DROPS = 9
 SIZES, SIZE_ROUNDS = (10**4, 10**5, 10**6, 10**7), 5
 # Metres. Copies of a point are moved this much, so that a larger cloud is a denser scan of the same scene.
 JITTER = 0.01
+HILL_SEEDS = range(500, 512)
+
 INTRODUCTION = """\
 ## The detector
 
@@ -83,6 +85,22 @@ def frames(scans: Scans) -> Table:
     )
     header = ["Scene", "Scans", "Right", "Refused", "Wrong", "Wall or upside down"]
     return Table("Planes of simulated scenes, %", header, rows, note)
+
+
+def hills(_: Scans) -> Table:
+    grades, sensors = (0.08, 0.15, 0.22, -0.1, -0.18), ("16", "32", "64")
+    rows = []
+    for sensor in sensors:
+        made = [[trials.hill_ahead(grade, sensor, seed) for seed in HILL_SEEDS] for grade in grades]
+        untraced = with_options(following, hills=following.HillOptions(lowest=math.inf))
+        for name, setting in (f"{sensor} beams", nullcontext()), ("without tracing hills", untraced):
+            with setting:
+                rows.append([name, *(percent(np.mean(list(map(trials.hill_kept, some)))) for some in made)])
+    header = ["Sensor", *(f"{100 * grade:+.0f}%" for grade in grades)]
+    note = (
+        f"Means over {len(HILL_SEEDS)} simulated streets, whose grade changes by this much 2 to 12 m ahead."
+    )
+    return Table("Ground found from 12 to 50 m up or down a hill, %", header, rows, note)
 
 
 def robustness(scans: Scans) -> Table:
@@ -198,7 +216,7 @@ def growth(scans: Scans) -> Table:
     return Table(title, ["Points", "Median ms, road=False", "Median ms, all labels"], rows)
 
 
-PARTS = {part.__name__: part for part in (frames, robustness, stability, hidden, ablation, growth)}
+PARTS = {part.__name__: part for part in (frames, hills, robustness, stability, hidden, ablation, growth)}
 
 
 @click.command(help=__doc__)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from roadplane import NoGroundError, Plane, Result, Scan, detect
 from roadplane.datasets.classes import GROUND, ROAD
 from roadplane.datasets.labelled import LabelledScan
-from roadplane.datasets.street import Sensor, SimulatedScan, random_scene, simulate
+from roadplane.datasets.street import Sensor, SimulatedScan, Street, random_scene, simulate
 from roadplane.evaluation import obstacles
 from roadplane.evaluation.scores import Mask
 
@@ -51,6 +51,22 @@ def inverted_car_park(seed: int) -> tuple[NDArray[Any], Plane]:
     height = np.random.default_rng(seed).uniform(1.2, min(2.1, street.ceiling - 0.15))
     truth = simulate(street, Sensor.named(SENSORS[seed % 4], height=height, columns=COLUMNS), seed)
     return truth.scan.points * UPSIDE_DOWN, Plane(truth.plane.normal * UPSIDE_DOWN, truth.plane.offset)
+
+
+def hill_ahead(grade: float, sensor: str, seed: int) -> SimulatedScan:
+    """A street with traffic, whose grade changes 2 to 12 m ahead."""
+    street = Street(hill=grade, hill_start=2 + 2 * (seed % 6), cars=5)
+    return simulate(street, Sensor.named(sensor, columns=600), seed)
+
+
+def hill_kept(truth: SimulatedScan) -> float:
+    """The share of the ground from 12 to 50 m ahead that is found. A refusal finds none."""
+    ahead = truth.scan.points[:, 0]
+    on_hill = np.isin(truth.classes, GROUND) & (ahead > 12) & (ahead < 50)
+    try:
+        return float(detect(truth.scan, road=False).ground[on_hill].mean())
+    except NoGroundError:
+        return 0.0
 
 
 def is_right(found: Plane, true: Plane) -> bool:

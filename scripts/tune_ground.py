@@ -6,7 +6,9 @@ python scripts/tune_ground.py [--data DIR] [STAGE...]
 """
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import is_dataclass, replace
+from typing import Any
 from unittest.mock import patch
 
 import click
@@ -22,11 +24,23 @@ from roadplane.evaluation import scores
 
 STAGES = {"following": following, "obstacles": obstacles, "labelling": labelling}
 FACTORS = (0.75, 1.33)
-HEADER = ("KITTI", "nuScenes", "streets", "road lost", *things.KINDS)
+HEADER = ("KITTI", "nuScenes", "streets", "hills", "road lost", *things.KINDS)
 
 
 def ground_of(scan: Scan) -> np.ndarray:
     return detect(scan, road=False).ground
+
+
+def variants_of(options: Any) -> Iterator[tuple[str, Any]]:
+    """The options with each number changed in turn, and what was changed."""
+    for name, value in vars(options).items():
+        if is_dataclass(value):
+            yield from (
+                (f"{name}.{what}", replace(options, **{name: inner})) for what, inner in variants_of(value)
+            )
+        elif isinstance(value, float | int) and name != "clearance":
+            for tried in (type(value)(factor * value) for factor in FACTORS):
+                yield f"{name}={tried:.3g}", replace(options, **{name: tried})
 
 
 @click.command(help=__doc__)
@@ -40,6 +54,7 @@ def main(stages: tuple[str, ...], data: str | None) -> None:
     for one in others:
         places[one.name.split("/")[0]].append(one)
     changed = [scan for one in kitti for scan in things.place(one, KITTI)]
+    hills = [trials.hill_ahead(grade, "16", seed) for grade in (0.1, 0.16, -0.12) for seed in range(40, 58)]
 
     def f1(scans: list) -> float:
         return float(np.mean([scores.ground_f1(one.classes, ground_of(one.scan)) for one in scans]))
@@ -47,7 +62,14 @@ def main(stages: tuple[str, ...], data: str | None) -> None:
     def measure() -> np.ndarray:
         by_place = [f1(scans) for place, scans in places.items() if place not in streets.ROAD_ONLY]
         tally = trials.low_obstacles(ground_of, changed, kitti)
-        shares = [f1(kitti), f1(sparse), np.mean(by_place), tally.road_lost, *map(tally.found, things.KINDS)]
+        shares = [
+            f1(kitti),
+            f1(sparse),
+            np.mean(by_place),
+            np.mean(list(map(trials.hill_kept, hills))),
+            tally.road_lost,
+            *map(tally.found, things.KINDS),
+        ]
         return 100 * np.array(shares)
 
     shipped = measure()
@@ -55,12 +77,10 @@ def main(stages: tuple[str, ...], data: str | None) -> None:
     click.echo(f"{'as shipped':34}" + "".join(f"{value:10.2f}" for value in shipped))
     for name in stages or STAGES:
         stage = STAGES[name]
-        for option, value in vars(stage.OPTIONS).items():
-            for factor in FACTORS if isinstance(value, float | int) and option != "clearance" else ():
-                tried = type(value)(factor * value)
-                with patch.object(stage, "OPTIONS", replace(stage.OPTIONS, **{option: tried})):
-                    changes = "".join(f"{change:+10.2f}" for change in measure() - shipped)
-                click.echo(f"{f'{name}.{option}={tried:.3g}':34}{changes}")
+        for option, options in variants_of(stage.OPTIONS):
+            with patch.object(stage, "OPTIONS", options):
+                changes = "".join(f"{change:+10.2f}" for change in measure() - shipped)
+            click.echo(f"{f'{name}.{option}':34}{changes}")
 
 
 if __name__ == "__main__":

@@ -156,6 +156,11 @@ Lanes zipped(Lanes a, Lanes b) {
     return shuffled<Half * WIDTH / 2, 1, 2>(a, b, std::make_index_sequence<WIDTH>());
 }
 
+// Each lane of `own` twice, plus its neighbours on both sides.
+inline Floats blurred(Floats before, Floats own, Floats after) {
+    return slice<WIDTH - 1, 1>(before, own) + 2 * own + slice<1, 1>(own, after);
+}
+
 // Joins all the lanes, by an operation whose order does not matter.
 template <size_t Apart = WIDTH / 2, typename Lanes, typename Join>
 auto folded(Lanes lanes, Join join) {

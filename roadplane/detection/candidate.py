@@ -20,6 +20,8 @@ class Limits:
     least_depth: float = 0.3
     least_contrast: float = 0.7
     """Ground has this share of deep cells, and this contrast. The feet of walls and cars have less."""
+    hill_open: float = 0.07
+    """Few beams on a hill give half that depth. It will do if things stand there, and this share is open."""
     sharp_contrast: float = 1.3
     sharp_fit: float = 0.55
     least_open: float = 0.015
@@ -29,6 +31,8 @@ class Limits:
     most_aloft: float = 0.15
     narrowest: float = 0.55
     """A wall is a strip: its width is less than this share of the sensor's distance from it."""
+    widest_roof: float = 0.8
+    """Points spread evenly over a roof 2.5 m wide have less width than this."""
     mounted: float = 0.3
     """An origin less than this under a plane may be a vehicle's, which is on the road."""
     flush: float = 0.1
@@ -71,6 +75,13 @@ class Candidate(NamedTuple):
         return found.deep_cells > LIMITS.least_depth * found.cells and self.contrast > LIMITS.least_contrast
 
     @property
+    def is_hillside(self) -> bool:
+        found = self.evidence
+        half_deep = 2 * found.deep_cells > LIMITS.least_depth * found.cells
+        bears_things = self.gravity > 0 and found.open > LIMITS.hill_open * self.points
+        return half_deep and bears_things and self.contrast > LIMITS.least_contrast
+
+    @property
     def is_surface(self) -> bool:
         """Some plane fits any cloud best. This says that there is a surface there."""
         if self.evidence.width < LIMITS.thinnest:
@@ -101,6 +112,11 @@ class Candidate(NamedTuple):
         return self.is_lid and not self.level.is_raised
 
     @property
+    def may_be_underside(self) -> bool:
+        """A road's camber can put it just under the origin of a frame that is on the road, with z down."""
+        return self.height < LIMITS.mounted and self.is_lid and not self.level.is_raised
+
+    @property
     def is_lid(self) -> bool:
         found = self.evidence
         above = self.points - found.on - found.beside - found.sunk
@@ -114,6 +130,11 @@ class Candidate(NamedTuple):
     @property
     def is_narrow(self) -> bool:
         return self.evidence.width < LIMITS.narrowest * self.height
+
+    @property
+    def is_own_roof(self) -> bool:
+        """A roof just under the sensor looks like a vehicle frame's road, but for its width."""
+        return self.seen_by_sensor and self.height < LIMITS.flush and self.evidence.width < LIMITS.widest_roof
 
     @property
     def is_wall(self) -> bool:
@@ -135,7 +156,9 @@ class Candidate(NamedTuple):
         """Whether it can be the ground though it does not face the way that was expected."""
         found = self.evidence
         in_view = (self.height > -LIMITS.flush or not self.seen_by_sensor) and not self.is_lid
-        broad = self.is_bare or (not self.is_narrow and found.deep_cells > found.cells / 8)
+        broad = self.is_bare or (
+            not (self.is_narrow or self.is_own_roof) and found.deep_cells > found.cells / 8
+        )
         modest = found.aloft < 2 * LIMITS.most_aloft * self.points
         return (
             self.is_sound

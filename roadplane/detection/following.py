@@ -8,6 +8,26 @@ Scale = tuple[int, float, float]
 LARGEST_BLOCK = 16
 
 
+@dataclass(frozen=True)
+class HillOptions:
+    """The ground's profile is traced outwards along each bearing, through flat cells. Lengths are metres."""
+
+    most_step: float = 0.15
+    most_bend: float = 0.1
+    most_miss: float = 1.5
+    """A cell follows the last if it misses its slope by less than this step and bend, and this in all."""
+    sure_step: float = 0.06
+    sure_bend: float = 0.01
+    """Within these it also makes the profile sure up to there."""
+    baseline: float = 3.0
+    """Over about this distance the slope forgets its past, so a kerb hardly tilts it."""
+    steepest: float = 0.3
+    longest_gap: float = 0.7
+    """As a share of the range."""
+    lowest: float = 0.5
+    """So much of a hill is left to the smoothing, which is less easily led onto a hedge."""
+
+
 @dataclass(frozen=True, eq=False)
 class SurfaceOptions:
     """Lengths are metres."""
@@ -18,6 +38,7 @@ class SurfaceOptions:
     """The surface follows a step this high, however small the scene."""
     upright_weight: float = 0.03
     """The weight of any other cell: its lowest point may be ground, or a car's sill."""
+    hills: HillOptions = HillOptions()
     coarse: tuple[Scale, ...] = ((16, 1.0, 0.16), (8, 0.7, 0.1))
     fine: tuple[Scale, ...] = ((4, 0.45, 0.07), (2, 0.3, 0.05), (1, 0.2, 0.03))
     near: float = 0.15

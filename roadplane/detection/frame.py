@@ -146,7 +146,7 @@ def _find_sensor_over_ground(
     sample: Sample, places: list[Vector], radius: float, up: Vector
 ) -> tuple[Viewpoint, float] | None:
     """A near wall can hold most of the points, and their middle. The lowest still thin about the sensor."""
-    heights = np.array(up, np.float32) @ sample.rows
+    heights = levels.heights_over(sample.rows, [*up, 0])
     lowest = sample.rows.compress(heights <= np.sort(heights)[len(heights) // 4], axis=1)
     view, thinning = _find_sensor(lowest, places, radius, OPTIONS.study)
     return (view, thinning) if view.is_sensor and thinning > OPTIONS.plain else None

@@ -97,7 +97,7 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
     def beyond(known: list[_Fit], side: int) -> list[_Fit]:
         if not known:
             return []
-        heights = _heights(cells.rows, max(known, key=_Fit.merit).plane)
+        heights = heights_over(cells.rows, max(known, key=_Fit.merit).plane)
         return fits(cells.rows.compress(side * heights > OPTIONS.step, axis=1))
 
     found = fits(cells.rows)
@@ -122,7 +122,7 @@ def second_look(sample: Sample, viewpoint: Vector, up: Vector, ceiling: float) -
 
 def is_over_land(sample: Sample, viewpoint: Vector, level: Vector) -> bool:
     """Whether what lies under a level is shallow or mostly flat, as a street seen upside down is not."""
-    heights = _heights(sample.rows, level)
+    heights = heights_over(sample.rows, level)
     if np.mean(heights < -OPTIONS.deepest_ditch) < OPTIONS.strays:
         return True
     below = sample._replace(rows=sample.rows.compress(heights < -OPTIONS.step, axis=1))
@@ -154,5 +154,5 @@ def _is_stood_on(sample: Sample, cells: Underfoot, upper: _Fit, lower: _Fit) -> 
     return runs.bit_count() >= OPTIONS.fewest_runs and (wide or _surrounds(runs))
 
 
-def _heights(rows: NDArray[np.float32], level: Vector) -> NDArray[np.float32]:
+def heights_over(rows: NDArray[np.float32], level: Vector) -> NDArray[np.float32]:
     return np.asarray(np.array(level[:3], np.float32) @ rows + level[3])

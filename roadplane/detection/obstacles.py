@@ -36,8 +36,8 @@ class ObstacleOptions:
     """Roughness beyond `smooth` raises the clearance by this many times as much, up to `widest`."""
     smooth_growth: float = 1.5
     """`smooth` grows by this many times the cells' growth: far surroundings take in kerbs and verges."""
-    bank: float = 0.04
-    bank_gain: float = 2.0
+    bank: float = 0.05
+    bank_gain: float = 2.5
     """A fall from cell to cell beyond `bank`, which the stiff surface lags behind, raises it too."""
 
 

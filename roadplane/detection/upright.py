@@ -56,11 +56,12 @@ def find(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
 
 def _choose(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | None:
     first = _under(sample, view, expected)
-    upright = first if first and first.is_surface and first.faces(expected, OPTIONS.upright) else None
-    if upright and upright.is_sound and upright.level.fit > OPTIONS.sure_fit:
+    upright = first if first and _will_do(first, expected, OPTIONS.upright) else None
+    if upright and upright.is_sound and upright.level.fit > OPTIONS.sure_fit and not upright.may_be_underside:
         return _floor_of_room(sample, view, upright)
 
-    looks = [_stand(sample, view, up, OPTIONS.horizon, thorough=False) for up in _directions(sample, view)]
+    ups = [*_directions(sample, view), _opposite(expected)]
+    looks = [_stand(sample, view, up, OPTIONS.horizon, thorough=False) for up in ups]
     best = _best([one for one in (first, *looks) if one and one.convinces], expected)
     if upright and not upright.is_underside and not _is_beaten(upright, best):
         return upright
@@ -70,7 +71,7 @@ def _choose(sample: Sample, view: Viewpoint, expected: Vector) -> Candidate | No
         return first
     if view.is_sensor and best.faces(_opposite(expected), OPTIONS.upright):
         floor = _floor_under(sample, view, best)
-        if floor or (best.gravity < 0 and best.is_lowest):
+        if floor or _is_ceiling(sample, best):
             return floor
     closer = _stand(sample, view, best.plane, OPTIONS.horizon)
     return closer if closer and closer.is_sound else best
@@ -82,8 +83,13 @@ def find_given(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:
     if not (found[0] and found[0].is_sound and found[0].level.fit > OPTIONS.sure_fit):
         near = [other for other in _directions(sample, view) if dot(other, up) > math.cos(OPTIONS.given)]
         found += [_under(sample, view, other) for other in near]
-    surfaces = [one for one in found if one and one.is_surface and one.faces(up, OPTIONS.given)]
+    surfaces = [one for one in found if one and _will_do(one, up, OPTIONS.given)]
     return max(surfaces, key=lambda one: one.merit, default=None)
+
+
+def _will_do(level: Candidate, up: Vector, within: float) -> bool:
+    """Less is asked of a level that faces the way that was expected."""
+    return (level.is_surface or level.is_hillside) and level.faces(up, within)
 
 
 def _directions(sample: Sample, view: Viewpoint) -> list[Vector]:
@@ -123,6 +129,9 @@ def _weighed(sample: Sample, view: Viewpoint, level: levels.Level) -> Candidate:
 def _under(sample: Sample, view: Viewpoint, up: Vector) -> Candidate | None:
     """The level under a viewpoint, looking past a ceiling that is about as high as it."""
     found = _stand(sample, view, up, OPTIONS.horizon)
+    if found and found.level.is_raised and 0 < found.height < LIMITS.mounted and found.gravity < 0:
+        # The vehicle's own roof, level with those of others.
+        return _stand(sample, view, up, -found.height - LIMITS.mounted) or found
     if found and found.is_surface and found.is_underside:
         if _is_road_over_land(sample, view, found):
             return found._replace(level=found.level._replace(is_raised=True))
@@ -143,6 +152,14 @@ def _is_beaten(upright: Candidate, rival: Candidate | None) -> bool:
 def _is_road_over_land(sample: Sample, view: Viewpoint, level: Candidate) -> bool:
     holds_origin = view.is_sensor and abs(level.height) < OPTIONS.horizon
     return holds_origin and not level.is_slice and levels.is_over_land(sample, view.place, level.plane)
+
+
+def _is_ceiling(sample: Sample, level: Candidate) -> bool:
+    """Lorries seem to hang from their road. But a sensor that saw as far down a room would see its floor."""
+    if level.gravity >= 0 or not level.is_lowest:
+        return False
+    far_past_sensor = levels.heights_over(sample.rows, level.plane) > level.height + OPTIONS.lowest_room
+    return level.height > levels.OPTIONS.highest_mount or bool(far_past_sensor.mean() < LIMITS.least_open)
 
 
 def _floor_under(sample: Sample, view: Viewpoint, ceiling: Candidate) -> Candidate | None:

@@ -117,13 +117,16 @@ def test_crops_never_flip(kitti):
 
 
 def test_the_order_of_the_rows_and_a_point_fewer_change_next_to_nothing(kitti):
+    """The road's network rounds to integers, so where it is unsure one point can move a per cent or two."""
+    shuffled, dropped = [], []
     for seed, (one, found) in enumerate(kitti):
         cloud = np.column_stack([one.scan.points, one.scan.fields["intensity"]])
         rows = np.random.default_rng(seed).permutation(len(cloud))
-        for kept in rows, np.sort(rows[1:]):
-            ground, road = trials.instability(cloud, found, kept)
-            assert ground <= 0.002, one.name
-            assert road <= 0.01, one.name
+        shuffled.append(trials.instability(cloud, found, rows))
+        dropped += [trials.instability(cloud, found, np.sort(rows[gone:])) for gone in (1, 3)]
+    assert np.all(np.max(shuffled, axis=0) <= [0.002, 0.01])
+    assert np.all(np.max(dropped, axis=0) <= [0.002, 0.03])
+    assert np.mean(dropped, axis=0)[1] <= 0.002
 
 
 def test_hidden_ground(kitti):

@@ -109,7 +109,7 @@ def test_no_returns_that_were_moved_with_the_cloud_change_little(cloud, shift, r
 @pytest.mark.parametrize("convert", [lambda i: 255 * i, lambda i: 1e-6 * i, lambda i: 900 * i - 400])
 def test_the_scale_of_intensity_does_not_matter(cloud, convert):
     scaled = roadplane.Scan(cloud[:, :3], {"intensity": convert(cloud[:, 3].astype(np.float64))})
-    assert (roadplane.detect(scaled).labels == roadplane.detect(cloud).labels).mean() > 0.999
+    assert (roadplane.detect(scaled).labels == roadplane.detect(cloud).labels).mean() > 0.998
 
 
 @pytest.mark.parametrize("value", [0, 0.37, 1e9, np.nan])

@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import roadplane
+from roadplane.datasets import semantickitti
 from roadplane.datasets.street import Sensor, Street, random_scene, simulate
 from roadplane.detection import frame, plane, sample
 from roadplane.evaluation import scores
@@ -161,3 +162,23 @@ def test_a_glance_gives_the_searchs_frame_or_none(kind):
                 assert found == frame.search(drawn, None, roadplane.Settings())
                 glanced += 1
     assert glanced or kind != "street"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_inverted_sensor_among_lorries_is_not_under_a_ceiling(seed):
+    street, _ = random_scene("lorries", seed)
+    truth = simulate(street, Sensor.named("128", height=1.2, columns=400), seed)
+    assert roadplane.detect(truth.scan.points * trials.UPSIDE_DOWN).plane.normal[2] < -0.98
+
+
+def test_real_scans_with_z_down_and_the_origin_on_the_road(data):
+    for one in semantickitti.load(data / "streets"):
+        on_road = one.scan.points + np.float32([0, 0, roadplane.detect(one.scan).plane.offset])
+        assert roadplane.detect(on_road * trials.UPSIDE_DOWN, road=False).plane.normal[2] < -0.9, one.name
+
+
+def test_a_roof_just_under_the_sensor_is_not_a_road_seen_from_below():
+    truth = trials.upright_scene("own body", 1047)
+    for kept in (slice(None), slice(None, None, 2), slice(1, None, 3)):
+        found = roadplane.detect(truth.scan.points[kept], road=False)
+        assert found.plane.normal[2] > 0.99 and found.sensor_height > 1.4

@@ -117,15 +117,3 @@ def test_no_other_place_is_a_point_below_the_first_release(data):
     assert not {place: f1 for place, f1 in now.items() if f1 < FIRST_RELEASE[place] - 0.01}
     del now["wads_seq36"]
     assert np.mean(list(now.values())) >= 0.93
-
-
-def test_shuffled_rows_or_a_point_fewer_keep_the_road(kitti):
-    random = np.random.default_rng(0)
-    for one in kitti:
-        cloud = np.column_stack([one.scan.points, one.scan.fields["intensity"]])
-        road = roadplane.detect(cloud).road
-        for rows in (
-            random.permutation(len(road)),
-            np.delete(np.arange(len(road)), random.integers(len(road))),
-        ):
-            assert change(road[rows], roadplane.detect(cloud[rows]).road) <= 0.01, one.name

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import detector_trials as trials
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -83,8 +84,14 @@ def test_height_is_over_the_local_ground_even_on_a_hill():
     found, points = roadplane.detect(truth.scan), truth.scan.points
     uphill = (points[:, 0] > 12) & (points[:, 0] < 35)
     assert found.plane.distance(points[uphill & np.isin(truth.classes, GROUND)]).max() > 1
-    assert np.quantile(np.abs(found.height[uphill & np.isin(truth.classes, GROUND)]), 0.9) < 0.1
+    assert np.quantile(np.abs(found.height[uphill & np.isin(truth.classes, GROUND)]), 0.95) < 0.08
     assert 1 < np.quantile(found.height[uphill & np.isin(truth.classes, VEHICLES)], 0.95) < 2.3
+
+
+@pytest.mark.parametrize("hill", [0.08, 0.16, -0.1])
+@pytest.mark.parametrize("sensor", ["16", "32"])
+def test_a_sparse_sensor_keeps_the_ground_of_a_hill(sensor, hill):
+    assert np.mean([trials.hill_kept(trials.hill_ahead(hill, sensor, seed)) for seed in range(20, 26)]) > 0.9
 
 
 @pytest.mark.parametrize("half_width", [15, 50, 90])

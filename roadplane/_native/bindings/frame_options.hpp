@@ -107,6 +107,7 @@ inline GlanceOptions glance_options(nb::handle given) {
     READ_OPTION(options, candidate, most_sunk);
     READ_OPTION(options, candidate, narrowest);
     READ_OPTION(options, candidate, flush);
+    READ_OPTION(options, candidate, mounted);
     options.upright = std::cos(options.upright), options.narrowest_scene = narrowest;
     return options;
 }

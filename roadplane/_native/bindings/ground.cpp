@@ -36,10 +36,25 @@ auto bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, float
     return std::tuple(places, heights, lowest, tops);
 }
 
+HillOptions hill_options(nb::handle given) {
+    HillOptions options = {};
+    READ_OPTION(options, given, sure_step);
+    READ_OPTION(options, given, sure_bend);
+    READ_OPTION(options, given, most_step);
+    READ_OPTION(options, given, most_bend);
+    READ_OPTION(options, given, most_miss);
+    READ_OPTION(options, given, baseline);
+    READ_OPTION(options, given, steepest);
+    READ_OPTION(options, given, longest_gap);
+    READ_OPTION(options, given, lowest);
+    return options;
+}
+
 SurfaceOptions surface_options(nb::handle given) {
     SurfaceOptions options = {};
     options.coarse = scales_of(given.attr("coarse")), options.fine = scales_of(given.attr("fine"));
     options.filling = scales_of(given.attr("filling")), options.stiffening = scales_of(given.attr("stiffening"));
+    options.hills = hill_options(given.attr("hills"));
     READ_OPTION(options, given, lower_land);
     READ_OPTION(options, given, flat_span);
     READ_OPTION(options, given, upright_weight);
@@ -88,7 +103,7 @@ auto find_ground(Points<T> points, std::array<double, 3> centre, Axes axes, floa
                  float headroom, float eye, nb::handle following, nb::handle obstacles, nb::handle labelling) {
     BandOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
                         remembered<label_options>(labelling)};
-    options.surface.eye = eye;
+    options.surface.eye = options.surface.hills.eye = eye;
     const Grid grid(shape);
     const size_t count = points.shape(0), side = grid.side;
     auto places = allocate<std::uint32_t>(count);

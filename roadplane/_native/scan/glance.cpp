@@ -18,8 +18,9 @@ bool is_beyond_doubt(const Evidence& found, double height, size_t points, const 
     const bool is_deep = found.deep_cells > limits.least_depth * found.cells &&
                          found.on > limits.least_contrast * (found.beside + 2 * std::sqrt(found.beside + 1));
     const bool is_broad = found.width >= greater(limits.thinnest, limits.narrowest * height);
-    const bool is_lowest = share(found.buried) < limits.most_buried &&
-                           (height >= limits.flush || (height > -limits.flush && share(found.sunk) < limits.most_sunk));
+    const bool is_lowest =
+        share(found.buried) < limits.most_buried &&
+        (height >= limits.mounted || (height > -limits.flush && share(found.sunk) < limits.most_sunk));
     // A 2D scanner's outline is bare, and nothing stands on it.
     const bool has_relief = share(found.on + found.beside) < limits.bare || share(found.standing) > 0.02;
     return has_relief && is_deep && is_broad && is_lowest && found.standing >= found.hanging;

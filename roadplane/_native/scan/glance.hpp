@@ -34,7 +34,7 @@ struct GlanceOptions {
     std::pair<size_t, size_t> glance;
     double beside, farthest, doubt, plain, widest, narrowest_scene;
     double horizon, upright, sure_fit;
-    double bare, thinnest, least_depth, least_contrast, most_buried, most_sunk, narrowest, flush;
+    double bare, thinnest, least_depth, least_contrast, most_buried, most_sunk, narrowest, flush, mounted;
 };
 
 struct Glance {

@@ -8,13 +8,6 @@ Ints ring_at(Floats range) {
     return lesser(Ints{} + (RINGS - 1), greater(Ints{}, ring));
 }
 
-// Sectors are equal steps round a diamond, which needs no arctangent.
-Ints sector_at(Floats x, Floats y, std::int32_t sectors) {
-    const Floats half_turn = magnitude(1 - x / (magnitude(x) + magnitude(y) + 1e-9f));
-    const Floats turn = 2 + (Ints(y) < 0 ? -half_turn : half_turn);
-    return convert<Ints>(lesser(all(float(sectors - 1)), greater(Floats{}, turn * float(sectors / 4))));
-}
-
 }  // namespace
 
 Polar::Polar(const Sample& points, const Level& level, std::int32_t sectors)

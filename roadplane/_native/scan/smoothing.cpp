@@ -115,17 +115,14 @@ private:
             return Sums{above[j].weights + 2 * own[j].weights + below[j].weights,
                         above[j].residuals + 2 * own[j].residuals + below[j].residuals};
         };
-        const auto across = [](Floats before, Floats at, Floats after) {
-            return slice<WIDTH - 1, 1>(before, at) + 2 * at + slice<1, 1>(at, after);
-        };
         const size_t count = vectors;
         const float inertia = 16 * options.inertia;
         Floats *spread = shifts_of(row), *means = Block == 1 ? spread : shifts + 3 * Block * count;
         Sums before = {}, at = down(0);
         for (size_t j = 0; j < count; ++j) {
             const Sums after = down(j + 1);
-            means[j] = across(before.residuals, at.residuals, after.residuals) /
-                       (across(before.weights, at.weights, after.weights) + inertia);
+            means[j] = blurred(before.residuals, at.residuals, after.residuals) /
+                       (blurred(before.weights, at.weights, after.weights) + inertia);
             before = at, at = after;
         }
         if constexpr (Block > 1)

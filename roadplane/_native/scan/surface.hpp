@@ -1,7 +1,7 @@
 // The ground's surface as a height for each cell. An empty cell's lowest and top are infinite.
 #pragma once
 
-#include "scan/grid.hpp"
+#include "scan/hills.hpp"
 #include "scan/smoothing.hpp"
 
 namespace roadplane {
@@ -12,6 +12,7 @@ struct SurfaceOptions {
     std::vector<SmoothingOptions> coarse, fine, filling, stiffening;
     float near, steepest, most_rise, cliff_slope, cliff_step, depth, lower_land, eye;
     size_t least_patch;
+    HillOptions hills;
 };
 
 // What the points say of each cell.
