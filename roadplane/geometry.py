@@ -83,11 +83,6 @@ def distance_to(plane: Vector, place: Vector) -> float:
     return dot(plane, place) + plane[3]
 
 
-def foot_on(plane: Vector, place: Vector) -> list[float]:
-    height = distance_to(plane, place)
-    return [place[0] - height * plane[0], place[1] - height * plane[1], place[2] - height * plane[2]]
-
-
 def rotations_of(quaternions: NDArray[Any]) -> NDArray[np.float64]:
     """(..., 3, 3), from unit quaternions as x, y, z, w."""
     cross = np.cross(np.eye(3), quaternions[..., None, :3])

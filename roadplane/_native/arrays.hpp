@@ -33,13 +33,24 @@ Cloud<T> cloud_of(const Points<T>& points) {
 template <typename T>
 using Output = nb::ndarray<nb::numpy, T>;
 
+// One for each point.
 using Values = Array<const float, 1>;
+using Places = Array<const std::uint32_t, 1>;
+using Labels = Array<const std::uint8_t, 1>;
 
 // An uninitialised array, whose memory is used again once Python drops it. Needs the GIL.
 template <typename T, typename... Sizes>
 Output<T> allocate(Sizes... sizes) {
     void* memory = take_memory((sizeof(T) * ... * size_t(sizes)));
     return Output<T>(memory, {size_t(sizes)...}, nb::capsule(memory, give_back));
+}
+
+// A row for each record, which must be all doubles.
+template <typename Record>
+Output<double> to_table(const std::vector<Record>& records) {
+    auto table = allocate<double>(records.size(), sizeof(Record) / sizeof(double));
+    if (!records.empty()) std::memcpy(table.data(), records.data(), records.size() * sizeof(Record));
+    return table;
 }
 
 // Fills a field of an option struct from the attribute of that name.

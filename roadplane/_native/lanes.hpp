@@ -161,7 +161,7 @@ inline Floats blurred(Floats before, Floats own, Floats after) {
     return slice<WIDTH - 1, 1>(before, own) + 2 * own + slice<1, 1>(own, after);
 }
 
-// Joins all the lanes, by an operation whose order does not matter.
+// Joins all the lanes: each with the one half the width away, and so on.
 template <size_t Apart = WIDTH / 2, typename Lanes, typename Join>
 auto folded(Lanes lanes, Join join) {
     if constexpr (Apart == 0)

@@ -8,9 +8,6 @@
 namespace roadplane {
 namespace {
 
-using Places = Array<const std::uint32_t, 1>;
-using Labels = Array<const std::uint8_t, 1>;
-
 ScoredPoints scored(const Places& places, const Labels& labels, const Values& scores, const Values& heights,
                     size_t side) {
     const size_t count = places.size();
@@ -35,20 +32,14 @@ auto drive_cells(Places places, Labels labels, Values scores, Values heights, si
 Output<double> drive_trace(Field filled, Field seen, Field scores, Field heights, size_t rim) {
     const size_t side = square_side(filled, seen, scores, heights);
     require(side <= Grid::MOST_SIDE && 2 * rim < side, "the grid is too large, or all rim");
-    const auto crossings = trace({side, filled.data(), seen.data(), scores.data(), heights.data()}, rim);
-    auto table = allocate<double>(crossings.size(), sizeof(Crossing) / sizeof(double));
-    if (!crossings.empty()) std::memcpy(table.data(), crossings.data(), table.nbytes());
-    return table;
+    return to_table(trace({side, filled.data(), seen.data(), scores.data(), heights.data()}, rim));
 }
 
 Output<double> drive_smooth_line(Array<const double, 2> vertices, double step, double doubling_range, size_t passes) {
     require(vertices.shape(1) == 3, "a vertex has three coordinates");
     Line line(vertices.shape(0));
     for (size_t i = 0; i < line.size(); ++i) std::copy_n(vertices.data() + 3 * i, 3, line[i].data());
-    line = smooth_line(line, {step, doubling_range, passes});
-    auto smoothed = allocate<double>(line.size(), 3);
-    std::memcpy(smoothed.data(), line.data(), smoothed.nbytes());
-    return smoothed;
+    return to_table(smooth_line(line, {step, doubling_range, passes}));
 }
 
 auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shape, Placing placing, nb::handle given,

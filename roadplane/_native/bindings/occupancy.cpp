@@ -6,8 +6,7 @@
 namespace roadplane {
 namespace {
 
-Output<float> unwarp_places(Array<const std::uint32_t, 1> places, Values heights, Field elevations, GridShape shape,
-                            Axes axes, Vector shift) {
+Output<float> unwarp_places(Places places, Values heights, Field elevations, GridShape shape, Axes axes, Vector shift) {
     const Grid grid(shape);
     require(square_side(elevations) == grid.side && heights.size() == places.size(),
             "each point needs a height, and each cell too");
@@ -17,8 +16,8 @@ Output<float> unwarp_places(Array<const std::uint32_t, 1> places, Values heights
     return points;
 }
 
-auto rasterise_points(Array<const float, 2> points, Values heights, Array<const std::uint8_t, 1> labels,
-                      std::pair<size_t, size_t> shape, float cell, float overhead, float depth) {
+auto rasterise_points(Array<const float, 2> points, Values heights, Labels labels, std::pair<size_t, size_t> shape,
+                      float cell, float overhead, float depth) {
     const size_t count = points.shape(0);
     require(points.shape(1) == 3 && heights.size() == count && labels.size() == count,
             "each point needs a height and a label");

@@ -16,8 +16,6 @@ namespace {
 
 using ROADPLANE_MODULE::RoadNetwork;
 
-using Places = Array<const std::uint32_t, 1>;
-using Labels = Array<const std::uint8_t, 1>;
 using Column = nb::ndarray<const float, nb::ndim<1>, nb::device::cpu>;
 using Inputs = nb::ndarray<const std::int8_t, nb::shape<WINDOW, WINDOW, CHANNELS>, nb::c_contig, nb::device::cpu>;
 using Answers = nb::ndarray<const std::uint8_t, nb::shape<SQUARES, SQUARES, HALF_CELLS>, nb::c_contig, nb::device::cpu>;

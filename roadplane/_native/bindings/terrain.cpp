@@ -15,13 +15,6 @@ using Named = std::map<std::string, double>;
 template <typename Record>
 using Table = nb::ndarray<const double, nb::shape<-1, sizeof(Record) / sizeof(double)>, nb::c_contig, nb::device::cpu>;
 
-template <typename Record>
-Output<double> to_table(const std::vector<Record>& records) {
-    auto table = allocate<double>(records.size(), sizeof(Record) / sizeof(double));
-    if (!records.empty()) std::memcpy(table.data(), records.data(), records.size() * sizeof(Record));
-    return table;
-}
-
 // The rows of one tile, which a network can hold.
 template <typename Record>
 std::vector<Record> from_table(Table<Record> table) {

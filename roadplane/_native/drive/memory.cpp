@@ -6,7 +6,7 @@
 namespace roadplane {
 namespace {
 
-constexpr float STEPS = 1 << FRACTION_BITS;
+constexpr float STEPS = PLACE_STEPS;
 // A cell's tally is a count of points, above the sum of their scores in 255ths. So the points' order is nothing to it.
 constexpr int SUM_BITS = 20;
 constexpr std::uint32_t ONE_POINT = 1u << SUM_BITS, FULL = ~0u << SUM_BITS;
@@ -26,7 +26,7 @@ void locate(const std::uint32_t* places, const std::uint8_t* labels, size_t coun
         const float out = std::sqrt(x * x + y * y), width = grid.width_at(out);
         const float right = (placing[0][0] * x + placing[0][1] * y) * width;
         const float up = (placing[1][0] * x + placing[1][1] * y) * width;
-        const bool kept = ground[i] & (right * right + up * up < reach * reach) & (out < grid.middle - 2.6f);
+        const bool kept = ground[i] & (right * right + up * up < reach * reach) & grid.is_within_rim(out);
         const auto fixed = [=](float cells) { return std::uint32_t(std::int32_t(kept ? cells * STEPS : 0.0f)); };
         spots[i] = fixed(up + placing[1][2]) << 16 | fixed(right + placing[0][2]);
     }
@@ -146,8 +146,7 @@ namespace {
 // For each of the scan's cells within `reach` metres, writes how far the remembered ground is over the scan's, or NaN.
 void exchange_ground(const ScanGround& ground, const Grid& grid, const Placing& placing, float reach, size_t side,
                      float* remembered, float* rises) {
-    constexpr float UNKNOWN = std::numeric_limits<float>::quiet_NaN();
-    std::fill_n(rises, grid.side * grid.side, UNKNOWN);
+    std::fill_n(rises, grid.side * grid.side, NOTHING);
     const float radius = lesser(greater(0.0f, reach / (grid.cell + grid.growth * reach)), grid.middle - 3);
     const Buffer<std::pair<std::int32_t, float>> seen(grid.side * grid.side + 1);
     const Buffer<std::int32_t> cells(grid.side);

@@ -51,6 +51,8 @@ struct Cloud {
         if constexpr (std::is_same_v<T, float>) {
             for (; column == 1 && row == 4 && start < before_last; start += WIDTH)
                 visit(start, sorted([from = first + 4 * start](size_t k) { return load(from + k * WIDTH); }));
+            for (; row == 1 && start < before_last; start += WIDTH)
+                visit(start, Batch<T>{{load(at(start)), load(at(start) + column), load(at(start) + 2 * column)}, {}});
             for (; column == 1 && row >= 3 && start < before_last; start += WIDTH) {
                 visit(start, sorted([&](size_t k) {
                           return load_fours([&](size_t j) { return at(start + k * WIDTH / 4 + j); });

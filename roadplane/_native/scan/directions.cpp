@@ -42,8 +42,7 @@ std::vector<Plane> span_triangles(const Sample& points, size_t triangles, float 
 
 std::vector<Vector> facing_directions(const Sample& points, const DirectionOptions& options) {
     std::vector<Plane> planes = span_triangles(points, options.triangles, SHORTEST_SIDE * options.band);
-    Sample scored = points;
-    scored.count = lesser(options.scored_points, points.count);
+    const Sample scored = points.first(options.scored_points);
     // Points on a better plane score for no other, which could only slice through that one.
     Buffer<std::int32_t> unclaimed(scored.count, 1);
     const Buffer<float> ones(scored.count, 1);

@@ -44,6 +44,7 @@ void find_lowest(const Grid& grid, const float* lowest, const float* tops, float
                               keys_of(load(lowest + at + side), load(tops + at + side), flat_span));
             };
             const Ints left = two_rows(row * side + column), right = two_rows(row * side + column + WIDTH);
+            if (!bits_where(lesser(left, right) != EMPTY)) continue;
             const Ints key = lesser(slice<0, 2>(left, right), slice<1, 2>(left, right));
             const Floats x = convert<Floats>(2 * lane_numbers()) + (float(column + 1) - middle),
                          y = all(float(row + 1) - middle);
@@ -145,24 +146,24 @@ void sample_blocks(const Grid& grid, const Bins<float>& profile, float lowest, f
         }
 }
 
-// The two blocks between whose centres a cell lies, and its share of the way from the first.
-std::tuple<size_t, size_t, float> between(size_t cell, size_t blocks) {
-    const size_t next = (cell + BLOCK / 2) / BLOCK;
-    return {next - (next > 0), lesser(next, blocks - 1), (float((cell + BLOCK / 2) % BLOCK) + 0.5f) / BLOCK};
-}
-
 void interpolate(const float* heights, size_t side, float* surface) {
     const size_t blocks = side / BLOCK;
     const Buffer<float> rows(blocks * side);
-    for (size_t column = 0; column < side; ++column) {
-        const auto [left, right, share] = between(column, blocks);
-        for (size_t row = 0; row < blocks; ++row)
-            rows[row * side + column] =
-                heights[row * blocks + left] + share * (heights[row * blocks + right] - heights[row * blocks + left]);
+    for (size_t column = 0; column < side; column += WIDTH) {
+        const size_t block = column / BLOCK;
+        const Floats from_centre =
+            (convert<Floats>(lane_numbers()) + (float(column) + 0.5f)) / BLOCK - (float(block) + 0.5f);
+        for (size_t row = 0; row < blocks; ++row) {
+            const auto at = [=](size_t k) { return heights[row * blocks + lesser(k, blocks - 1)]; };
+            const float left = at(block - (block > 0)), own = at(block), right = at(block + 1);
+            store(rows + row * side + column,
+                  own + (from_centre < 0 ? from_centre * (own - left) : from_centre * (right - own)));
+        }
     }
     for (size_t row = 0; row < side; ++row) {
-        const auto [above, below, share] = between(row, blocks);
-        const float *first = rows + above * side, *second = rows + below * side;
+        const size_t next = (row + BLOCK / 2) / BLOCK;
+        const float share = (float((row + BLOCK / 2) % BLOCK) + 0.5f) / BLOCK;
+        const float *first = rows + (next - (next > 0)) * side, *second = rows + lesser(next, blocks - 1) * side;
         for (size_t i = 0; i < side; i += WIDTH)
             store(surface + row * side + i, load(first + i) + share * (load(second + i) - load(first + i)));
     }

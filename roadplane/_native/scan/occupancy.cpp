@@ -23,7 +23,7 @@ void unwarp_block(const Grid grid, const std::uint32_t* places, const float* hei
     for (size_t i = 0; i < count; ++i) {  // vectorised
         const float x = from_middle(places[i] & 0xffff), y = from_middle(places[i] >> 16),
                     out = std::sqrt(x * x + y * y);
-        const float width = out < grid.middle - 2.6f ? grid.width_at(out) : NOTHING;
+        const float width = grid.is_within_rim(out) ? grid.width_at(out) : NOTHING;
         const Vector level = {x * width, y * width, heights[i]};
         for (size_t k = 0; k < 3; ++k) points[3 * i + k] = dot(axes[k], level) + shift[k];
     }

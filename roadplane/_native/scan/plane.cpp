@@ -1,6 +1,6 @@
 #include "scan/plane.hpp"
 
-#include "subspace/passes.hpp"
+#include "scan/descent.hpp"
 
 namespace roadplane {
 namespace {
@@ -97,17 +97,13 @@ float weigh_by_range(const Sample& points, float share, float* weights) {
 }
 
 // Writes rows (x, y, z - middle, scale), each point's with its weight as its length.
-void lift(const Sample& points, const float* weights, float middle, float scale, float* rows) {
-    const size_t count = points.count;
-    float* shrink = rows + 3 * count;
-    for (size_t i = 0; i < count; ++i) {
-        const float x = points.x[i], y = points.y[i], z = points.z[i] - middle;
-        shrink[i] = weights[i] / std::sqrt(x * x + y * y + z * z + scale * scale);
-    }
-    for (size_t i = 0; i < count; ++i) rows[i] = points.x[i] * shrink[i];
-    for (size_t i = 0; i < count; ++i) rows[count + i] = points.y[i] * shrink[i];
-    for (size_t i = 0; i < count; ++i) rows[2 * count + i] = (points.z[i] - middle) * shrink[i];
-    for (size_t i = 0; i < count; ++i) shrink[i] *= scale;
+void lift(const Sample& points, const float* weights, float middle, float scale, size_t stride, float* rows) {
+    points.for_each_vector({0, 0, middle}, [=, count = points.count](size_t first, const Offsets& at) {
+        const Floats shrink = load(weights + first) / square_root(at.squares() + scale * scale);
+        const Ints exists = lane_numbers() < std::int32_t(count - first);
+        const Floats values[] = {at.x, at.y, at.z, all(scale)};
+        for (size_t k = 0; k < 4; ++k) store(rows + k * stride + first, exists ? values[k] * shrink : 0);
+    });
 }
 
 }  // namespace
@@ -159,11 +155,12 @@ Plane refit(const Sample& points, const float* priors, Plane plane, const std::v
 
 std::optional<Plane> fit(const Sample& points, const FitOptions& options) {
     if (points.count < greater<size_t>(options.fewest_cells, 1)) return {};
-    const Buffer<float> weights(points.count), lifted(4 * points.count);
+    const size_t stride = (points.count + MOST_WIDTH - 1) / MOST_WIDTH * MOST_WIDTH;
+    const Buffer<float> weights(points.count), lifted(4 * stride, 0);
     const float scale = weigh_by_range(points, options.near_share, weights);
     const float middle = quantile(0.5f, points.z, weights, points.count);
-    lift(points, weights, middle, scale, lifted);
-    const auto [a, b, c, d] = descend({lifted, 4, points.count}, {0, 0, 1, 0}, options.first_step, options.steps);
+    lift(points, weights, middle, scale, stride, lifted);
+    const auto [a, b, c, d] = descend(lifted, points.count, stride, options.first_step, options.steps);
     const double length = std::sqrt(a * a + b * b + c * c);
     if (!(c > options.least_cosine * length)) return {};
     const Plane least = {float(a / length), float(b / length), float(c / length),

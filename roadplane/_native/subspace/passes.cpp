@@ -122,20 +122,6 @@ std::pair<double, double> psgm_step(const Data<T>& data, const double* state, si
     return {objective / double(data.count), std::sqrt(dot(subgradient, subgradient, size))};
 }
 
-std::array<double, 4> descend(const Data<float>& data, std::array<double, 4> start, double first_step, size_t steps) {
-    constexpr double SUFFICIENT_DECREASE = 1e-3;
-    std::array<double, 8> state = {start[0], start[1], start[2], start[3]}, trial;
-    auto [objective, slope] = psgm_step(data, state.data(), 1, 0, state.data());
-    for (double step = first_step; steps > 0; --steps) {
-        const auto [tried, its_slope] = psgm_step(data, state.data(), 1, step, trial.data());
-        if (tried > objective - SUFFICIENT_DECREASE * step * slope * slope)
-            step /= 2;
-        else
-            state = trial, objective = tried, slope = its_slope;
-    }
-    return {state[0], state[1], state[2], state[3]};
-}
-
 template <typename T>
 size_t count_within(const Data<T>& data, const double* normals, size_t codim, double threshold) {
     size_t total = 0;

@@ -17,9 +17,6 @@ struct Data {
 template <typename T>
 std::pair<double, double> psgm_step(const Data<T>& data, const double* state, size_t codim, double step, double* out);
 
-// DPCP-PSGM with backtracking, as `descend` in roadplane/subspace/psgm.py, for one normal in four dimensions.
-std::array<double, 4> descend(const Data<float>& data, std::array<double, 4> start, double first_step, size_t steps);
-
 template <typename T>
 size_t count_within(const Data<T>& data, const double* normals, size_t codim, double threshold);
 
