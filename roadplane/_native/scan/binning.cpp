@@ -110,13 +110,12 @@ void bin(const Cloud<T> cloud, const Placement& placement, const Grid grid, floa
         cloud.for_each_batch(first, first + size, [&](size_t start, const Batch<T>& batch) {
             const auto [x, y, height] = turn(batch);
             store(along + (start - first), x), store(across + (start - first), y), store(heights + start, height);
-            prefetch(heights + start, BLOCK);
+            prefetch(heights + start, BLOCK), cloud.ask_for(start + BLOCK);
             if (pending.waits) pending.apply_part(start - first, extremes);
         });
         for (size_t i = 0; i < size; i += WIDTH) {
             store(density + i, grid.density_at(load(along + i), load(across + i)));
             pack(load(heights + first + i), offsets, pending.words + 2 * i);
-            cloud.ask_for(first + BLOCK + i);
         }
         for (size_t i = 0; i < size; i += WIDTH) {
             const Words place =
