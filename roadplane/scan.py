@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from roadplane import pointcloud2
 from roadplane.errors import DataError
+from roadplane.frozen import assemble
 
 # Keeps one call within a few gigabytes, and every point's index within 32 bits.
 MAX_POINTS = 50_000_000
@@ -94,12 +95,12 @@ def as_scan(cloud: Any) -> Scan:
 def _from_array(array: NDArray[Any]) -> Scan:
     if array.dtype.names is not None:
         return from_records(array)
-    if array.ndim != 2 or array.shape[1] < 3:
-        raise DataError(f"{WANTED_SHAPE}; got shape {array.shape}")
-    if len(array) in (3, 4) and array.shape[1] > 64:  # more columns than any sensor gives
+    if len(shape := array.shape) != 2 or shape[1] < 3:
+        raise DataError(f"{WANTED_SHAPE}; got shape {shape}")
+    if shape[1] > 64 and shape[0] in (3, 4):  # more columns than any sensor gives
         raise DataError(f"points must be one row a point; got shape {array.shape}, so transpose it")
-    points = _as_points(array[:, :3])
-    return Scan(points, {"intensity": array[:, 3]} if array.shape[1] > 3 else {})
+    fields = {"intensity": array[:, 3]} if shape[1] > 3 else {}
+    return assemble(Scan, points=_as_points(array[:, :3]), fields=fields)
 
 
 def from_message(cloud: Any) -> Scan:

@@ -121,15 +121,24 @@ def obstacles(data: Path) -> str:
     )
 
 
-def speed(data: Path) -> str:
-    found = {}
-    for dataset in ("SemanticKITTI", "nuScenes"):
-        plan = Plan.of(EvalSettings(dataset, str(data), methods="dpcp", speed=True))
-        found[dataset] = timing.table(timing.measure(plan))
+def speed(data: Path, repeats: int = 15) -> str:
+    def ground_only(run: list[timing.Timing]) -> float:
+        return next(one.speed for one in run if one.method == timing.GROUND_ONLY)
+
+    datasets = ("SemanticKITTI", "nuScenes")
+    plans = [Plan.of(EvalSettings(dataset, str(data), methods="dpcp", speed=True)) for dataset in datasets]
+    in_turn = [[timing.measure(plan) for plan in plans] for _ in range(repeats)]
+    found, spreads = {}, []
+    for dataset, repeated in zip(datasets, zip(*in_turn, strict=True), strict=True):
+        runs = sorted(repeated, key=ground_only)
+        found[dataset] = timing.table(runs[repeats // 2])
+        spreads.append(f"{ground_only(runs[0]):.1f}× to {ground_only(runs[-1]):.1f}× on {dataset}")
     return section(
         "Speed",
         "Each of roadplane's calls comes straight after one of Patchwork++'s, by the "
-        "[speed protocol](scores.md#speed).",
+        "[speed protocol](scores.md#speed). On a shared machine, much depends on what stays in the "
+        f"last-level cache. So this is the middle one of {repeats} runs, whose speeds with `road=False` went "
+        f"from {', and from '.join(spreads)}.",
         shell("roadplane eval semantickitti --methods dpcp --speed"),
         stacked(found),
     )

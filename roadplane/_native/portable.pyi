@@ -34,7 +34,7 @@ def find_ground(
     points: NDArray[numpy.float32],
     centre: Sequence[float],
     axes: Sequence[Sequence[float]],
-    reach: float,
+    reach: float | None,
     grid: tuple[int, float, float],
     headroom: float,
     eye: float,
@@ -54,7 +54,7 @@ def find_ground(
     points: NDArray[numpy.float64],
     centre: Sequence[float],
     axes: Sequence[Sequence[float]],
-    reach: float,
+    reach: float | None,
     grid: tuple[int, float, float],
     headroom: float,
     eye: float,
@@ -72,6 +72,7 @@ def find_ground(
     """
     Bin the points as `bin_points` does, and find their ground, for a sensor `eye` over the plane.
 
+    A `reach` of None says that every point is valid, which spares checking them.
     Returns each point's place, label and height over the surface; and each cell's top, its surface,
     and whether it holds ground.
     """

@@ -31,7 +31,8 @@ class Ground(NamedTuple):
 
 def find(points: NDArray[Any], sample: Sample, view: Viewpoint, plane: Vector, clearance: float) -> Ground:
     cells = grid.lay(sample, view, plane)
-    placement = cells.foot, cells.turn, sample.reach, cells.shape, grid.OPTIONS.headroom
+    reach = None if sample.all_valid else sample.reach
+    placement = cells.foot, cells.turn, reach, cells.shape, grid.OPTIONS.headroom
     eye = max(distance_to(plane, view.place), LOWEST_EYE)
     options = _options_for(cells.zoom, clearance, following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS)
     places, labels, heights, tops, elevations, seen = core.find_ground(points, *placement, eye, *options)

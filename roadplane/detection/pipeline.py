@@ -12,6 +12,7 @@ from roadplane.detection.result import Result
 from roadplane.detection.road.split import split
 from roadplane.detection.surface import Surface
 from roadplane.errors import SettingsError
+from roadplane.frozen import assemble
 from roadplane.geometry import distance_to
 from roadplane.scan import as_scan
 
@@ -59,13 +60,14 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
 
     view = decided.view
     sensor = view.place if view.is_sensor else drawn.origin
-    return Result(
-        drawn.to_input(plane),
-        labels,
-        heights,
-        distance_to(plane, sensor),
-        support,
-        score,
+    return assemble(
+        Result,
+        plane=drawn.to_input(plane),
+        labels=labels,
+        height=heights,
+        sensor_height=distance_to(plane, sensor),
+        support=support,
+        road_score=score,
         scene=decided.scene,
         up=np.array(decided.up, dtype=np.float64),
         sensor=frame.sensor_in_input(drawn, view, scan.viewpoint),

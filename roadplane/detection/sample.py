@@ -38,6 +38,8 @@ class Sample(NamedTuple):
     """In one unit of the input."""
     reach: float
     """The range, in the input's unit, from which points are no returns; infinite for most scans."""
+    all_valid: bool
+    """Whether each of the cloud's points is a return."""
 
     def inside(self, place: Vector) -> list[float]:
         """A place in the input's frame, in the sample's."""
@@ -71,7 +73,7 @@ def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample
         rows, centre, origin, farthest, valid, on_shell = core.draw_sample(points, wanted, *asked)
         if rows.shape[1] < 3:
             raise line_or_spot()
-    sample = Sample(rows, centre, origin, farthest, metres, reach)
+    sample = Sample(rows, centre, origin, farthest, metres, reach, valid == len(points))
     if on_shell >= FEWEST_MISSES and reach == math.inf and (shell := _range_of_misses(sample)):
         return draw(points, metres, shell / metres)
     return sample

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -205,3 +206,7 @@ def test_detecting_loads_no_heavy_library():
     ).stdout.split()
     assert "roadplane" in loaded
     assert not {"scipy", "sklearn", "matplotlib", "open3d", "click", "tqdm"} & {*loaded}
+
+
+def test_a_result_has_each_of_its_fields_and_no_other(cloud):
+    assert set(vars(roadplane.detect(cloud))) == {field.name for field in fields(roadplane.Result)}

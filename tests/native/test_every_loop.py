@@ -84,7 +84,7 @@ def calls(count=1100, side=32, seed=0):
         "find_runs": [xyz, level, place, levels.OPTIONS],
         "find_underfoot": [xyz, place, axes[2], 3.0, levels.STRICT],
         "fit_cells": [xyz, plane.OPTIONS],
-        "find_ground": [rough, [4.5, 4.5, 0.0], axes, 12.0, shape, 1.5, 1.7, *stages],
+        "find_ground": [rough, [4.5, 4.5, 0.0], axes, None if seed % 2 else 12.0, shape, 1.5, 1.7, *stages],
         "glance_at": [
             street,
             [0.0] * 3,

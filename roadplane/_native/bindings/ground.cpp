@@ -99,7 +99,7 @@ LabelOptions label_options(nb::handle given) {
 }
 
 template <typename T>
-auto find_ground(Points<T> points, std::array<double, 3> centre, Axes axes, float reach, GridShape shape,
+auto find_ground(Points<T> points, std::array<double, 3> centre, Axes axes, std::optional<float> reach, GridShape shape,
                  float headroom, float eye, nb::handle following, nb::handle obstacles, nb::handle labelling) {
     BandOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
                         remembered<label_options>(labelling)};
@@ -142,9 +142,10 @@ void bind_passes(nb::module_& module) {
         "bin_points", &bin_points<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a, "headroom"_a,
         "Place each point at axes @ (p - centre) on the grid. Those beyond `reach` of the origin are invalid.\n\n"
         "Returns each point's place and height, and each cell's lowest height and top (infinite where empty).");
-    module.def("find_ground", &find_ground<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a,
+    module.def("find_ground", &find_ground<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a.none(), "grid"_a,
                "headroom"_a, "eye"_a, "following"_a, "obstacles"_a, "labelling"_a,
                "Bin the points as `bin_points` does, and find their ground, for a sensor `eye` over the plane.\n\n"
+               "A `reach` of None says that every point is valid, which spares checking them.\n"
                "Returns each point's place, label and height over the surface; and each cell's top, its surface,\n"
                "and whether it holds ground.");
 }

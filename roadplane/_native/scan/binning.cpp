@@ -22,7 +22,8 @@ Extremes offsets_for(std::int32_t headroom) {
 // Turns points into the grid's frame. An invalid one becomes NaN.
 class Turn {
 public:
-    explicit Turn(const Placement& placement) : axes(placement.axes), within(square_within(placement.reach)) {
+    explicit Turn(const Placement& placement)
+        : axes(placement.axes), checks(placement.reach), within(square_within(placement.reach.value_or(INFINITE))) {
         // In map coordinates the centre moves by decimetres as it is rounded, which must not shift the points.
         Vector moved;
         for (size_t k = 0; k < 3; ++k)
@@ -33,15 +34,15 @@ public:
     template <typename T>
     ALWAYS_INLINE std::array<Floats, 3> operator()(const Batch<T>& points) const {
         const Floats x = points.from(centre[0], 0), y = points.from(centre[1], 1), z = points.from(centre[2], 2);
+        const auto along = [&](size_t k) { return axes[k][0] * x + axes[k][1] * y + axes[k][2] * z + shift[k]; };
+        if (!checks) return {along(0), along(1), along(2)};
         const Ints valid = points.squares(within) > 0;
-        const auto along = [&](size_t k) {
-            return valid ? axes[k][0] * x + axes[k][1] * y + axes[k][2] * z + shift[k] : all(NOTHING);
-        };
-        return {along(0), along(1), along(2)};
+        return {valid ? along(0) : all(NOTHING), valid ? along(1) : all(NOTHING), valid ? along(2) : all(NOTHING)};
     }
 
 private:
     Axes axes;
+    bool checks;
     float within;
     Vector centre, shift;
 };

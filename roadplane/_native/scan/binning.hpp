@@ -1,6 +1,8 @@
 // The pass that sorts a scan's points into cells.
 #pragma once
 
+#include <optional>
+
 #include "scan/blocks.hpp"
 #include "scan/cloud.hpp"
 
@@ -10,7 +12,7 @@ namespace roadplane {
 struct Placement {
     std::array<double, 3> centre;
     Axes axes;
-    float reach;
+    std::optional<float> reach;  // none if every point is known to be valid
 };
 
 // Writes each point's place and height, and each cell's lowest height and its top, both infinite where it is empty.

@@ -38,12 +38,17 @@ struct Banded {
     }
 };
 
-void set_bands(const Cells& cells, const Followed followed, const LabelOptions options, std::int32_t* bands,
-               const Labelled out) {
+Pooled<Obstacle> find_surface_and_obstacles(const Cells& cells, const BandOptions& options, float* surface) {
+    const Buffer<float> levels(cells.count()), bare(cells.count()), stiff(cells.count());
+    const Followed followed{levels, bare, surface, stiff};
+    follow(cells, options.surface, followed);
+    return find_obstacles(cells, followed, options.obstacles);
+}
+
+void set_bands(const Cells& cells, const LabelOptions options, std::int32_t* bands, const Labelled out) {
     std::fill_n(out.seen, cells.count(), 0);
     cells.spans.for_each_vector([=, lowest = cells.lowest, tops = cells.tops](size_t at) {
-        const Floats ground = load(followed.bare + at) > 0 ? load(followed.levels + at) : load(followed.smooth + at);
-        const Banded set(load(lowest + at), load(tops + at), ground, options);
+        const Banded set(load(lowest + at), load(tops + at), load(out.surface + at), options);
         store(bands + at, set.band), store(out.surface + at, set.surface), store(out.seen + at, set.seen);
     });
 }
@@ -86,15 +91,12 @@ void label_points(const Binned& points, const std::int32_t* bands, float* height
 }  // namespace
 
 void label_ground(const Cells& cells, const Binned& points, const BandOptions& options, const Labelled& out) {
-    const Buffer<float> levels(cells.count()), bare(cells.count()), stiff(cells.count());
-    const Followed followed{levels, bare, out.surface, stiff};
-    follow(cells, options.surface, followed);
-    const Pooled<Obstacle> obstacles = find_obstacles(cells, followed, options.obstacles);
+    const Pooled<Obstacle> obstacles = find_surface_and_obstacles(cells, options, out.surface);
 
     // Outside the spans, only the corner is read, by invalid points.
     const Buffer<std::int32_t> bands(cells.count());
     bands[0] = 0;
-    set_bands(cells, followed, options.labels, bands, out);
+    set_bands(cells, options.labels, bands, out);
     narrow_bands(cells, obstacles, options.labels, bands, out);
     label_points(points, bands, out.heights, out.labels);
 }

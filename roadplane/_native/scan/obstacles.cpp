@@ -65,16 +65,23 @@ void smooth_without(const List& cells, const Spans& spans, const Followed follow
 }
 
 // How far each cell's points stray from the ground, and how much that says of the ground.
-void measure_roughness(const Cells& cells, const Followed followed, const ObstacleOptions& options, float* roughness,
-                       float* weights) {
+struct Roughness {
+    float *amounts, *weights;
+};
+
+// Once the bare cells' levels are in the smooth surface, their two fields are free, and still in the cache.
+Roughness measure_roughness_reusing(const Followed followed, const Cells& cells, const ObstacleOptions& options) {
     const float tallest = options.tallest, wall = options.wall_roughness, widest = options.widest;
+    const Roughness rough{followed.levels, followed.bare};
     cells.spans.for_each_vector([=, lowest = cells.lowest, tops = cells.tops](size_t at) {
         const Floats ground = load(followed.stiff + at), over = load(tops + at) - ground,
                      under = ground - load(lowest + at);
-        const Ints is_low = (load(followed.bare + at) > 0) | (over < tallest);
-        store(roughness + at, is_low ? lesser(greater(over, under), all(widest)) : all(wall));
-        store(weights + at, is_low ? all(1) : under > -tallest ? all(0.5f) : 0);
+        const Ints is_bare = load(followed.bare + at) > 0, is_low = is_bare | (over < tallest);
+        store(followed.smooth + at, is_bare ? load(followed.levels + at) : load(followed.smooth + at));
+        store(rough.amounts + at, is_low ? lesser(greater(over, under), all(widest)) : all(wall));
+        store(rough.weights + at, is_low ? all(1) : under > -tallest ? all(0.5f) : 0);
     });
+    return rough;
 }
 
 // How far the surface falls across a cell.
@@ -100,15 +107,14 @@ std::pair<float, float> limits_at(float widening, float fall, float roughness, c
 Pooled<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options) {
     require(!options.outlines.empty(), "a patch needs an outline");
     Outlined outlined(cells, followed, options);
-    if (outlined.members.empty()) return {};
 
     const Spans& spans = cells.spans;
     const float *lowest = cells.lowest, *tops = cells.tops;
     float* ground = followed.stiff;
     smooth_without(outlined.members, cells.spans, followed, options.filling);
 
-    const Buffer<float> weights(cells.count()), roughness(cells.count()), surroundings(cells.count());
-    measure_roughness(cells, followed, options, roughness, weights);
+    const auto [roughness, weights] = measure_roughness_reusing(followed, cells, options);
+    const Buffer<float> surroundings(cells.count());
     spans.for_each_vector([zeros = surroundings.data()](size_t at) { store(zeros + at, Floats{}); });
     // Many patches make rough ground, but a tall one must not hide itself, nor a flat top.
     for (const std::uint32_t cell : outlined.members) {

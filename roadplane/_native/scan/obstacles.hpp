@@ -23,6 +23,7 @@ struct Obstacle {
 };
 
 // Refits `followed.stiff` without the patches that stand out from it.
+// It also moves each bare cell's level into `followed.smooth`, and then uses up `levels` and `bare`.
 Pooled<Obstacle> find_obstacles(const Cells& cells, const Followed& followed, const ObstacleOptions& options);
 
 }  // namespace roadplane
