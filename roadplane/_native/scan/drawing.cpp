@@ -74,7 +74,13 @@ Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within) {
         std::uint32_t chosen[STRETCH + SPARE_MARKS];
         const size_t count = list_marked(stretch.chosen, STRETCH / 64, first, chosen), had = drawn.points.size();
         drawn.points.resize(had + count);
-        for (size_t k = 0; k < count; ++k) drawn.points[had + k] = cloud[chosen[k]];
+        // Drivers repeat a point for each miss, so most repeats are neighbours.
+        std::array<T, 3>*next = drawn.points.data() + had, last = {};
+        for (size_t k = 0; k < count; ++k) {
+            const std::array<T, 3> point = *next = cloud[chosen[k]];
+            next += (point[0] != last[0]) | (point[1] != last[1]) | (point[2] != last[2]), last = point;
+        }
+        drawn.points.resize(size_t(next - drawn.points.data()));
         drawn.valid += size_t(stretch.valid);
         if (stretch.greatest_square > greatest) greatest = stretch.greatest_square, farthest_stretches.clear();
         if (stretch.greatest_square == greatest) farthest_stretches.push_back(first);
