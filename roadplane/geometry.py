@@ -83,7 +83,10 @@ def distance_to(plane: Vector, place: Vector) -> float:
     return dot(plane, place) + plane[3]
 
 
-def rotations_of(quaternions: NDArray[Any]) -> NDArray[np.float64]:
-    """(..., 3, 3), from unit quaternions as x, y, z, w."""
+def poses_of(places: NDArray[Any], quaternions: NDArray[Any]) -> NDArray[np.float64]:
+    """(..., 4, 4), from places and unit quaternions as x, y, z, w."""
     cross = np.cross(np.eye(3), quaternions[..., None, :3])
-    return np.asarray(np.eye(3) + 2 * quaternions[..., 3, None, None] * cross + 2 * cross @ cross)
+    poses = np.tile(np.eye(4), (*places.shape[:-1], 1, 1))
+    poses[..., :3, :3] = np.eye(3) + 2 * quaternions[..., 3, None, None] * cross + 2 * cross @ cross
+    poses[..., :3, 3] = places
+    return poses

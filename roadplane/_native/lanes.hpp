@@ -171,11 +171,6 @@ auto folded(Lanes lanes, Join join) {
 }
 
 template <typename Lanes>
-auto least_of(Lanes lanes) {
-    return folded(lanes, [](Lanes a, Lanes b) { return lesser(a, b); });
-}
-
-template <typename Lanes>
 auto greatest_of(Lanes lanes) {
     return folded(lanes, [](Lanes a, Lanes b) { return greater(a, b); });
 }

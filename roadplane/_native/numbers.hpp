@@ -72,6 +72,19 @@ std::array<T, 3> cross(const std::array<T, 3>& u, const std::array<T, 3>& v) {
     return {u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
 }
 
+// Sets whose members lead through `parents` to their least one.
+template <typename Index>
+Index root_of(Index* parents, Index member) {
+    while (parents[member] != member) member = parents[member] = parents[parents[member]];
+    return member;
+}
+
+template <typename Index>
+void join_sets(Index* parents, Index a, Index b) {
+    a = root_of(parents, a), b = root_of(parents, b);
+    parents[greater(a, b)] = lesser(a, b);
+}
+
 // The sum of term(i), in lanes: that lets the compiler vectorise it without changing its order.
 template <typename T, typename Term>
 T sum_in_lanes(size_t count, Term term) {

@@ -93,9 +93,8 @@ def drives_of(path: Path, settings: RunSettings, passed: PassedOver) -> list[Dri
             return [Drive(real(path.parent), [Frame(str(path))])]
         search = Search(settings, with_results=False)
         drives = list(search.drives(path))
-        if (
-            not drives and RESULTS in search.passed.counts
-        ):  # a folder of nothing else was named for their sake
+        # A folder of nothing but results was named for their sake.
+        if not drives and RESULTS in search.passed.counts:
             search = Search(settings, with_results=True)
             drives = list(search.drives(path))
     except OSError as error:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from roadplane.datasets import kitti, pose_lines
 from roadplane.detection.tracking.motion import ROTATION_TOLERANCE, fault_of
 from roadplane.errors import FileError
-from roadplane.geometry import rotations_of
+from roadplane.geometry import poses_of
 
 Array = NDArray[np.float64]
 
@@ -120,9 +120,7 @@ def _from_tum(table: Array, lines: list[int], path: Path) -> Array:
         index = int(stretched.argmax())
         fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
         raise FileError(f"{path}: the pose on line {lines[index]} is not rigid: {fault}")
-    matrices = np.tile(np.eye(4), (len(table), 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = rotations_of(table[:, 4:] / lengths[:, None]), table[:, 1:4]
-    return matrices
+    return poses_of(table[:, 1:4], table[:, 4:] / lengths[:, None])
 
 
 def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int) -> Array:

@@ -58,9 +58,7 @@ class Frame(NamedTuple):
 
 def decide(sample: Sample, pose: NDArray[Any] | None, settings: Settings) -> Frame:
     """`pose` is the sensor's, where a file states one."""
-    expects_z = (
-        pose is None and settings.scene != "map" and isinstance(settings.up, str) and settings.up == "auto"
-    )
+    expects_z = pose is None and settings.scene != "map" and settings.up_direction() is None
     return (expects_z and glance(sample)) or search(sample, pose, settings)
 
 

@@ -28,7 +28,7 @@ from roadplane.formats.reading import (
     whole_number,
 )
 from roadplane.formats.records import record_type, scan_columns, write_records
-from roadplane.geometry import rotations_of
+from roadplane.geometry import poses_of
 from roadplane.scan import Scan, check_count, from_columns
 
 _KEYS = {"VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA"}
@@ -139,9 +139,8 @@ def _pose(viewpoint: str) -> NDArray[np.float64] | None:
         raise DataError(f"the header's VIEWPOINT is {viewpoint[:60]!r}, not seven numbers") from None
     if numbers.tolist() == [0, 0, 0, 1, 0, 0, 0] or not numbers.any():
         return None
-    pose, quaternion = np.eye(4), np.roll(numbers[3:], -1)  # PCD has w first
-    pose[:3, :3], pose[:3, 3] = rotations_of(quaternion / (np.linalg.norm(quaternion) or 1)), numbers[:3]
-    return pose
+    quaternion = np.roll(numbers[3:], -1)  # PCD has w first
+    return poses_of(numbers[:3], quaternion / (np.linalg.norm(quaternion) or 1))
 
 
 def _unpadded(record: np.dtype[Any]) -> np.dtype[Any]:

@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.geometry import rotations_of
+from roadplane.geometry import poses_of
 
 
 def matrix_of(pose: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]:
     """(4, 4). The quaternion may have any length but zero."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = rotations_of(np.asarray(pose[3:]) / np.linalg.norm(pose[3:]))
-    matrix[:3, 3] = pose[:3]
-    return matrix
+    return poses_of(np.asarray(pose[:3]), np.asarray(pose[3:]) / np.linalg.norm(pose[3:]))
 
 
 def pose_of(rotation: NDArray[Any], place: NDArray[Any]) -> list[float]:

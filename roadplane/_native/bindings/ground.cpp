@@ -37,7 +37,7 @@ auto bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, float
 }
 
 HillOptions hill_options(nb::handle given) {
-    HillOptions options = {};
+    HillOptions options;
     READ_OPTION(options, given, sure_step);
     READ_OPTION(options, given, sure_bend);
     READ_OPTION(options, given, most_step);
@@ -103,7 +103,7 @@ auto find_ground(Points<T> points, std::array<double, 3> centre, Axes axes, std:
                  float headroom, float eye, nb::handle following, nb::handle obstacles, nb::handle labelling) {
     BandOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
                         remembered<label_options>(labelling)};
-    options.surface.eye = options.surface.hills.eye = eye;
+    options.surface.eye = eye;
     const Grid grid(shape);
     const size_t count = points.shape(0), side = grid.side;
     auto places = allocate<std::uint32_t>(count);

@@ -55,9 +55,8 @@ void sum_ground(const LabelledPoints& points, float* sums) {
             for (size_t k = 0; k < 4; ++k) total[k] = sum[k] + terms[4 * i + k];
             std::copy_n(total, 4, sum);
         };
-        const float* next = start + 2 * BLOCK <= count ? first + std::int64_t(BLOCK) * stride : first;
         for_each_interleaved(size, add, [=](size_t i) {
-            prefetch(next + std::int64_t(i) * stride), prefetch(next + std::int64_t(i + 4) * stride);
+            prefetch(first, std::int64_t(BLOCK + i) * stride), prefetch(first, std::int64_t(BLOCK + i + 4) * stride);
         });
     }
 }

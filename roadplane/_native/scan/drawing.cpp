@@ -130,7 +130,8 @@ Pooled<std::array<T, 3>> in_order(const Pooled<std::array<T, 3>>& points, std::u
         }
         size_t end = i + 1;
         while (end < count && (keys[end] ^ keys[i]) >> ignored == 0) ++end;
-        std::uint64_t *alike = keys + (kept - 1), *last = std::copy(keys + i, keys + end, keys + kept);
+        std::memmove(keys + kept, keys + i, (end - i) * sizeof *keys);
+        std::uint64_t *alike = keys + (kept - 1), *last = keys + kept + (end - i);
         std::sort(alike, last, precedes);
         kept =
             size_t(std::unique(alike, last, [&](std::uint64_t a, std::uint64_t b) { return !precedes(a, b); }) - keys);

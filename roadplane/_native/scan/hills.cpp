@@ -73,7 +73,7 @@ float range_of(const Grid& grid, size_t ring) {
 
 // Writes heights between the sure points of WIDTH sectors, and NaN beyond the last. A bend is sure only once a later
 // point goes on from it, since one ring on a car looks like a bend too.
-void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, const HillOptions options,
+void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, float eye, const HillOptions options,
            const Bins<float>& profile) {
     const Buffer<Track> sure_at(least.rings);
     Track sure = {all(range_of(grid, 0)), {}, {}}, likely = sure_at[0] = sure, seen = sure;
@@ -91,9 +91,9 @@ void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, cons
             (magnitude(miss) < lesser(options.most_step + options.most_bend * gap, all(options.most_miss))) &
             (magnitude(next.slope) < options.steepest);
         // Any rising line meets a ceiling, whose cells lie just under the line of sight to the one before.
-        const Floats sight = options.eye + (seen.height - options.eye) * range / seen.range;
+        const Floats sight = eye + (seen.height - eye) * range / seen.range;
         const Ints is_ceiling =
-            (height > options.eye) & (height < sight + options.sure_step) & (height > seen.height - options.most_miss);
+            (height > eye) & (height < sight + options.sure_step) & (height > seen.height - options.most_miss);
         const Ints follows = is_near & is_gentle & ~is_ceiling;
         seen = seen.where(height == height, next);
         likely = likely.where(follows, next);
@@ -171,13 +171,13 @@ void interpolate(const float* heights, size_t side, float* surface) {
 
 }  // namespace
 
-void find_hills(const Grid& grid, const float* lowest, const float* tops, float flat_span, const HillOptions& options,
-                float* surface) {
+void find_hills(const Grid& grid, const float* lowest, const float* tops, float flat_span, float eye,
+                const HillOptions& options, float* surface) {
     require(grid.side % (2 * MOST_WIDTH) == 0, "a grid's side must be a multiple of 32");
     const Bins<std::int32_t> least(grid, EMPTY);
     find_lowest(grid, lowest, tops, flat_span, least);
     const Bins<float> profile(grid, 0);
-    for (size_t first = 0; first < SECTORS; first += WIDTH) trace(grid, least, first, options, profile);
+    for (size_t first = 0; first < SECTORS; first += WIDTH) trace(grid, least, first, eye, options, profile);
     join_sectors(profile);
     const Buffer<float> heights(grid.side * grid.side / (BLOCK * BLOCK));
     sample_blocks(grid, profile, options.lowest, heights);

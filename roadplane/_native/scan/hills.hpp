@@ -9,11 +9,11 @@ namespace roadplane {
 // roadplane/detection/following.py explains each.
 struct HillOptions {
     float sure_step, sure_bend, most_step, most_bend, most_miss, baseline, steepest, longest_gap, lowest;
-    float eye;  // the sensor's height
 };
 
-// Writes a height for every cell. A cell is flat if its points span less than `flat_span`.
-void find_hills(const Grid& grid, const float* lowest, const float* tops, float flat_span, const HillOptions& options,
-                float* surface);
+// Writes a height for every cell. A cell is flat if its points span less than `flat_span`. `eye` is the sensor's
+// height.
+void find_hills(const Grid& grid, const float* lowest, const float* tops, float flat_span, float eye,
+                const HillOptions& options, float* surface);
 
 }  // namespace roadplane

@@ -28,14 +28,7 @@ void join(const List& cells, size_t side, std::uint32_t* patch) {
         ++own, last_cell = cell, last_patch = lesser(lesser(left - 1, right - 1), own - 1) + 1;
         field[cell] = patch[own] = last_patch;
     }
-    const auto root = [=](std::uint32_t number) {
-        while (patch[number] != number) number = patch[number] = patch[patch[number]];
-        return number;
-    };
-    for (size_t i = 0; i < met; ++i) {
-        const std::uint32_t a = root(meetings[i][0]), b = root(meetings[i][1]);
-        patch[greater(a, b)] = lesser(a, b);
-    }
+    for (size_t i = 0; i < met; ++i) join_sets(patch, meetings[i][0], meetings[i][1]);
     for (std::uint32_t number = 1; number <= own; ++number) patch[number] = patch[patch[number]];
 }
 

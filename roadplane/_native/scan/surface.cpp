@@ -18,7 +18,7 @@ void follow(const Cells& cells, const SurfaceOptions& options, const Followed& o
     constexpr size_t WIDE = 4;
     level_cells(cells, options.flat_span, options.upright_weight, out);
     const Weighted weighted{cells.spans, out.levels, out.bare};
-    find_hills(cells.grid, cells.lowest, cells.tops, options.flat_span, options.hills, out.smooth);
+    find_hills(cells.grid, cells.lowest, cells.tops, options.flat_span, options.eye, options.hills, out.smooth);
     smooth(weighted, options.coarse, WIDE, out.smooth);
     cells.spans.for_each_vector([out](size_t at) { store(out.stiff + at, load(out.smooth + at)); });
     smooth(weighted, options.fine, WIDE, out.smooth);

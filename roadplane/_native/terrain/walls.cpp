@@ -4,22 +4,6 @@
 namespace roadplane::terrain {
 namespace {
 
-class Groups {
-public:
-    explicit Groups(size_t count) : parents(count) { std::iota(parents.begin(), parents.end(), 0); }
-    Index of(Index i) {
-        while (parents[i] != i) i = parents[i] = parents[parents[i]];
-        return i;
-    }
-    void join(Index a, Index b) {
-        a = of(a), b = of(b);
-        parents[greater(a, b)] = lesser(a, b);
-    }
-
-private:
-    std::vector<Index> parents;
-};
-
 // A stretch of ground and its edge, in counts of seeds.
 struct Outline {
     double size = 0, cluttered = 0, lowest = INFINITE, highest = -INFINITE;
@@ -122,20 +106,22 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
     constexpr double VOID_WIDTH = 8;
     constexpr int LEVELS = 4;
     const auto count = Index(seeds.size());
-    Groups groups(count);
+    std::vector<Index> groups(count);
+    std::iota(groups.begin(), groups.end(), 0);
     for (Index i = 0; i < count; ++i)
         for (Index j : network[i]) {
             const double rise = std::abs(seeds[i].z - seeds[j].z);
             if (j < i && rise < options.storey && (rise < STEP || rise < STEP + RAMP * distance(seeds[i], seeds[j])))
-                groups.join(i, j);
+                join_sets(groups.data(), i, j);
         }
 
     std::vector<Outline> outlines;
     std::vector<Index> outline_of(count, NONE);
     for (Index i = 0; i < count; ++i) {
         if (!ground[i]) continue;
-        if (groups.of(i) == i) outline_of[i] = Index(outlines.size()), outlines.emplace_back();
-        Outline& outline = outlines[outline_of[i] = outline_of[groups.of(i)]];
+        const Index first = root_of(groups.data(), i);
+        if (first == i) outline_of[i] = Index(outlines.size()), outlines.emplace_back();
+        Outline& outline = outlines[outline_of[i] = outline_of[first]];
         ++outline.size, outline.lowest = lesser(outline.lowest, seeds[i].z),
                         outline.highest = greater(outline.highest, seeds[i].z);
     }
