@@ -24,7 +24,8 @@ from roadplane import NoGroundError, Plane, Result, detect
 from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
 from roadplane.datasets.street import SimulatedScan
-from roadplane.detection import following, levels, obstacles, plane, upright
+from roadplane.detection.frame import levels, plane, upright
+from roadplane.detection.ground import following, obstacles
 from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
 from roadplane.evaluation.speed import one_core

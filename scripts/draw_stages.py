@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from roadplane import detect
 from roadplane.datasets.street import Crossing, Sensor, Street, Thing, simulate
-from roadplane.detection import plane, sample
+from roadplane.detection.frame import plane, sample
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "figures" / "stages.png"
 REACH = 24

@@ -18,7 +18,7 @@ import numpy as np
 from roadplane import Scan, detect
 from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, data_folder
-from roadplane.detection import following, labelling, obstacles
+from roadplane.detection.ground import following, labelling, obstacles
 from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
 

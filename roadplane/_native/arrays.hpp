@@ -11,7 +11,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "buffers.hpp"
-#include "scan/cloud.hpp"
+#include "cloud.hpp"
 
 namespace roadplane {
 

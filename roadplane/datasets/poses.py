@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.datasets import kitti, pose_lines
-from roadplane.detection.tracking.motion import ROTATION_TOLERANCE, fault_of
+from roadplane.detection.drive.motion import ROTATION_TOLERANCE, fault_of
 from roadplane.errors import FileError
 from roadplane.geometry import poses_of
 

@@ -1,8 +1,8 @@
 """From points to a plane, labels and heights. Arrays in, arrays out, no files."""
 
-from roadplane.detection.occupancy import OccupancyGrid
+from roadplane.detection.drive import Tracker
 from roadplane.detection.pipeline import detect
+from roadplane.detection.planning.occupancy import OccupancyGrid
 from roadplane.detection.result import Labelling, Result
-from roadplane.detection.tracking import Tracker
 
 __all__ = ["Labelling", "OccupancyGrid", "Result", "Tracker", "detect"]

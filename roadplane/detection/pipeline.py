@@ -7,7 +7,9 @@ import numpy as np
 
 from roadplane._native import core
 from roadplane.config import METRES_PER_UNIT, Settings, build
-from roadplane.detection import frame, ground, sample
+from roadplane.detection.frame import decision as frame
+from roadplane.detection.frame import sample
+from roadplane.detection.ground import pipeline as ground
 from roadplane.detection.result import Result
 from roadplane.detection.road.split import split
 from roadplane.detection.surface import Surface
@@ -45,7 +47,7 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         plane, labels, heights, surface, places = thresholding.find(points, drawn, decided, settings)
         decided = decided._replace(up=plane[:3])
     elif (decided := frame.decide(drawn, scan.viewpoint, settings)).plane is None:
-        from roadplane.detection import maps
+        from roadplane.detection.terrain import maps
 
         plane, labels, heights, surface = maps.find(points, drawn, decided.up, settings.clearance)
         places = points.copy()

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.config import Settings
-from roadplane.detection import edges, occupancy, own_body
-from roadplane.detection.occupancy import OccupancyGrid
+from roadplane.detection.planning import occupancy, own_body
+from roadplane.detection.planning.occupancy import OccupancyGrid
+from roadplane.detection.road import edges
 from roadplane.detection.surface import ScanSurface, Surface
 from roadplane.geometry import Plane, level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from roadplane.detection.grid import Grid
+from roadplane.detection.ground.grid import Grid
 from roadplane.errors import DataError
 
 # Metres from seen ground within which a surface is known. That spans a blind circle or a lorry's shadow.

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection import grid, single_plane
-from roadplane.detection.frame import Frame
-from roadplane.detection.sample import Sample, valid_points
+from roadplane.detection import single_plane
+from roadplane.detection.frame.decision import Frame
+from roadplane.detection.frame.sample import Sample, valid_points
+from roadplane.detection.ground import grid
 from roadplane.detection.surface import ScanSurface
 from roadplane.geometry import Vector, dot
 from roadplane.labels import INVALID

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import METRES_PER_UNIT
-from roadplane.detection import Labelling, Result, edges, own_body
-from roadplane.detection.sample import valid_points
+from roadplane.detection import Labelling, Result
+from roadplane.detection.frame.sample import valid_points
+from roadplane.detection.planning import own_body
+from roadplane.detection.road import edges
 from roadplane.display import levelling, standing
 from roadplane.display.colours import KIND_NAMES, ON_ROAD
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from roadplane.detection.sample import valid_points
+from roadplane.detection.frame.sample import valid_points
 from roadplane.geometry import Plane
 
 MAX_DRAWN = 2_000_000  # points; more than a picture or a window has pixels to show

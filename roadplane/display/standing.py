@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from roadplane.detection.occupancy import DEPTH
+from roadplane.detection.planning.occupancy import DEPTH
 from roadplane.labels import NON_GROUND, OTHER_GROUND, ROAD
 
 # Metres.

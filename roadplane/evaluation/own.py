@@ -15,7 +15,7 @@ from roadplane.batch.settings import RunSettings
 from roadplane.datasets import kitti, label_files
 from roadplane.datasets.classes import UNLABELLED
 from roadplane.datasets.labelled import LabelledScans, NotFoundError, Reader, classes_of_mask
-from roadplane.detection.sample import valid_points
+from roadplane.detection.frame.sample import valid_points
 from roadplane.errors import FileError
 from roadplane.evaluation.surveys import GROUND_CLASSES
 from roadplane.scan import Scan

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from roadplane.detection.sample import valid_points
+from roadplane.detection.frame.sample import valid_points
 from roadplane.errors import NoGroundError, RoadplaneError
 from roadplane.geometry import Plane
 from roadplane.scan import Scan

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection import frame, sample
+from roadplane.detection.frame import decision as frame
+from roadplane.detection.frame import sample
 from roadplane.errors import RoadplaneError
 from roadplane.scan import Scan
 

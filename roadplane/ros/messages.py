@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection import OccupancyGrid, Result, occupancy
+from roadplane.detection import OccupancyGrid, Result
+from roadplane.detection.frame.sample import valid_points
+from roadplane.detection.planning import occupancy
 from roadplane.detection.result import SCAN_REACH
-from roadplane.detection.sample import valid_points
 from roadplane.geometry import level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.ros import cdr, rotations

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings, numbers_in
-from roadplane.detection import occupancy
+from roadplane.detection.planning import occupancy
 from roadplane.errors import SettingsError
 from roadplane.ros import rotations
 from roadplane.ros.messages import GridOptions

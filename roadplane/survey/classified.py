@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from roadplane import formats
-from roadplane.detection import maps
 from roadplane.detection.pipeline import SUPPORT_BAND
 from roadplane.detection.result import Labelling
+from roadplane.detection.terrain import maps
 from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.display.colours import label_colours
 from roadplane.errors import DataError

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from roadplane import formats
 from roadplane.config import METRES_PER_UNIT, Settings
-from roadplane.detection import frame, sample
+from roadplane.detection.frame import decision as frame
+from roadplane.detection.frame import sample
 from roadplane.detection.terrain import Tiling
 from roadplane.detection.terrain.tiles import Table
 from roadplane.errors import RoadplaneError

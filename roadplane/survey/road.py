@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection import Result, detect, edges
+from roadplane.detection import Result, detect
+from roadplane.detection.road import edges
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
 from roadplane.errors import DataError, NoGroundError
 from roadplane.geometry import level_axes

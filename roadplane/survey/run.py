@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection.sample import FEWEST_POINTS, too_few_points
+from roadplane.detection.frame.sample import FEWEST_POINTS, too_few_points
 from roadplane.detection.terrain import Tiling, steps
 from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.errors import NoGroundError, RoadplaneError

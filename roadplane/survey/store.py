@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.detection.sample import valid_points
+from roadplane.detection.frame.sample import valid_points
 from roadplane.detection.terrain.tiles import Key, Table, Tiling
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.files import writing_to

@@ -12,7 +12,10 @@ from roadplane import RoadplaneError, Scan, Settings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import classes
 from roadplane.datasets.labelled import LabelledScan
-from roadplane.detection import frame, grid, ground, sample
+from roadplane.detection.frame import decision as frame
+from roadplane.detection.frame import sample
+from roadplane.detection.ground import grid
+from roadplane.detection.ground import pipeline as ground
 from roadplane.detection.road import inputs
 from roadplane.detection.road.inputs import CHANNELS, MOST_INPUT, WINDOW
 

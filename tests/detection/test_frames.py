@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 import roadplane
 from roadplane.datasets import semantickitti
 from roadplane.datasets.street import Sensor, Street, random_scene, simulate
-from roadplane.detection import frame, plane, sample
+from roadplane.detection.frame import decision as frame
+from roadplane.detection.frame import plane, sample
 from roadplane.evaluation import scores
 
 CASES = {

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 import roadplane
 from roadplane.datasets.classes import ROAD
 from roadplane.datasets.street import Sensor, Side, Street, Thing, simulate
-from roadplane.detection import edges
+from roadplane.detection.road import edges
 from roadplane.evaluation import drive_scores
 from roadplane.formats import geojson
 

@@ -9,8 +9,8 @@ import roadplane
 from roadplane.datasets import poses
 from roadplane.datasets.classes import ROAD
 from roadplane.datasets.street import Drive, Hump, Sensor, Side, Street, Thing
-from roadplane.detection.occupancy import OBSTACLE
 from roadplane.detection.odometry import Odometry
+from roadplane.detection.planning.occupancy import OBSTACLE
 from roadplane.errors import DataError
 from roadplane.evaluation import drive_scores
 

@@ -14,7 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roadplane._native import portable
-from roadplane.detection import evidence, following, frame, grid, labelling, levels, obstacles, plane, upright
+from roadplane.detection.frame import decision as frame
+from roadplane.detection.frame import evidence, levels, plane, upright
+from roadplane.detection.ground import following, grid, labelling, obstacles
 
 FUNCTIONS = sorted(name for name, value in vars(portable).items() if hasattr(value, "__nb_signature__"))
 # These have files of their own, which give them odd input too.

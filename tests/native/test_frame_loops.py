@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roadplane.detection import evidence, grid, levels, plane, upright
+from roadplane.detection.frame import evidence, levels, plane, upright
+from roadplane.detection.ground import grid
 from roadplane.geometry import level_axes
 from roadplane.subspace import psgm
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from roadplane.detection import following, labelling, obstacles
+from roadplane.detection.ground import following, labelling, obstacles
 
 SHAPE = SIDE, CELL, DOUBLING = 64, 0.3, 20.0
 STAGES = following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS

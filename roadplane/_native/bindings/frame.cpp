@@ -1,8 +1,8 @@
 // Bindings of the loops that find a scan's frame and plane from a sample.
 #include "bindings/frame_options.hpp"
 #include "bindings/remembered.hpp"
-#include "scan/directions.hpp"
-#include "scan/drawing.hpp"
+#include "frame/directions.hpp"
+#include "frame/drawing.hpp"
 
 namespace roadplane {
 namespace {

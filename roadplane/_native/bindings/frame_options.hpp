@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arrays.hpp"
-#include "scan/glance.hpp"
-#include "scan/laying.hpp"
+#include "frame/glance.hpp"
+#include "ground/laying.hpp"
 
 namespace roadplane {
 

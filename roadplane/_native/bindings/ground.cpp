@@ -1,9 +1,9 @@
 // Bindings of the loops from a scan's points to its surface and labels.
 #include "arrays.hpp"
 #include "bindings/remembered.hpp"
-#include "scan/binning.hpp"
-#include "scan/labels.hpp"
-#include "scan/surface.hpp"
+#include "ground/binning.hpp"
+#include "ground/labels.hpp"
+#include "ground/surface.hpp"
 
 namespace roadplane {
 namespace {

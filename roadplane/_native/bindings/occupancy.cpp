@@ -1,5 +1,5 @@
 // Bindings of the loops from a result to a planner's grid.
-#include "scan/occupancy.hpp"
+#include "planning/occupancy.hpp"
 
 #include "arrays.hpp"
 

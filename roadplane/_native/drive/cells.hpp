@@ -1,7 +1,7 @@
 // What a result's points say about each cell of a grid.
 #pragma once
 
-#include "scan/blocks.hpp"
+#include "ground/blocks.hpp"
 
 namespace roadplane {
 

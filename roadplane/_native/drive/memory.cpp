@@ -1,7 +1,7 @@
 #include "drive/memory.hpp"
 
 #include "buffers.hpp"
-#include "scan/smoothing.hpp"
+#include "ground/smoothing.hpp"
 
 namespace roadplane {
 namespace {

@@ -1,4 +1,4 @@
-// A drive's memory: square cells that are fixed in the world. roadplane/detection/tracking/ explains it.
+// A drive's memory: square cells that are fixed in the world. roadplane/detection/drive/ explains it.
 #pragma once
 
 #include "drive/cells.hpp"

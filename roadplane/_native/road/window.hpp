@@ -2,7 +2,7 @@
 #pragma once
 
 #include "buffers.hpp"
-#include "scan/blocks.hpp"
+#include "ground/blocks.hpp"
 
 namespace roadplane {
 

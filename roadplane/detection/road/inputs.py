@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.ground import Ground
+from roadplane.detection.ground.pipeline import Ground
 
 CHANNELS = ("points", "step", "rise", "height", "roughness", "brightness", "obstacle", "range")
 # Cells a side. An input is MOST_INPUT * value / (|value| + its channel's scale).

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.config import Settings
-from roadplane.detection.ground import Ground
+from roadplane.detection.ground.pipeline import Ground
 from roadplane.detection.road import inputs, model
 from roadplane.geometry import Vector
 

@@ -1,0 +1,26 @@
+// The pass that draws a sample from all of a cloud's points.
+#pragma once
+
+#include "buffers.hpp"
+#include "cloud.hpp"
+
+namespace roadplane {
+
+template <typename T>
+struct Drawn {
+    Pooled<std::array<T, 3>> points;
+    size_t valid = 0;
+    std::array<T, 3> farthest = {};  // from the origin
+};
+
+// Up to about `wanted` valid points nearer than `reach` to the origin, chosen and ordered by a hash of their
+// coordinates. So the order of the rows changes nothing, nor does any other point. A repeated point counts once.
+template <typename T>
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach);
+
+// The point with about the least summed distance to the others. Unlike a median of each coordinate, it turns
+// with the scan.
+template <typename T>
+std::array<double, 3> geometric_median(const Pooled<std::array<T, 3>>& points, double softness);
+
+}  // namespace roadplane

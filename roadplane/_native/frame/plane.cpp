@@ -1,0 +1,195 @@
+#include "frame/plane.hpp"
+
+#include "frame/descent.hpp"
+
+namespace roadplane {
+namespace {
+
+constexpr std::int32_t SECTORS = 64, CELLS = SECTORS * RINGS;
+
+// By halving, since a sum vectorises and a sort does not.
+float quantile(float share, const float* values, const float* weights, size_t count) {
+    const float wanted = share * sum_in_lanes<float>(count, [=](size_t i) { return weights[i]; });
+    float low = INFINITE, high = -INFINITE;
+    for (size_t i = 0; i < count; ++i) low = lesser(low, values[i]), high = greater(high, values[i]);
+    for (int step = 0; step < 24 && high - low > 0.005f; ++step) {
+        const float middle = (low + high) / 2;
+        const float below =
+            sum_in_lanes<float>(count, [=](size_t i) { return weights[i] * float(values[i] < middle); });
+        (below < wanted ? low : high) = middle;
+    }
+    return (low + high) / 2;
+}
+
+// Weighted least squares for the heights over `plane`, which it replaces unless the points fix none.
+void regress(const Sample& points, const float* weight, Plane& plane) {
+    const size_t count = points.count;
+    const float* axes[] = {points.x, points.y, points.z};
+    const double total = sum_in_lanes<float>(count, [=](size_t i) { return weight[i]; });
+    if (!(total > 0)) return;
+    std::array<double, 3> mean, scatter[3];
+    for (size_t j = 0; j < 3; ++j)
+        mean[j] = sum_in_lanes<float>(count, [weight, u = axes[j]](size_t i) { return weight[i] * u[i]; }) / total;
+    for (size_t j = 0; j < 3; ++j)
+        for (size_t k = 0; k <= j; ++k) {
+            const float *u = axes[j], *v = axes[k], u0 = float(mean[j]), v0 = float(mean[k]);
+            const auto product = [=](size_t i) { return weight[i] * (u[i] - u0) * (v[i] - v0); };
+            // Square metres. Points on one line then leave the tilt about that line as it was.
+            const double ridge = j == k ? 1e-4 : 0;
+            scatter[j][k] = scatter[k][j] = sum_in_lanes<float>(count, product) / total + ridge;
+        }
+    // The scatter's adjugate times the old normal.
+    const std::array<double, 3> old = {plane[0], plane[1], plane[2]};
+    std::array<double, 3> normal;
+    for (size_t j = 0; j < 3; ++j) normal[j] = dot(cross(scatter[(j + 1) % 3], scatter[(j + 2) % 3]), old);
+    const double length = std::copysign(std::sqrt(dot(normal, normal)), dot(normal, old));
+    if (!(std::abs(length) > 0 && std::abs(length) < double(INFINITE))) return;
+    for (size_t j = 0; j < 3; ++j) plane[j] = float(normal[j] / length);
+    plane[3] = float(-dot(normal, mean) / length);
+}
+
+// Whether another point is steeply over or under this one, which then lies on a wall that its cell only clips.
+bool is_in_column(const Polar& seen, size_t point, const PlaneOptions options) {
+    const float *x = seen.x, *y = seen.y, *height = seen.height, x0 = x[point], y0 = y[point], own = height[point];
+    const float radius = options.column + options.column_slope * seen.range[point];
+    std::int32_t found = 0;
+    for (size_t i = 0; i < seen.count; ++i) {
+        const float apart = (x[i] - x0) * (x[i] - x0) + (y[i] - y0) * (y[i] - y0), rise = std::abs(height[i] - own);
+        const float steep = 2 * (rise - options.flat_span);
+        found |= (apart < radius * radius) & (steep > 0) & (apart < steep * steep) & (rise < options.headroom);
+    }
+    return found;
+}
+
+// A roof ends within `body_radius`: few of the nearest cells beyond that are as high.
+void drop_roof(Pooled<Vector>& flat, const PlaneOptions& options) {
+    constexpr size_t FEWEST = 6;
+    const auto is_near = [&](const Vector& p) {
+        return p[0] * p[0] + p[1] * p[1] < options.body_radius * options.body_radius;
+    };
+    const auto near = size_t(std::count_if(flat.begin(), flat.end(), is_near));
+    if (near == 0 || flat.size() - near < FEWEST) return;
+    Pooled<float> ranges, heights;
+    for (const Vector& p : flat)
+        if (!is_near(p)) ranges.push_back(std::sqrt(p[0] * p[0] + p[1] * p[1])), heights.push_back(p[2]);
+    Pooled<float> weights(ranges.size(), 1);
+    const float nearest =
+        quantile(greater(1.0f / 3, float(FEWEST) / float(ranges.size())), ranges.data(), weights.data(), ranges.size());
+    for (size_t i = 0; i < ranges.size(); ++i) weights[i] = float(ranges[i] < nearest + 0.01f);
+    const float highest = quantile(0.75f, heights.data(), weights.data(), heights.size()) + options.body_drop;
+    flat.erase(std::remove_if(flat.begin(), flat.end(), [&](const Vector& p) { return is_near(p) & (p[2] > highest); }),
+               flat.end());
+}
+
+// Writes weights that fall beyond the nearest `share` of the points, and returns that range.
+float weigh_by_range(const Sample& points, float share, float* weights) {
+    constexpr float NEAREST = 0.5f;
+    Buffer<float> ranges(points.count);
+    for (size_t i = 0; i < points.count; ++i)
+        ranges[i] = std::sqrt(points.x[i] * points.x[i] + points.y[i] * points.y[i]);
+    std::fill_n(weights, points.count, 1.0f);
+    const float scale = greater(NEAREST, quantile(share, ranges, weights, points.count));
+    for (size_t i = 0; i < points.count; ++i) {  // vectorised
+        const float far = ranges[i] * ranges[i] / (scale * scale);
+        weights[i] = 1 / (1 + far * far);
+    }
+    return scale;
+}
+
+// Writes rows (x, y, z - middle, scale), each point's with its weight as its length.
+void lift(const Sample& points, const float* weights, float middle, float scale, size_t stride, float* rows) {
+    points.for_each_vector({0, 0, middle}, [=, count = points.count](size_t first, const Offsets& at) {
+        const Floats shrink = load(weights + first) / square_root(at.squares() + scale * scale);
+        const Ints exists = lane_numbers() < std::int32_t(count - first);
+        const Floats values[] = {at.x, at.y, at.z, all(scale)};
+        for (size_t k = 0; k < 4; ++k) store(rows + k * stride + first, exists ? values[k] * shrink : 0);
+    });
+}
+
+}  // namespace
+
+Pooled<float> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options) {
+    const Polar seen(points, level, SECTORS);
+    Buffer<float> lowest(CELLS, INFINITE), tops(CELLS, -INFINITE);
+    Buffer<std::int32_t> cell(seen.count), bottom(CELLS, -1), bottoms(seen.count + 1);
+    for (size_t i = 0; i < seen.count; ++i) cell[i] = seen.ring[i] * SECTORS + seen.sector[i];
+    for (size_t i = 0; i < seen.count; ++i) lowest[cell[i]] = lesser(lowest[cell[i]], seen.height[i]);
+    size_t occupied = 0;
+    for (size_t i = 0; i < seen.count; ++i) {
+        const float height = seen.height[i], low = lowest[cell[i]];
+        bottoms[occupied] = std::int32_t(i), occupied += (height == low) & (low < ceiling);
+        tops[cell[i]] = greater(tops[cell[i]], height < low + options.headroom ? height : -INFINITE);
+    }
+    // On a perfect plane, all of a cell's points are its lowest. One is taken.
+    for (size_t k = 0; k < occupied; ++k) bottom[cell[bottoms[k]]] = bottoms[k];
+    Pooled<Vector> flat(occupied + 1);
+    size_t count = 0;
+    for (size_t k = 0; k < occupied; ++k) {
+        const std::int32_t i = bottoms[k];
+        bool kept = (bottom[cell[i]] == i) &
+                    (tops[cell[i]] - seen.height[i] < options.flat_span + options.flat_slope * seen.range[i]);
+        if (options.column > 0 && kept) kept = !is_in_column(seen, size_t(i), options);
+        flat[count] = {seen.x[i], seen.y[i], seen.height[i]}, count += kept;
+    }
+    flat.resize(count);
+    drop_roof(flat, options);
+    Pooled<float> rows(3 * flat.size());
+    for (size_t k = 0; k < 3; ++k)
+        for (size_t i = 0; i < flat.size(); ++i) rows[k * flat.size() + i] = flat[i][k];
+    return rows;
+}
+
+Plane refit(const Sample& points, const float* priors, Plane plane, const std::vector<float>& scales) {
+    Buffer<float> weights(points.count);
+    for (const float scale : scales) {
+        const auto [a, b, c, d] = plane;
+        for (size_t i = 0; i < points.count; ++i) {
+            const float residual = (a * points.x[i] + b * points.y[i] + c * points.z[i] + d) * (1 / scale);
+            const float spread = 1 + residual * residual;
+            weights[i] = priors[i] / (spread * spread);
+        }
+        regress(points, weights, plane);
+    }
+    return plane;
+}
+
+std::optional<Plane> fit(const Sample& points, const FitOptions& options) {
+    if (points.count < greater<size_t>(options.fewest_cells, 1)) return {};
+    const size_t stride = (points.count + MOST_WIDTH - 1) / MOST_WIDTH * MOST_WIDTH;
+    const Buffer<float> weights(points.count), lifted(4 * stride, 0);
+    const float scale = weigh_by_range(points, options.near_share, weights);
+    const float middle = quantile(0.5f, points.z, weights, points.count);
+    lift(points, weights, middle, scale, stride, lifted);
+    const auto [a, b, c, d] = descend(lifted, points.count, stride, options.first_step, options.steps);
+    const double length = std::sqrt(a * a + b * b + c * c);
+    if (!(c > options.least_cosine * length)) return {};
+    const Plane least = {float(a / length), float(b / length), float(c / length),
+                         float((d * scale - c * middle) / length)};
+    return refit(points, weights, least, options.bias_scales);
+}
+
+std::array<float, 3> score(const Sample& points, Plane plane, const ScoreOptions& options) {
+    const Buffer<float> buffer(points.count);
+    weigh_by_range(points, options.near_share, buffer);
+    const float scale = options.roughness, scale_slope = options.roughness_slope, step = options.step,
+                *weights = buffer;
+    const float *x = points.x, *y = points.y, *z = points.z;
+    const float total = sum_in_lanes<float>(points.count, [=](size_t i) { return weights[i]; }) + 1e-9f;
+    const auto mean = [&](auto term) {
+        return sum_in_lanes<float>(
+                   points.count,
+                   [=](size_t i) {
+                       const float residual = plane[0] * x[i] + plane[1] * y[i] + plane[2] * z[i] + plane[3];
+                       return weights[i] * term(residual, scale_slope * std::sqrt(x[i] * x[i] + y[i] * y[i]));
+                   }) /
+               total;
+    };
+    const auto closeness = [=](float residual, float growth) {
+        const float scaled = residual / (scale + growth), spread = 1 + scaled * scaled;
+        return 1 / (spread * spread);
+    };
+    return {mean(closeness), mean([=](float residual, float growth) { return float(residual < -step - growth); }),
+            mean([=](float residual, float growth) { return float(residual > step + growth); })};
+}
+
+}  // namespace roadplane

@@ -1,0 +1,22 @@
+// From labelled points to a planner's square cells.
+#pragma once
+
+#include "ground/grid.hpp"
+
+namespace roadplane {
+
+// Writes (N, 3) points axes @ (x, y, height over the plane) + shift. They are NaN beyond the grid.
+void unwarp(const Grid& grid, const std::uint32_t* places, const float* heights, size_t count, const float* elevations,
+            const Axes& axes, Vector shift, float* points);
+
+struct OccupancyOptions {
+    size_t rows, columns;
+    float cell, overhead, depth;
+};
+
+// Points are (N, 3) from the grid's corner. Writes each cell's class, as a label with 255 for unknown, and its ground's
+// z.
+void rasterise(const float* points, const float* heights, const std::uint8_t* labels, size_t count,
+               const OccupancyOptions& options, std::uint8_t* classes, float* elevations);
+
+}  // namespace roadplane

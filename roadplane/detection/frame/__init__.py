@@ -1,0 +1,1 @@
+"""The first decision: scan or map, which way is up, and which plane is the ground."""

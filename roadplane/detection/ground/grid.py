@@ -1,0 +1,124 @@
+"""The cells that a scan's points are sorted into, on its ground plane and about its sensor.
+
+Cells grow with range as the gaps between a LiDAR's points do: at range r they are (1 + r/L) times as wide
+and (1 + r/L)² times as long. So a whole scan fits a square that stays in the processor's cache, and no
+direction is special.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane._native import core
+from roadplane.detection.frame.sample import Sample
+from roadplane.detection.frame.upright import Viewpoint
+from roadplane.geometry import Axes, Vector, dot, from_level
+
+
+@dataclass(frozen=True)
+class GridOptions:
+    """Lengths are metres."""
+
+    cell: float = 0.3
+    """The central cell of a street's grid: about as wide as a person or a wheel."""
+    doubling_range: float = 40.0
+    """L, for a street."""
+    street_radius: float = 11.0
+    most_zoom: float = 4.0
+    """A scene with nine tenths of its points within less than `street_radius` gets smaller cells."""
+    headroom: float = 1.5
+    """What is higher than this over the plane is an overhang, and does not stand on the ground."""
+
+
+OPTIONS = GridOptions()
+# Cells across the grid that only points from beyond it fall in.
+RIM = 5
+# A place holds a row, above a column, in 16 bits each: so many steps to a cell.
+PLACE_STEPS = 128
+
+
+class Shape(NamedTuple):
+    side: int
+    cell: float
+    doubling_range: float
+
+
+class Grid(NamedTuple):
+    """The one map between the input's frame, metres over the plane, and cells."""
+
+    shape: Shape
+    foot: Vector
+    """The grid's middle, on the plane and under the sensor, in the input's frame and unit."""
+    axes: Axes
+    """The directions of the columns, the rows and the heights."""
+    metres: float
+    """In one unit of the input."""
+
+    @property
+    def zoom(self) -> float:
+        """How many times smaller the cells are than a street's."""
+        return OPTIONS.cell / self.shape.cell
+
+    @property
+    def turn(self) -> Axes:
+        """The axes, as long as one unit of the input."""
+        return (
+            self.axes if self.metres == 1 else [[self.metres * value for value in axis] for axis in self.axes]
+        )
+
+    def sort(self, points: NDArray[Any], reach: float = math.inf) -> "Binned":
+        return Binned(*core.bin_points(points, self.foot, self.turn, reach, self.shape, OPTIONS.headroom))
+
+    def cells_of(self, places: NDArray[np.uint32]) -> NDArray[np.intp]:
+        """Indices into a flattened field."""
+        rows, columns = (places >> 16) // PLACE_STEPS, (places & 0xFFFF) // PLACE_STEPS
+        return np.asarray(rows * self.shape.side + columns, dtype=np.intp)
+
+    def unwarp(self, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
+        """(N, 2) metres along the first two axes, from cells counted from the grid's corner."""
+        side, cell, doubling = self.shape
+        x, y = np.array([columns, rows], np.float64) - side / 2
+        widths = cell / np.maximum(1 - cell / doubling * np.sqrt(x * x + y * y), 0.05)
+        return np.column_stack([x * widths, y * widths])
+
+    def metres_of(self, places: NDArray[np.uint32]) -> NDArray[np.float64]:
+        """As `unwarp`, to a few millimetres near the sensor. NaN for a point beyond the grid."""
+        columns, rows = ((places & 0xFFFF) + 0.5) / PLACE_STEPS, ((places >> 16) + 0.5) / PLACE_STEPS
+        middle = self.shape.side / 2
+        beyond = (columns - middle) ** 2 + (rows - middle) ** 2 > (middle - RIM / 2 - 0.1) ** 2
+        return np.where(beyond[:, None], np.nan, self.unwarp(columns, rows))
+
+    def to_sample(self, plane: Vector, sample: Sample) -> Vector:
+        """A plane given in metres along the axes, in the sample's frame."""
+        *normal, offset = from_level(plane, self.axes, 0)
+        return [*normal, offset - dot(normal, sample.inside(self.foot))]
+
+    def within(self, places: NDArray[np.uint32], metres: float) -> NDArray[np.intp]:
+        """The indices of the places in a square about the middle that reaches at least this far."""
+        middle, reach = self.shape.side * PLACE_STEPS // 2, metres / self.shape.cell * PLACE_STEPS
+        low, width = max(0, middle - int(reach)), 2 * int(reach)
+        # Unsigned, so what is under `low` wraps round to a large number.
+        inside = places.view(np.uint16) - np.uint16(low) < min(width, 0xFFFF)
+        return np.flatnonzero(inside.view(np.uint16) == 0x0101)
+
+
+class Binned(NamedTuple):
+    places: NDArray[np.uint32]
+    """Each point's place on the grid."""
+    heights: NDArray[np.float32]
+    """Each point's metres over the plane; NaN for an invalid point."""
+    lowest: NDArray[np.float32]
+    """Each cell's least height; infinite where it is empty."""
+    tops: NDArray[np.float32]
+    """Each cell's greatest height, overhangs aside."""
+
+
+def lay(sample: Sample, view: Viewpoint, plane: Vector) -> Grid:
+    """`plane` is in the sample's frame."""
+    about_origin = view.is_sensor and math.dist(view.place, sample.origin) <= 1
+    towards = sample.farthest if about_origin else None
+    shape, foot, axes = core.lay_grid(sample.rows, plane, view.place, towards, OPTIONS)
+    return Grid(Shape(*shape), sample.outside(foot), axes, sample.metres)

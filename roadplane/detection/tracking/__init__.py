@@ -1,5 +1,0 @@
-"""Memory over a drive: earlier scans steady the road's labels, and fill in ground that is now hidden."""
-
-from roadplane.detection.tracking.tracker import Tracker
-
-__all__ = ["Tracker"]
