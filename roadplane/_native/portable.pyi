@@ -162,17 +162,6 @@ def glance_at(
     The ground's plane and the sample's radius, if a scan from the origin with z up raises no doubt.
     """
 
-def lay_grid(
-    rows: NDArray[numpy.float32],
-    plane: Sequence[float],
-    viewpoint: Sequence[float],
-    towards: Sequence[float] | None,
-    options: object,
-) -> tuple[tuple[int, float, float], list[float], list[list[float]]]:
-    """
-    A grid's shape, middle and axes. The first points `towards` a direction, or to the farthest point.
-    """
-
 def fit_cells(rows: NDArray[numpy.float32], options: object) -> list[float] | None:
     """
     The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.

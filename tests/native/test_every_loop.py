@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from roadplane._native import portable
 from roadplane.detection.frame import decision as frame
 from roadplane.detection.frame import evidence, levels, plane, upright
-from roadplane.detection.ground import following, grid, labelling, obstacles
+from roadplane.detection.ground import following, labelling, obstacles
 
 FUNCTIONS = sorted(name for name, value in vars(portable).items() if hasattr(value, "__nb_signature__"))
 # These have files of their own, which give them odd input too.
@@ -34,7 +34,7 @@ FREE_SIZES = {
     name: {(0, 1)}
     for name in (
         *("area_on_plane", "find_directions", "find_runs", "find_underfoot", "fit_cells", "psgm_step"),
-        *("glance_at", "lay_grid", "look_under"),
+        *("glance_at", "look_under"),
         *("radii_about", "refit_plane", "score_plane", "thinning_about", "weigh_plane"),
     )
 }
@@ -95,7 +95,6 @@ def calls(count=1100, side=32, seed=0):
             evidence.OPTIONS,
             frame.GLANCE_LIMITS,
         ],
-        "lay_grid": [xyz, level, place, place if seed % 2 else None, grid.OPTIONS],
         "look_under": [street, place, axes[2], 0.1, plane.OPTIONS, levels.OPTIONS],
         "psgm_step": [rows, random.random((2, 2, 4)), 0.1, np.zeros((2, 2, 4))],
         "radii_about": [xyz, place, [0.3, 0.9]],

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from roadplane.detection.frame import evidence, levels, plane, upright
-from roadplane.detection.ground import grid
 from roadplane.geometry import level_axes
 from roadplane.subspace import psgm
 
@@ -194,25 +193,6 @@ def test_directions_are_those_of_a_rooms_sides(core, random, axes):
     walls[np.arange(1500), random.integers(0, 3, 1500)] = -5
     found = core.find_directions(np.ascontiguousarray((walls @ axes).T, np.float32), 0.05, upright.OPTIONS)
     assert np.abs(np.array(found[:3]) @ axes.T).max(axis=0) == pytest.approx(1, abs=1e-3)
-
-
-@pytest.mark.parametrize("towards", [None, (3, -1, 2)])
-@pytest.mark.parametrize(("spread", "cell"), [(1, 0.075), (3.2, 0.15), (9, 0.3), (40, 0.3)])
-def test_a_grid_lies_on_the_plane_and_reaches_the_points(core, random, axes, spread, cell, towards):
-    rows, viewpoint = random.normal(0, spread, (3, 2000)).astype(np.float32), 0.1 * axes[0]
-    level = [*axes[2], 0.2]
-    (side, width, doubling), foot, laid = core.lay_grid(
-        rows, level, viewpoint.tolist(), towards, grid.OPTIONS
-    )
-    ways = rows.T - viewpoint
-    x, y, _ = laid @ np.array(towards or ways[np.linalg.norm(ways, axis=1).argmax()])
-    assert np.allclose(foot, viewpoint - 0.2 * axes[2])
-    assert np.allclose(np.array(laid) @ np.transpose(laid), np.eye(3))
-    assert np.allclose(np.cross(*laid[:2]), axes[2])
-    assert abs(y) < 1e-9 < x
-    farthest = np.quantile(np.linalg.norm(ways, axis=1), 0.998)
-    assert side == 512 or 0 < side - 2 * farthest / (1 + farthest / doubling) / width < 64
-    assert cell <= width <= 1.42 * cell
 
 
 def test_a_first_look_is_the_fit_to_the_cells_underfoot(core, random):

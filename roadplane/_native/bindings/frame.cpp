@@ -139,14 +139,6 @@ std::vector<Vector> find_directions(Rows rows, float band, nb::handle given) {
     return facing_directions(points, options);
 }
 
-auto lay_grid(Rows rows, ExactPlane plane, Place viewpoint, std::optional<Place> towards, nb::handle given) {
-    const Sample points = sample_of(rows);
-    const auto options = remembered<grid_options>(given);
-    nb::gil_scoped_release released;
-    const auto [shape, level] = lay(points, plane, viewpoint, towards, options);
-    return std::tuple(shape, level.origin, level.axes);
-}
-
 }  // namespace
 
 void bind_frame(nb::module_& module) {
@@ -174,8 +166,6 @@ void bind_frame(nb::module_& module) {
     module.def("glance_at", &glance_at, "rows"_a.noconvert(), "origin"_a, "plane"_a, "levels"_a, "evidence"_a,
                "limits"_a,
                "The ground's plane and the sample's radius, if a scan from the origin with z up raises no doubt.");
-    module.def("lay_grid", &lay_grid, "rows"_a.noconvert(), "plane"_a, "viewpoint"_a, "towards"_a.none(), "options"_a,
-               "A grid's shape, middle and axes. The first points `towards` a direction, or to the farthest point.");
     module.def("fit_cells", &fit_cells, "rows"_a.noconvert(), "options"_a,
                "The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.");
     module.def("refit_plane", &refit_plane, "rows"_a.noconvert(), "plane"_a, "scales"_a,

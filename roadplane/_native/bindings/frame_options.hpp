@@ -3,7 +3,6 @@
 
 #include "arrays.hpp"
 #include "frame/glance.hpp"
-#include "ground/laying.hpp"
 
 namespace roadplane {
 
@@ -62,15 +61,6 @@ inline EvidenceOptions evidence_options(nb::handle given) {
     READ_OPTION(options, given, lowest_thing);
     READ_OPTION(options, given, highest_thing);
     READ_OPTION(options, given, usual_eye);
-    return options;
-}
-
-inline GridOptions grid_options(nb::handle given) {
-    GridOptions options;
-    READ_OPTION(options, given, cell);
-    READ_OPTION(options, given, doubling_range);
-    READ_OPTION(options, given, street_radius);
-    READ_OPTION(options, given, most_zoom);
     return options;
 }
 

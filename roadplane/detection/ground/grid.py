@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from roadplane._native import core
 from roadplane.detection.frame.sample import Sample
 from roadplane.detection.frame.upright import Viewpoint
-from roadplane.geometry import Axes, Vector, dot, from_level
+from roadplane.geometry import Axes, Vector, dot, from_level, level_axes
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class GridOptions:
 OPTIONS = GridOptions()
 # Cells across the grid that only points from beyond it fall in.
 RIM = 5
+# A side is a whole number of the surface's largest blocks each way from the middle.
+SIDE_STEP, MOST_SIDE = 32, 512
 # A place holds a row, above a column, in 16 bits each: so many steps to a cell.
 PLACE_STEPS = 128
 
@@ -117,8 +119,44 @@ class Binned(NamedTuple):
 
 
 def lay(sample: Sample, view: Viewpoint, plane: Vector) -> Grid:
-    """`plane` is in the sample's frame."""
-    about_origin = view.is_sensor and math.dist(view.place, sample.origin) <= 1
-    towards = sample.farthest if about_origin else None
-    shape, foot, axes = core.lay_grid(sample.rows, plane, view.place, towards, OPTIONS)
-    return Grid(Shape(*shape), sample.outside(foot), axes, sample.metres)
+    """About the place on the plane under the viewpoint. `plane` is in the sample's frame."""
+    (x, y, z), (a, b, c, d) = view.place, plane
+    height = a * x + b * y + c * z + d
+    foot = x - height * a, y - height * b, z - height * c
+    shape = _shape_for(*core.radii_about(sample.rows, foot, (0.9, 0.998)))
+    return Grid(shape, sample.outside(foot), _axes_towards(_farthest(sample, view), plane), sample.metres)
+
+
+def _shape_for(most: float, all_but_strays: float) -> Shape:
+    """From the ranges that hold so many points. Sizes go in steps, so that one scene has one grid."""
+    zoom = min(OPTIONS.most_zoom, _step_up(OPTIONS.street_radius / max(most, 1e-3)))
+    cell, usual = OPTIONS.cell / zoom, OPTIONS.doubling_range / zoom
+    widening = _step_up(max(most, all_but_strays / 4) / usual)
+    farthest, doubling = min(1.1 * all_but_strays, 5 * usual * widening), usual * min(widening, 4.0)
+    needed = 2 * farthest / (1 + farthest / doubling) / cell + RIM
+    return Shape(min(MOST_SIDE, SIDE_STEP * math.ceil(needed / SIDE_STEP)), cell, doubling)
+
+
+def _step_up(ratio: float) -> float:
+    """The least power of √2 that is at least `ratio` and 1."""
+    square = 1
+    while square < ratio * ratio:
+        square *= 2
+    return math.sqrt(square)
+
+
+def _farthest(sample: Sample, view: Viewpoint) -> Vector:
+    """The way to the farthest point. Cells laid along it turn with the scan, and hold still in it."""
+    if view.is_sensor and math.dist(view.place, sample.origin) <= 1:
+        return sample.farthest
+    ways = sample.rows.T - np.array(view.place, np.float64)
+    return list(ways[np.einsum("ij,ij->i", ways, ways).argmax()].tolist())
+
+
+def _axes_towards(way: Vector, plane: Vector) -> Axes:
+    (x, y, z), (a, b, c, _) = way, plane
+    x, y, z = b * z - c * y, c * x - a * z, a * y - b * x
+    if not (length := math.hypot(x, y, z)):
+        return level_axes(plane)
+    x, y, z = x / length, y / length, z / length
+    return (y * c - z * b, z * a - x * c, x * b - y * a), (x, y, z), (a, b, c)
