@@ -1,5 +1,7 @@
 """The errors that input can cause. Each message is one line that names the cause."""
 
+NO_MEMORY = "there is not enough memory for this; try fewer --jobs, or a larger machine"
+
 
 class RoadplaneError(Exception):
     """Base of every error that input can cause."""

@@ -38,6 +38,8 @@ class Source:
     """The file's own spelling of x, y, z and intensity."""
     layout: Any = None
     """Whatever else the format's module needs: a LAS header, a text file's separator."""
+    z_scale: float = 1.0
+    """A scan has one unit. Where the file's heights have another, this is what brought them into it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,20 @@ class Scan:
     frame_id: str | None = None
     added: tuple[str, ...] = ()
     """The fields that roadplane added. A file that it writes names them in a note."""
+
+    def from_file(self, places: NDArray[Any]) -> NDArray[Any]:
+        """(..., 3) coordinates as the file has them, in the scan's one unit."""
+        return places * (1, 1, self.source.z_scale) if self.source and self.source.z_scale != 1 else places
+
+    def to_file(self, places: NDArray[Any]) -> NDArray[Any]:
+        """Undo `from_file`."""
+        return places / (1, 1, self.source.z_scale) if self.source and self.source.z_scale != 1 else places
+
+    def in_one_unit(self, z_scale: float) -> "Scan":
+        """For a reader whose file gives heights in a unit of their own."""
+        assert self.source is not None
+        scan = replace(self, source=replace(self.source, z_scale=z_scale))
+        return replace(scan, points=scan.from_file(self.points))
 
     def usable_points(self) -> NDArray[Any]:
         """`points`, or a copy with NaN for those withheld."""

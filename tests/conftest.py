@@ -1,5 +1,7 @@
 import importlib
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,20 @@ def data():
     if "ROADPLANE_DATA" not in os.environ:
         pytest.skip("needs real scans: set ROADPLANE_DATA (see data/README.md)")
     return Path(os.environ["ROADPLANE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Run one of the programs that users open the outputs in, and give what it prints."""
+
+    def run(name, *arguments):
+        if not shutil.which(name):
+            pytest.skip(f"needs {name}, which scripts/install provides")
+        done = subprocess.run([name, *map(str, arguments)], capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture(scope="session", params=_native.PATHS)

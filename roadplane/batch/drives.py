@@ -14,7 +14,7 @@ from roadplane.files import atomic_write
 from roadplane.scan import Scan
 
 if TYPE_CHECKING:
-    from roadplane.ros.bag import Writer
+    from roadplane.ros.bag import Entry, Writer
 
 
 def bag_task(tasks: list[Task]) -> Task:
@@ -31,11 +31,14 @@ def follow(tasks: list[Task]) -> Iterator[Outcome]:
     job = tasks[0].job
     plan = Plan.of(bag_task(tasks), job.start) if "mcap" in job.settings.save else None
     with writing_bag(plan, job.force) if plan and not plan.is_done else nullcontext() as writer:
-        follower = Follower(job, writer, may_estimate=len(tasks) > 1)
+        follower = Follower(job, bool(writer), may_estimate=len(tasks) > 1)
         needed = len(tasks) if writer else last_unfinished(tasks)
         for index, task in enumerate(tasks):
             find = partial(follower.find, index, task)
-            yield attempt(task, partial(finish, find=find, regardless=index < needed))
+            outcome = attempt(task, partial(finish, find=find, regardless=index < needed))
+            if writer and follower.entries:  # not within the attempt: a failure here is the whole bag's
+                writer.add(follower.entries.pop())
+            yield outcome
 
 
 def last_unfinished(tasks: list[Task]) -> int:
@@ -62,8 +65,9 @@ def writing_bag(plan: Plan, force: bool) -> Iterator["Writer"]:
 class Follower:
     """What is remembered from one scan of a drive to the next."""
 
-    def __init__(self, job: Job, writer: "Writer | None", may_estimate: bool) -> None:
-        self.settings, self.trajectory, self.writer = job.settings, job.trajectory, writer
+    def __init__(self, job: Job, has_bag: bool, may_estimate: bool) -> None:
+        self.settings, self.trajectory, self.has_bag = job.settings, job.trajectory, has_bag
+        self.entries: list[Entry] = []
         self.tracker = Tracker(job.settings)
         self.odometry = Odometry(job.settings) if may_estimate and job.settings.poses == "estimate" else None
 
@@ -90,10 +94,10 @@ class Follower:
     def add_to_bag(
         self, index: int, task: Task, scan: Scan, answer: Result | RoadplaneError, pose: Pose | None
     ) -> None:
-        if self.writer is None:
+        if not self.has_bag:
             return
         from roadplane.ros.bag import encode
 
         settings, seconds = self.settings, task.frame.timestamp
         time = None if seconds is None else round(seconds * 1e6) * 1000
-        self.writer.add(encode(scan, answer, time, index, settings=settings, pose=pose, **settings.grid()))
+        self.entries = [encode(scan, answer, time, index, settings=settings, pose=pose, **settings.grid())]

@@ -96,12 +96,11 @@ def save(
             with atomic_write(path) as file:
                 np.savez_compressed(file, **vars(grid))
         case "edges" if isinstance(result, Result):
-            from roadplane.formats import geojson, las
-            from roadplane.survey import systems
+            from roadplane.formats import geojson, las, systems
 
             if not split:
                 raise FileError("a map's road, and so its edges, are found only with --poses")
-            geojson.write(path, result.edges, systems.of(las.header_of(scan)))
+            geojson.write(path, [*map(scan.to_file, result.edges)], systems.of(las.header_of(scan)))
         case "dtm" if isinstance(result, Result):
             from roadplane.survey import save_dtm
 

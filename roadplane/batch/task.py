@@ -19,7 +19,8 @@ from roadplane.batch.settings import RunSettings
 from roadplane.batch.summary import figures
 from roadplane.datasets import kitti
 from roadplane.detection import Result, detect
-from roadplane.errors import FileError, RoadplaneError
+from roadplane.errors import NO_MEMORY, FileError, RoadplaneError
+from roadplane.formats import systems
 from roadplane.scan import Scan
 from roadplane.version import __version__
 
@@ -142,6 +143,8 @@ def attempt(task: Task, work: Callable[[Task, Plan], Outcome] | None = None) -> 
         if isinstance(error, OSError):
             cause = f"{error.filename}: cannot read: {error.strerror}"
         cause = cause.removeprefix(f"{Path(task.job.start, task.frame.file)}: ")
+    except MemoryError:
+        cause = NO_MEMORY
     except Exception as error:  # a fault in roadplane or a library must not cost a drive its other scans
         cause = f"unexpected {type(error).__name__}: {error}"
     return Outcome(error=" ".join(cause.split()))
@@ -163,6 +166,8 @@ def finish(
     if regardless or not plan.is_done:
         scan = plan.frame.load(settings.columns)
         unit = settings.unit_of(scan)
+        if scan.source and not scan.unit:
+            systems.require_lengths(scan.points[:: 1 + len(scan.points) // 256])
         scan = replace(scan, unit=None if unit == "m" else unit)
         result, seconds = find(scan) if find else timed(detect, scan, settings)
     if plan.is_done:

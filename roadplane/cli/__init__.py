@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from roadplane.errors import RoadplaneError, SettingsError
+from roadplane.errors import NO_MEMORY, RoadplaneError, SettingsError
 from roadplane.version import __version__
 
 COMMANDS = ("demo", "detect", "view", "ros", "eval", "fetch", "synthetic")
@@ -32,6 +32,9 @@ class Commands(click.Group):
         except RoadplaneError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
+        except MemoryError:
+            click.echo(f"Error: {NO_MEMORY}", err=True)
+            ctx.exit(1)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise

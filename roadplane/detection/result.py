@@ -111,7 +111,8 @@ class Result(Labelling):
             low = high = axes[:2] @ middle * self.metres
             margin = reach or SCAN_REACH
         else:
-            level = self.positions()[self.ground] @ axes[:2].T * self.metres
+            covered = self.ground if self.ground.any() else self.labels != INVALID  # a plane may miss all
+            level = self.positions()[covered] @ axes[:2].T * self.metres
             low, high, margin = level.min(axis=0), level.max(axis=0), cell
             if reach:
                 low, high, margin = (low + high) / 2, (low + high) / 2, reach

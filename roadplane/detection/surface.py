@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadplane.detection.ground.grid import Grid
 from roadplane.errors import DataError
+from roadplane.geometry import Plane
 
 # Metres from seen ground within which a surface is known. That spans a blind circle or a lorry's shadow.
 REACH = 12.0
@@ -79,6 +80,21 @@ class ScanSurface:
                 if math.hypot(down, across) <= reach:
                     near |= np.roll(seen, (down, across), (0, 1))
         return near
+
+
+@dataclass(frozen=True, eq=False)
+class PlaneSurface:
+    """A single plane through a map, which may be wider than any scan's grid. It is known everywhere."""
+
+    plane: Plane
+    metres: float
+
+    def height_of(self, points: ArrayLike) -> NDArray[np.float32]:
+        return np.asarray(self.plane.distance(as_table(points, 3)) * self.metres, np.float32)
+
+    def z_at(self, xy: ArrayLike) -> NDArray[np.float64]:
+        require_z_up(normal := self.plane.normal)
+        return np.asarray(-(as_table(xy, 2) @ normal[:2] + self.plane.offset) / normal[2])
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from roadplane.detection import single_plane
 from roadplane.detection.frame.decision import Frame
 from roadplane.detection.frame.sample import Sample, valid_points
 from roadplane.detection.ground import grid
-from roadplane.detection.surface import ScanSurface
+from roadplane.detection.surface import PlaneSurface, ScanSurface, Surface
 from roadplane.geometry import Vector, dot
 from roadplane.labels import INVALID
 
@@ -20,7 +20,7 @@ CLEARANCE = 0.5
 
 def find(
     points: NDArray[Any], sample: Sample, frame: Frame, settings: Settings
-) -> tuple[Vector, NDArray[np.uint8], NDArray[np.float32], ScanSurface, NDArray[np.uint32]]:
+) -> tuple[Vector, NDArray[np.uint8], NDArray[np.float32], Surface, NDArray[Any]]:
     """The plane in the sample's frame, the labels, the heights, the surface, and each point's place."""
     valid = valid_points(points)
     # Lifted from the sensor, as in the papers. From a distant origin, all points would look alike.
@@ -31,6 +31,12 @@ def find(
     *normal, offset = (side * value for value in fitted.coefficients)
     plane = [*normal, offset - dot(normal, frame.view.place)]
 
+    if frame.scene == "map":
+        surface = PlaneSurface(sample.to_input(plane), sample.metres)
+        heights = np.full(len(points), np.nan, np.float32)
+        heights[valid] = surface.height_of(points[valid])
+        labels = np.where(valid, np.abs(heights) < settings.threshold, np.uint8(INVALID))
+        return plane, labels, heights, surface, points.copy()
     cells = grid.lay(sample, frame.view, plane)
     binned = cells.sort(points, sample.reach)
     on_plane = np.abs(binned.heights) < settings.threshold

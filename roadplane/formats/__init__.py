@@ -38,8 +38,9 @@ def suffix(path: Path) -> str:
 
 
 def stem(path: Path) -> str:
-    """The name without its format's suffix: "00" for "00.pcd.bin"."""
-    return path.name[: len(path.name) - len(suffix(path))]
+    """The name without its format's suffix: "00" for "00.pcd.bin", and for "00.copc.laz"."""
+    name = path.name[: len(path.name) - len(suffix(path))]
+    return name[:-5] if name[1:].lower().endswith(".copc") else name
 
 
 def natural_order(name: str) -> str:

@@ -1,9 +1,10 @@
 """ASPRS LAS and its compressed form, LAZ."""
 
 import copy
+import ctypes
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from io import SEEK_END, BufferedReader
 from pathlib import Path
@@ -13,10 +14,9 @@ import laspy
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.config import METRES_PER_UNIT
 from roadplane.errors import DataError, FileError
 from roadplane.files import atomic_write
-from roadplane.formats import suffix
+from roadplane.formats import suffix, systems
 from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.escaping import one_line
 from roadplane.formats.packing import NUMBER_TYPES, Table, pack, unpack
@@ -32,7 +32,11 @@ _STORED_AXES = ("X", "Y", "Z")
 _COLOURS = ("red", "green", "blue")
 _OUR_RECORD = "roadplane"  # user ID of the variable-length records that hold our notes
 _WITHHELD_NOTE = "roadplane-withheld-v1 points have no coordinates"
-_MODEL, _LINEAR_UNIT, _VERTICAL_SYSTEM, _VERTICAL_UNIT = 1024, 3076, 4096, 4099  # GeoTIFF's keys
+_DESCRIPTIONS = {"label": "0 object, 1 road, 2 other", "height": "Metres above the ground"}
+_DESCRIPTIONS |= {"road_score": "0 to 1, with road above 0.5"}
+_NEWER_FORMAT = (6, 6, 7, 7, 9, 10)  # LAS 1.4's for each of the older point formats
+_CLASSES_NOW_FLAGS = {"key_point": 8, "overlap": 12}
+_DEGREES_A_STEP = 0.006  # of the newer formats' scan angle
 _FINEST_SCALE = 1e-4  # a tenth of a millimetre, finer than any LiDAR
 _LARGEST_STORED = 2**31 - 1
 _UNEVEN_CHUNKS = (0, 2**32 - 1)  # in place of a LAZ chunk's number of points
@@ -107,45 +111,9 @@ def _number_at(file: BufferedReader, offset: int, length: int) -> int:
     return int.from_bytes(file.read(length), "little")
 
 
-def projection_records(header: Any) -> list[Any]:
-    """Those that state the coordinate system."""
-    return [record for record in (*header.vlrs, *(header.evlrs or ())) if record.user_id == "LASF_Projection"]
-
-
 def header_of(scan: Scan) -> Any:
     """That of the LAS file that the scan came from, or None."""
     return scan.source.layout if scan.source and isinstance(scan.source.layout, laspy.LasHeader) else None
-
-
-def units(header: Any) -> tuple[str | None, float]:
-    """The unit of x and y that the coordinate system states, and the factor that brings z into it."""
-    if not (records := projection_records(header)):
-        return None, 1.0
-    import pyproj
-
-    keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", ())}
-    by_code = {int(unit.code): unit.conv_factor for unit in pyproj.get_units_map("EPSG", "linear").values()}
-    systems = []
-    with suppress(pyproj.exceptions.CRSError):
-        systems.append(header.parse_crs())
-    with suppress(pyproj.exceptions.CRSError):
-        systems.append(pyproj.CRS.from_epsg(keys.get(_VERTICAL_SYSTEM, 0)))
-    axes = [axis for system in systems if system for axis in system.axis_info]
-    # A projection without a code of its own parses as the degrees that it is made from.
-    if axes and axes[0].unit_name.lower().startswith("degree"):
-        if np.abs([header.mins[:2], header.maxs[:2]]).max() <= 360 and keys.get(_MODEL) != 1:
-            raise DataError("its coordinates are degrees; project it to metres, as `pdal translate` can")
-        axes = axes[2:]
-    stated = {axis.direction in ("up", "down"): axis.unit_conversion_factor for axis in reversed(axes)}
-    across = by_code.get(keys.get(_LINEAR_UNIT, 0)) or stated.get(False)
-    upward = by_code.get(keys.get(_VERTICAL_UNIT, 0)) or stated.get(True) or across
-    if not (across and upward):
-        return None, 1.0
-    # The US survey foot is two millionths longer than the other.
-    unit = next((name for name, metres in METRES_PER_UNIT.items() if abs(across / metres - 1) < 1e-4), None)
-    if unit is None:
-        raise DataError(f"its unit is {across:g} m, which roadplane does not take; project it to metres")
-    return unit, 1.0 if abs(upward / across - 1) < 1e-4 else upward / across
 
 
 def withheld(records: Any) -> NDArray[np.bool_]:
@@ -155,6 +123,8 @@ def withheld(records: Any) -> NDArray[np.bool_]:
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     """Write LAS, or LAZ if the name says so. A scan that came from LAS keeps its header."""
+    if path.name.lower().endswith(".copc.laz"):
+        raise FileError(f"{path}: roadplane does not write COPC's index; leave .copc out of the name")
     header, records = encode(scan, path)
     with atomic_write(path) as file, writer(file, header, suffix(path) == ".laz") as target:
         target.write_points(records)
@@ -166,12 +136,13 @@ def encode(scan: Scan, path: Path) -> tuple[Any, Any]:
     original = header_of(scan)
     inherited = original is not None
     header = _inherited_header(original) if inherited else _new_header(scan)
-    unit, z_factor = units(header)
-    stored, blank = _stored_points(scan.points / (1, 1, z_factor), header, keep_grid=inherited)
+    points = scan.to_file(scan.points) if inherited else scan.points
+    stored, blank = _stored_points(points, header, keep_grid=inherited)
     columns, notes = _arrange(scan.fields, header, path)
+    _describe(header, original, scan.added)
     if not inherited and (packed := _packed_colour(scan.fields)) is not None:
         columns |= {name: (packed >> 16 - 8 * n & 255) * 257 for n, name in enumerate(_COLOURS)}
-    notes += notes_of(replace(scan, unit=None) if unit else scan)
+    notes += notes_of(replace(scan, unit=None) if systems.units(header)[0] else scan)
     if blank.any():
         columns["withheld"] = blank | columns.get("withheld", np.zeros_like(blank)).astype(bool)
         notes.append(_WITHHELD_NOTE)
@@ -187,12 +158,23 @@ def encode(scan: Scan, path: Path) -> tuple[Any, Any]:
 
 
 def classified(scan: Scan, ground: NDArray[np.bool_], road: NDArray[np.bool_] | None = None) -> Scan:
-    """The scan with `new_classes`. Any that the input had are also kept whole, as `input_classification`."""
+    """The scan with `new_classes`. Any that the input had are also kept whole, as `input_classification`.
+
+    Only the point formats of LAS 1.4 have a class for road, so with `road` an older one gives way to those.
+    """
     fields, classes = dict(scan.fields), np.zeros(len(ground), np.uint8)
     if (former := fields.get("classification")) is not None:
         classes = former.astype(np.uint8) if _fits(former, 8) else classes
         if not _fits(former, 1):
             fields.setdefault("input_classification", former)
+    if road is not None and (header := header_of(scan)) and header.point_format.id < len(_NEWER_FORMAT):
+        assert scan.source is not None
+        scan = replace(scan, source=replace(scan.source, layout=_newer_header(header)))
+        if "scan_angle_rank" in fields:
+            fields["scan_angle"] = np.rint(fields.pop("scan_angle_rank") / _DEGREES_A_STEP).astype(np.int16)
+        for flag, number in _CLASSES_NOW_FLAGS.items():
+            fields[flag] = ((classes == number) | (fields.get(flag, 0) != 0)).astype(np.uint8)
+            classes = np.where(classes == number, np.uint8(UNCLASSIFIED), classes)
     unexamined = False if scan.withheld is None else scan.withheld
     classes = np.where(unexamined, classes, new_classes(classes, ground, road))
     return replace(scan, fields=fields | {"classification": classes})
@@ -210,6 +192,10 @@ def writer(file: BinaryIO, header: Any, compress: bool) -> Iterator[Any]:
     try:
         # A header's text should be ASCII; where it is not, "ignore" passes its bytes through.
         with laspy.LasWriter(file, header, compress, _BACKEND, False, encoding_errors="ignore") as target:
+            for described in _descriptions(target.header).values():
+                if described.data_type:  # laspy would claim a least and a greatest value that are wrong
+                    described.options &= ~(described.MIN_BIT_MASK | described.MAX_BIT_MASK)
+                    ctypes.memset(ctypes.byref(described, type(described)._min.offset), 0, 48)
             yield target
             if header.evlrs:
                 target.write_evlrs(header.evlrs)
@@ -229,9 +215,9 @@ def scan_of(records: NDArray[Any], header: Any, named: str = ".las") -> Scan:
     if _WITHHELD_NOTE in notes:
         points[np.asarray(scaled["withheld"], bool) & (points == header.offsets).all(axis=1)] = np.nan
     scan = noted(Scan(points, fields, Source(named, layout=header)), notes)
-    (unit, factor), left_out = units(header), withheld(scaled)
-    points[:, 2] *= factor
-    return replace(scan, unit=unit or scan.unit, withheld=left_out if left_out.any() else None)
+    (unit, z_scale), left_out = systems.units(header), withheld(scaled)
+    scan = replace(scan, unit=unit or scan.unit, withheld=left_out if left_out.any() else None)
+    return scan.in_one_unit(z_scale)
 
 
 def _packed_colour(fields: Table) -> NDArray[np.uint32] | None:
@@ -257,6 +243,43 @@ def _inherited_header(original: Any) -> Any:
     for records in (header.vlrs, header.evlrs or []):
         records[:] = [record for record in records if record.user_id not in (_OUR_RECORD, "copc")]
     return header
+
+
+def _newer_header(original: Any) -> Any:
+    """The same in a point format of LAS 1.4, which requires its system as WKT."""
+    header, system = copy.deepcopy(original), systems.of(original)
+    if system is None and systems.units(original)[0]:
+        raise DataError("class 11 needs LAS 1.4, and its coordinate system cannot be restated for that")
+    point_format = laspy.PointFormat(_NEWER_FORMAT[original.point_format.id])
+    point_format.dimensions += original.point_format.extra_dimensions
+    header.set_version_and_point_format(laspy.header.Version(1, 4), point_format)
+    header.global_encoding.wkt = True
+    _describe(header, original, ())
+    for records in (header.vlrs, header.evlrs or []):
+        records[:] = [record for record in records if record.user_id not in ("LASF_Projection", "liblas")]
+    if system:
+        header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(system.to_wkt("WKT1_GDAL")))
+    return header
+
+
+def _descriptions(header: Any) -> dict[str, Any]:
+    """Of the extra dimensions, by name."""
+    records = header.vlrs.get("ExtraBytesVlr") if header else ()
+    return {each.format_name(): each for record in records for each in record.extra_bytes_structs}
+
+
+def _describe(header: Any, original: Any, added: tuple[str, ...]) -> None:
+    """Say what our dimensions hold, and give the input's back their no-data values, which laspy forgets."""
+    given = _descriptions(original)
+    for name, described in _descriptions(header).items():
+        if name in added:
+            described.description, described.no_data = _DESCRIPTIONS.get(name, "").encode(), None
+        elif old := given.get(name, given.get(name.removeprefix("input_"))):
+            described.description = old.description
+            if old.data_type and (no_data := old.no_data) is not None:
+                if described.scale is None and (old.scale or old.offset):  # a renamed one is stored unscaled
+                    no_data = no_data * np.array(old.scale or 1.0) + np.array(old.offset or 0.0)
+                described.no_data = no_data
 
 
 def _stored_points(

@@ -68,6 +68,8 @@ def blaming_the_file() -> Iterator[None]:
         yield
     except (RoadplaneError, ImportError, KeyboardInterrupt, SystemExit):
         raise
+    except MemoryError as error:
+        raise DataError("there is not enough memory for what it claims to hold") from error
     except BaseException as error:
         if isinstance(error, OSError) and error.errno:
             raise DataError(f"cannot read: {error.strerror}") from error

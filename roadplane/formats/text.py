@@ -53,13 +53,10 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
         counts_rows = len(x) > 5 and x[0] in (0, 1) and (x[1:] == x[:-1] + 1).all()
         if counts_rows and scan.fields and not (columns or layout.header):
             raise DataError(f"its first column counts the rows, and no header says which is x; {HINT}")
-        scan.points[:, 2] *= _z_factor(layout)
-        return replace(scan, unit=layout.units[0] if layout.units else None)
-
-
-def _z_factor(layout: Layout) -> float:
-    """Brings z into the unit of x and y."""
-    return METRES_PER_UNIT[layout.units[2]] / METRES_PER_UNIT[layout.units[0]] if layout.units else 1
+        if not layout.units:
+            return scan
+        across, _, upward = layout.units
+        return replace(scan, unit=across).in_one_unit(METRES_PER_UNIT[upward] / METRES_PER_UNIT[across])
 
 
 def write(path: Path, scan: Scan) -> None:
@@ -77,7 +74,7 @@ def write(path: Path, scan: Scan) -> None:
 def write_like(path: Path, scan: Scan) -> None:
     assert scan.source is not None
     layout: Layout = scan.source.layout
-    columns = scan_columns(replace(scan, points=scan.points / (1, 1, _z_factor(layout))), own_names=True)
+    columns = scan_columns(replace(scan, points=scan.to_file(scan.points)), own_names=True)
     units = dict(zip(AXES, layout.units, strict=False))  # they may have had a row of their own
     pairs = zip(layout.header, layout.names.values(), strict=False)
     header = [f"{h} ({units[n]})" if n in units and h.isalpha() else guarded(unguarded(h)) for h, n in pairs]

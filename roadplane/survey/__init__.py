@@ -1,10 +1,9 @@
 """Surveys: LAS files of any size, in tiles on disk; terrain models; road along a vehicle's path."""
 
-from roadplane.survey import systems
 from roadplane.survey.classified import STREAMED, Classified
 from roadplane.survey.dtm import save_dtm
 from roadplane.survey.files import select
 from roadplane.survey.road import with_road
 from roadplane.survey.run import classify
 
-__all__ = ["STREAMED", "Classified", "classify", "save_dtm", "select", "systems", "with_road"]
+__all__ = ["STREAMED", "Classified", "classify", "save_dtm", "select", "with_road"]

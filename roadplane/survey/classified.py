@@ -19,13 +19,13 @@ from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.display.colours import label_colours
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
-from roadplane.formats import geojson, label, las, ply
+from roadplane.formats import geojson, label, las, ply, systems
 from roadplane.formats.annotation import with_result
 from roadplane.formats.records import record_type, write_records
 from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.scan import MAX_POINTS, Scan
-from roadplane.survey import dtm, road, store, systems
+from roadplane.survey import dtm, road, store
 from roadplane.survey.files import LasFile
 from roadplane.survey.store import Stretch
 from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
@@ -112,16 +112,8 @@ class Classified:
                     file.write(label.encode(self._answers(start)["label"], split=self.is_split).data)
         elif kind == "dtm":
             source = dtm.TiledGround(self.workshop, self.tiles, self._box)
-            dtm.write(
-                path,
-                source,
-                self._header,
-                self.file.metres,
-                cell,
-                self.spacing,
-                partial(self.each, "Terrain model"),
-                self.workshop.folder,
-            )
+            each = partial(self.each, "Terrain model")
+            dtm.write(path, source, self._header, self.file.to_metres, cell, self.spacing, each)
         elif kind == "edges":
             fields = ((key, self.workshop.field(key)) for key in self.roads)
             lines = [line / self.file.to_metres for line in road.find_edges(fields, self._box)]

@@ -1,8 +1,7 @@
 """A digital terrain model: the ground's z on a grid, as a GeoTIFF."""
 
+import io
 import math
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -19,11 +18,10 @@ from roadplane.detection.terrain import TerrainSurface, steps
 from roadplane.detection.terrain.surface import elevations
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
 from roadplane.errors import DataError, FileError, RoadplaneError, SettingsError
-from roadplane.files import atomic_write, writing_to
-from roadplane.formats import las
+from roadplane.files import atomic_write
+from roadplane.formats import las, systems
 from roadplane.formats.escaping import one_line
 from roadplane.scan import Scan
-from roadplane.survey import systems
 from roadplane.survey.tasks import Workshop
 
 NO_DATA = -9999.0
@@ -111,8 +109,8 @@ def require(cell: float) -> None:
 
 def save_dtm(path: Path, scan: Scan, result: Result, cell: float = 0.0) -> None:
     """Write a result's ground. `cell` is in metres; 0 takes it from the points' density."""
-    ground = ResultGround(scan, result)
-    write(path, ground, las.header_of(scan), result.metres, cell, steps.spacing(ground.ground), map)
+    ground, to_metres = ResultGround(scan, result), scan.from_file(np.full(3, result.metres))
+    write(path, ground, las.header_of(scan), to_metres, cell, steps.spacing(ground.ground), map)
 
 
 def round_size(size: float) -> float:
@@ -125,40 +123,63 @@ def write(
     path: Path,
     ground: Ground,
     header: Any,
-    metres: float,
+    to_metres: Table,
     cell: float,
     spacing: float,
     mapper: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]],
-    scratch: Path | None = None,
 ) -> None:
     """`header` is the LAS input's, or None. The file's units are the input's, that of z included."""
     require(cell)
     import rasterio
 
+    metres, _, z_metres = to_metres.tolist()
     size = cell / metres or round_size(spacing / metres)
     grid, blocks = _lay_out(list(ground.extents()), size * metres, max(VOID, VOID_GAPS * spacing))
     system = systems.of(header)
-    z_metres = metres * (las.units(header)[1] if header else 1)
     profile = {"width": grid.width, "height": grid.height, "count": 1, "dtype": "float32", "nodata": NO_DATA}
     profile |= {"tiled": True, "blockxsize": STORED, "blockysize": STORED, "sparse_ok": True}
     profile |= {"compress": "deflate", "predictor": 3, "zlevel": 1, "bigtiff": "if_safer"}
-    transform = rasterio.Affine(size, 0, grid.left * size, 0, -size, grid.top * size)
-    # GDAL writes only to a name, and an output must have none until it is whole.
-    with writing_to(path), tempfile.TemporaryDirectory(dir=scratch) as folder:
-        draft = Path(folder, "dtm.tif")
+    profile["transform"] = rasterio.Affine(size, 0, grid.left * size, 0, -size, grid.top * size)
+    profile["crs"] = system and system.to_wkt()
+    # The system tells the two feet apart.
+    stated = system.axis_info[-1].unit_conversion_factor if system else z_metres
+    unit = systems.length_unit(stated if math.isclose(stated, z_metres, rel_tol=1e-4) else z_metres)
+    with atomic_write(path) as file, rasterio.Env(GDAL_PAM_ENABLED=False):
+        draft = _Draft(file.name)
         try:
-            with rasterio.open(
-                draft, "w", "GTiff", crs=system and system.to_wkt(), transform=transform, **profile
-            ) as image:
+            with rasterio.open(file.name, "w", "GTiff", opener=draft.open, **profile) as image:
+                image.units = [unit.name if unit else f"{z_metres:g} m"]
                 for (row, column), values in zip(
                     blocks, mapper(partial(_block, ground, grid), blocks), strict=True
                 ):
                     window = rasterio.windows.Window(column, row, *values.shape[::-1])
                     image.write(np.where(np.isnan(values), NO_DATA, values / z_metres), 1, window=window)
         except rasterio.errors.RasterioError as error:
-            raise FileError(f"{path}: cannot write: {one_line(error)}") from error
-        with draft.open("rb") as source, atomic_write(path) as file:
-            shutil.copyfileobj(source, file)
+            raise draft.failure or FileError(f"{path}: cannot write: {one_line(error)}") from error
+        if draft.failure:
+            raise draft.failure
+
+
+class _Draft(io.FileIO):
+    """The file that GDAL writes to. It keeps a write's failure, which GDAL would print and go on from."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "r+")
+        self.failure: OSError | None = None
+
+    def open(self, name: str, mode: str = "r") -> "_Draft":
+        if name != self.name or "w" not in mode:
+            raise FileNotFoundError(name)
+        return self
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(data)
 
 
 def _lay_out(extents: list[Table], cell: float, void: float) -> tuple[Grid, list[Key]]:

@@ -16,7 +16,7 @@ from roadplane.detection.frame import sample
 from roadplane.detection.terrain import Tiling
 from roadplane.detection.terrain.tiles import Table
 from roadplane.errors import RoadplaneError
-from roadplane.formats import las
+from roadplane.formats import las, systems
 
 # Points. A file with more is streamed even on its own, and no single sweep has as many as the second.
 MOST_IN_MEMORY, LARGEST_SCAN = 8_000_000, 2_000_000
@@ -46,9 +46,9 @@ class LasFile:
             header = source.header
             scan = las.scan_of(np.empty(0, header.point_format.dtype()), header)
             unit = settings.unit_of(scan)
-            to_metres = METRES_PER_UNIT[unit] * np.array([1, 1, las.units(header)[1]])
+            to_metres = scan.from_file(np.full(3, METRES_PER_UNIT[unit]))
             box = np.array([header.mins[:2], header.maxs[:2]]) * to_metres[0]
-            system = unit, b"".join(record.record_data_bytes() for record in las.projection_records(header))
+            system = unit, b"".join(record.record_data_bytes() for record in systems.records(header).values())
         return cls(path, header.point_count, unit, header.scales, header.offsets, to_metres, box, system)
 
     @property
@@ -66,9 +66,9 @@ class Layout:
     """How files lie beside each other."""
 
     def __init__(self, files: Sequence[LasFile]) -> None:
-        self.files, systems = files, list({file.system for file in files})
+        self.files, kinds = files, list({file.system for file in files})
         self.boxes = np.array([file.box for file in files]).reshape(-1, 2, 2)
-        self.systems = np.array([systems.index(file.system) for file in files])
+        self.systems = np.array([kinds.index(file.system) for file in files])
         # Maps that each surround the origin are each in a frame of their own, as SLAM leaves them.
         self.holds_origin = (self.boxes * [[-1], [1]] > 1).all(axis=(1, 2))
         self.is_empty = np.array([not file.count for file in files], bool)
@@ -146,6 +146,6 @@ def _is_map(file: LasFile, settings: Settings) -> bool:
         return True
     try:
         drawn = sample.draw(formats.read(file.path).usable_points(), file.metres)
-    except RoadplaneError:
+    except (RoadplaneError, MemoryError):
         return True
     return frame.locate(drawn, None, settings).scene == "map"

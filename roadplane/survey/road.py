@@ -100,9 +100,9 @@ class Votes:
         return RoadField(self.first, *(layer.astype(np.float32) for layer in layers))
 
 
-def stations(poses: NDArray[Any], metres: float) -> Table:
-    """Places every few metres along the path of (K, 4, 4) poses."""
-    path = np.asarray(poses, np.float64)[:, :3, 3] * metres
+def stations(poses: NDArray[Any], to_metres: Table) -> Table:
+    """Places every few metres along the path of (K, 4, 4) poses. `to_metres` is for x, y and z."""
+    path = np.asarray(poses, np.float64)[:, :3, 3] * to_metres
     found = []
     for drive in np.split(
         path, np.flatnonzero(np.linalg.norm(np.diff(path, axis=0), axis=1) > LONGEST_GAP) + 1
@@ -213,7 +213,7 @@ def split(
 
 
 def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
-    """A map's result, with the road along a vehicle's (K, 4, 4) poses, which are in the map's frame and unit.
+    """A map's result, with the road along a vehicle's (K, 4, 4) poses, in the coordinates of its file.
 
     If the poses are high over the ground, as a drone's are, the result is returned as it is. So is a scan's,
     unless the path runs over its ground: a map of a few car lengths still looks like one scan.
@@ -225,7 +225,7 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
     cloud[:, :3] = result.positions() @ axes.T * result.metres
     if (intensity := scan.fields.get("intensity")) is not None and intensity.ndim == 1:
         cloud[:, 3] = intensity
-    places = stations(poses, result.metres) @ axes.T
+    places = stations(poses, scan.from_file(np.full(3, result.metres))) @ axes.T
     if result.scene == "scan" and not _runs_over(places, cloud[result.ground]):
         return result
     tiles = {key: thin(cloud[rows]) for key, rows in TILING.group(cloud).items()}

@@ -17,7 +17,7 @@ from roadplane.config import Settings
 from roadplane.detection.frame.sample import FEWEST_POINTS, too_few_points
 from roadplane.detection.terrain import Tiling, steps
 from roadplane.detection.terrain.tiles import Key, Table
-from roadplane.errors import NoGroundError, RoadplaneError
+from roadplane.errors import NO_MEMORY, NoGroundError, RoadplaneError
 from roadplane.files import writing_to
 from roadplane.survey import road, store
 from roadplane.survey.classified import Answers, Classified, progress_bar
@@ -66,7 +66,7 @@ def classify(
     layout = Layout([*files, *readable([path for path in others if path not in asked], settings)])
     stations = None
     if poses is not None and settings.road and files:
-        stations = road.stations(poses, files[0].metres)
+        stations = road.stations(poses, files[0].to_metres)
         road.require_on_map(stations, layout.boxes[:, 0].min(axis=0), layout.boxes[:, 1].max(axis=0))
 
     def results() -> Generator[Classified | RoadplaneError, None, None]:
@@ -113,6 +113,8 @@ class Batch:
             self.work(self.sort(dict.fromkeys(files) | margins), stations)
         except (NoGroundError, WorkerDiedError) as error:
             self.refusals = {file.path: error for file in files} | self.refusals
+        except MemoryError:
+            self.refusals = {file.path: RoadplaneError(NO_MEMORY) for file in files} | self.refusals
         seconds = (time.perf_counter() - started) / max(sum(file.count for file in files), 1)
         for k, file in zip(targets, files, strict=True):
             valid = sum(int(tally.counts.sum()) for tally in self.tallies[file.path])

@@ -162,7 +162,7 @@ def test_a_killed_worker_costs_at_most_the_scan_that_kills_it(desk, monkeypatch,
 
 
 def test_a_fault_on_one_scan_does_not_end_the_run(desk, monkeypatch):
-    faults, detect = iter([MemoryError("large")]), task.detect
+    faults, detect = iter([KeyError(7)]), task.detect
 
     def fail_once(*arguments):
         for fault in faults:
@@ -172,7 +172,7 @@ def test_a_fault_on_one_scan_does_not_end_the_run(desk, monkeypatch):
     monkeypatch.setattr(task, "detect", fail_once)
     desk.drive("d", 2)
     desk.detect("d", code=1)
-    assert [row["error"] for row in rows()] == ["unexpected MemoryError: large", ""]
+    assert [row["error"] for row in rows()] == ["unexpected KeyError: 7", ""]
 
 
 @pytest.mark.parametrize("jobs", ["-j1", "-j2"])

@@ -85,3 +85,11 @@ def test_a_drones_path_gives_no_road_and_the_run_says_why(desk):
     tile("s/a.las", 0)
     np.savetxt("path.txt", [np.c_[np.eye(3), (5e5 + x, 5e6 + 10, 80)].ravel() for x in range(0, 60, 5)])
     assert "poses do not run along it" in desk.detect("s/a.las", "--poses", "path.txt").stderr
+
+
+def test_pdal_opens_what_a_cloud_optimised_file_gives(desk, program):
+    program("pdal", "translate", desk.scan("a.las"), "tile.copc.laz")
+    desk.detect("tile.copc.laz", "--save", "laz,ground")
+    assert desk.files() == ["ground/tile.laz", "tile.json", "tile.laz"]
+    summary = json.loads(program("pdal", "info", "--summary", "roadplane-out/tile.laz"))["summary"]
+    assert summary["num_points"] == len(desk.street(1.73))

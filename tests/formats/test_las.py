@@ -7,7 +7,9 @@ from laspy.vlrs.vlrlist import VLRList
 from numpy.testing import assert_allclose, assert_array_equal
 
 from roadplane import Scan, formats
+from roadplane.errors import FileError
 from roadplane.formats import las
+from roadplane.formats.annotation import with_result
 
 WKT = 'PROJCS["Amersfoort / RD New"]'
 
@@ -176,3 +178,61 @@ def test_pcls_packed_colour_becomes_las_colour(tmp_path, name, kind):
     formats.write(tmp_path / "a.las", Scan(np.eye(2, 3), {name: packed}))
     saved = laspy.read(tmp_path / "a.las")
     assert (np.c_[saved.red, saved.green, saved.blue] / 257).tolist() == [[255, 0, 0], [1, 128, 255]]
+
+
+def described(path):
+    (record,) = laspy.read(path).vlrs.get("ExtraBytesVlr")
+    return {each.format_name(): each for each in record.extra_bytes_structs}
+
+
+@pytest.mark.parametrize("road", [None, np.ones(4, bool)])
+def test_extra_bytes_are_described_as_the_specification_has_them(tmp_path, road):
+    given = laspy.create(point_format=1, file_version="1.2")
+    tenths = {"scales": np.array([0.1]), "offsets": np.array([0.0])}
+    given.add_extra_dims(
+        [
+            laspy.ExtraBytesParams("width", "u2", "Of the echo", no_data=[65535]),
+            laspy.ExtraBytesParams("height", "i2", "Feet", no_data=[-9990], **tenths),
+            laspy.ExtraBytesParams("label", "u1", "Species", no_data=[1]),
+        ]
+    )
+    given.x, given.y, given.z = np.eye(3, 4)
+    given.width, given.height = [5, 65535, 9, 2], [1, 2, -999, 3]
+    given.write(tmp_path / "a.las")
+    scan = with_result(formats.read(tmp_path / "a.las"), np.ones(4, "u1"), np.arange(4, dtype="f4"), None)
+    formats.write(tmp_path / "b.laz", las.classified(scan, np.ones(4, bool), road))
+    found = described(tmp_path / "b.laz")
+    no_data = {name: None if each.no_data is None else each.no_data[0] for name, each in found.items()}
+    assert no_data == {"width": 65535, "input_height": -999, "input_label": 1, "height": None, "label": None}
+    assert (found["input_height"].description, found["height"].description[:6]) == (b"Feet", b"Metres")
+    for each in found.values():  # no least or greatest value is claimed, so their bytes are zero
+        assert (each.options & 6, any(bytes(each)[64:112])) == (0, False)
+
+
+@pytest.mark.parametrize(("old", "new"), [(0, 6), (1, 6), (2, 7), (3, 7), (4, 9), (5, 10)])
+def test_the_class_for_road_brings_a_format_that_has_it(tmp_path, old, new):
+    given = laspy.create(point_format=old, file_version="1.3")
+    given.header.add_crs(pyproj.CRS(2264))
+    given.x, given.y, given.z = np.arange(12.0).reshape(3, 4)
+    for name in {"intensity", "gps_time", "red", "point_source_id", "return_number", "wavepacket_size"}:
+        if name in given.point_format.dimension_names:
+            given[name] = [1, 2, 3, 4]
+    given.classification, given.scan_angle_rank = [2, 6, 12, 8], [-90, 0, 15, 3]
+    given.write(tmp_path / "a.las")
+    scan = formats.read(tmp_path / "a.las")
+    formats.write(tmp_path / "b.las", las.classified(scan, np.ones(4, bool), np.arange(4) < 2))
+    saved = laspy.read(tmp_path / "b.las")
+    assert (saved.header.version, saved.point_format.id) == ("1.4", new)
+    assert saved.header.global_encoding.wkt
+    assert (saved.header.parse_crs().to_epsg(), saved.vlrs.get("GeoKeyDirectoryVlr")) == (2264, [])
+    assert (list(saved.classification), list(saved.input_classification)) == ([11, 6, 2, 2], [2, 6, 12, 8])
+    assert (list(saved.overlap), list(saved.key_point)) == ([0, 0, 1, 0], [0, 0, 0, 1])
+    assert_allclose(saved.scan_angle * 0.006, given.scan_angle_rank, atol=0.003)
+    for name in {*given.point_format.dimension_names} - {"classification", "scan_angle_rank", "key_point"}:
+        assert_array_equal(saved[name], given[name], err_msg=name)
+
+
+def test_no_name_promises_an_index_that_is_not_written(tmp_path, scan):
+    assert formats.stem(tmp_path / "tile.COPC.laz") == formats.stem(tmp_path / "tile.copc.ply") == "tile"
+    with pytest.raises(FileError, match="index"):
+        formats.write(tmp_path / "tile.copc.laz", scan)

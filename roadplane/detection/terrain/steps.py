@@ -74,7 +74,8 @@ def count_layers(
 
 def require_ground(on_ground: int, just_above: int = 0) -> None:
     """A cloud of noise has an underside too, but its points are no denser there."""
+    hint = "; if they are in cm or mm give --unit, and if in degrees project them"
     if on_ground < FEWEST_ON_GROUND:
-        raise NoGroundError("no ground: the points are too few or too far apart to make a surface")
+        raise NoGroundError(f"no ground: the points are too few or too far apart to make a surface{hint}")
     if just_above > EVEN * on_ground:
-        raise NoGroundError("no ground: the points fill a volume, with no surface at its bottom")
+        raise NoGroundError(f"no ground: the points fill a volume, with no surface at its bottom{hint}")
