@@ -25,7 +25,7 @@ from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
 from roadplane.datasets.street import SimulatedScan
 from roadplane.detection.frame import levels, plane, upright
-from roadplane.detection.ground import following, obstacles
+from roadplane.detection.ground import pipeline as ground
 from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
 from roadplane.evaluation.speed import one_core
@@ -93,7 +93,7 @@ def hills(_: Scans) -> Table:
     rows = []
     for sensor in sensors:
         made = [[trials.hill_ahead(grade, sensor, seed) for seed in HILL_SEEDS] for grade in grades]
-        untraced = with_options(following, hills=following.HillOptions(lowest=math.inf))
+        untraced = with_options(ground, lowest_hill=math.inf)
         for name, setting in (f"{sensor} beams", nullcontext()), ("without tracing hills", untraced):
             with setting:
                 rows.append([name, *(percent(np.mean(list(map(trials.hill_kept, some)))) for some in made)])
@@ -128,8 +128,8 @@ def stability(scans: Scans) -> Table:
                 kept = np.delete(np.arange(len(cloud)), random.choice(len(cloud), 1 + trial % 3))
                 dropped.append(trials.instability(cloud, before, kept))
         for name, found in (("rows shuffled", shuffled), ("one to three points dropped", dropped)):
-            ground, road = np.transpose(found)
-            shares = (percent(share, 3) for share in (ground, ground.max(), road, road.max()))
+            whole, road = np.transpose(found)
+            shares = (percent(share, 3) for share in (whole, whole.max(), road, road.max()))
             rows.append([dataset, name, str(len(found)), *shares])
     header = ["Scans", "Change", "Trials", "Ground, mean", "Ground, worst", "Road, mean", "Road, worst"]
     return Table("Stability: 1 − IoU, %", header, rows, names=2)
@@ -163,9 +163,9 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "both of those": lambda: with_plane_options(steps=0, bias_scales=()),
     "the search for other levels": lambda: patch.object(levels, "second_look", lambda *_: None),
     "the search for other directions": lambda: with_options(upright, most=0),
-    "robust smoothing": lambda: with_options(following, coarse=(), fine=()),
-    "climbing slopes": lambda: with_options(following, steepest=0.0),
-    "low obstacles": lambda: with_options(obstacles, outlines=(math.inf,)),
+    "robust smoothing": lambda: with_options(ground, coarse=(), fine=()),
+    "climbing slopes": lambda: with_options(ground, steepest_bank=0.0),
+    "low obstacles": lambda: with_options(ground, outline=math.inf),
 }
 
 

@@ -2,13 +2,11 @@
 
 The options were chosen from this table, as round numbers, with every labelled scan in view.
 
-python scripts/tune_ground.py [--data DIR] [STAGE...]
+python scripts/tune_ground.py [--data DIR] [OPTION...]
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import is_dataclass, replace
-from typing import Any
+from dataclasses import replace
 from unittest.mock import patch
 
 import click
@@ -18,11 +16,13 @@ import numpy as np
 from roadplane import Scan, detect
 from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, data_folder
-from roadplane.detection.ground import following, labelling, obstacles
+from roadplane.detection.ground import pipeline as ground
 from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
 
-STAGES = {"following": following, "obstacles": obstacles, "labelling": labelling}
+NUMBERS = [
+    name for name, v in vars(ground.OPTIONS).items() if isinstance(v, float | int) and name != "clearance"
+]
 FACTORS = (0.75, 1.33)
 HEADER = ("KITTI", "nuScenes", "streets", "hills", "road lost", *things.KINDS)
 
@@ -31,22 +31,10 @@ def ground_of(scan: Scan) -> np.ndarray:
     return detect(scan, road=False).ground
 
 
-def variants_of(options: Any) -> Iterator[tuple[str, Any]]:
-    """The options with each number changed in turn, and what was changed."""
-    for name, value in vars(options).items():
-        if is_dataclass(value):
-            yield from (
-                (f"{name}.{what}", replace(options, **{name: inner})) for what, inner in variants_of(value)
-            )
-        elif isinstance(value, float | int) and name != "clearance":
-            for tried in (type(value)(factor * value) for factor in FACTORS):
-                yield f"{name}={tried:.3g}", replace(options, **{name: tried})
-
-
 @click.command(help=__doc__)
-@click.argument("stages", nargs=-1, type=click.Choice(list(STAGES)))
+@click.argument("names", nargs=-1, type=click.Choice(NUMBERS))
 @click.option("--data", metavar="DIR", help="The folder of datasets (default ROADPLANE_DATA, or ./data).")
-def main(stages: tuple[str, ...], data: str | None) -> None:
+def main(names: tuple[str, ...], data: str | None) -> None:
     kitti, sparse, others = (
         list(source.load(data_folder(data))) for source in (semantickitti, nuscenes, streets)
     )
@@ -75,12 +63,12 @@ def main(stages: tuple[str, ...], data: str | None) -> None:
     shipped = measure()
     click.echo(" " * 34 + "".join(f"{title:>10}" for title in HEADER))
     click.echo(f"{'as shipped':34}" + "".join(f"{value:10.2f}" for value in shipped))
-    for name in stages or STAGES:
-        stage = STAGES[name]
-        for option, options in variants_of(stage.OPTIONS):
-            with patch.object(stage, "OPTIONS", options):
+    for name in names or NUMBERS:
+        value = getattr(ground.OPTIONS, name)
+        for tried in (type(value)(factor * value) for factor in FACTORS):
+            with patch.object(ground, "OPTIONS", replace(ground.OPTIONS, **{name: tried})):
                 changes = "".join(f"{change:+10.2f}" for change in measure() - shipped)
-            click.echo(f"{f'{name}.{option}':34}{changes}")
+            click.echo(f"{f'{name}={tried:.3g}':34}{changes}")
 
 
 if __name__ == "__main__":

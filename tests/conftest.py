@@ -1,4 +1,3 @@
-import importlib
 import os
 import shutil
 import subprocess
@@ -34,4 +33,4 @@ def program():
 @pytest.fixture(scope="session", params=_native.PATHS)
 def core(request):
     """Each build of the compiled loops that this processor runs."""
-    return importlib.import_module(f"roadplane._native.{request.param}")
+    return _native.build(request.param)

@@ -15,6 +15,9 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+# These gain nothing from wider vectors, so only the portable module has them.
+file(GLOB scalar_sources CONFIGURE_DEPENDS terrain/*.cpp bindings/terrain.cpp)
+list(REMOVE_ITEM sources ${scalar_sources})
 if(ROADPLANE_SANITIZE)
   set(keep_symbols NOSTRIP)
 endif()
@@ -49,6 +52,8 @@ function(add_path name)
 endfunction()
 
 add_path(portable)
+target_sources(portable PRIVATE ${scalar_sources})
+target_compile_definitions(portable PRIVATE ROADPLANE_PORTABLE)
 
 # The compiler knows its target, which on macOS need not be this machine's processor, or only one.
 include(CheckCXXSourceCompiles)

@@ -1,7 +1,8 @@
 """The compiled loops. `core` is the fastest build of them that this processor runs."""
 
 import importlib
-from typing import TYPE_CHECKING
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 try:
     from roadplane._native import portable
@@ -13,7 +14,18 @@ except ImportError as error:
 
 PATHS = ("portable", "avx2", "avx512")[: 1 + portable.wider_paths()]
 
+
+def build(path: str) -> Any:
+    """One instruction set's loops. Those that gain nothing from wider vectors are the portable module's."""
+    return SimpleNamespace(**vars(portable) | vars(importlib.import_module(f"{__name__}.{path}")))
+
+
+def numbers_of(options: object) -> portable.Options:
+    """A dataclass's numbers, as the loops take them."""
+    return portable.Options([(name, v) for name, v in vars(options).items() if isinstance(v, int | float)])
+
+
 if TYPE_CHECKING:
     core = portable
 else:
-    core = importlib.import_module(f"{__name__}.{PATHS[-1]}")
+    core = build(PATHS[-1])

@@ -1,12 +1,13 @@
 // The extension module. Each file of loops binds its own functions.
-#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+
+#include "arrays.hpp"
+#include "options.hpp"
 
 #if defined(_WIN32)
 #define NOMINMAX
 #include <windows.h>
 #endif
-
-namespace nb = nanobind;
 
 namespace roadplane {
 
@@ -19,7 +20,7 @@ void bind_occupancy(nb::module_& module);
 void bind_road(nb::module_& module);
 
 // How many of the wider modules, AVX2's and then AVX-512's, are built and can run here. Only the portable one knows.
-static int wider_paths() {
+[[maybe_unused]] static int wider_paths() {
 #if !defined(ROADPLANE_BUILDS_AVX2)
     return 0;
 #elif defined(_WIN32)
@@ -39,11 +40,18 @@ static int wider_paths() {
 #define DEFINE_MODULE(name, variable) NB_MODULE(name, variable)
 
 DEFINE_MODULE(ROADPLANE_MODULE, module) {
+#if defined(ROADPLANE_PORTABLE)
+    using roadplane::Options;
+    // Options live as long as their modules, which a daemon thread can keep past the exit.
+    nanobind::set_leak_warnings(false);
     module.def("wider_paths", &roadplane::wider_paths);
+    nanobind::class_<Options>(module, "Options", "Named numbers, which every module's loops can read.")
+        .def(nanobind::init<decltype(Options::values)>());
+    roadplane::bind_terrain(module);
+#endif
     roadplane::bind_ground(module);
     roadplane::bind_frame(module);
     roadplane::bind_subspace(module);
-    roadplane::bind_terrain(module);
     roadplane::bind_drive(module);
     roadplane::bind_occupancy(module);
     roadplane::bind_road(module);

@@ -1,80 +1,225 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import overload
 
 import numpy
+import numpy.typing
 from numpy.typing import NDArray
 
 def wider_paths() -> int: ...
+
+class Options:
+    """Named numbers, which every module's loops can read."""
+
+    def __init__(self, arg: Sequence[tuple[str, float]], /) -> None: ...
+
+@overload
+def terrain_cells(points: NDArray[numpy.float32], metres: float) -> NDArray[numpy.float64]: ...
+@overload
+def terrain_cells(points: NDArray[numpy.float64], metres: float) -> NDArray[numpy.float64]:
+    """
+    For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns
+    that hold the four float32 of `Cell`.
+    """
+
+@overload
+def terrain_labels(
+    points: NDArray[numpy.float32], metres: float, vertices: NDArray[numpy.float64]
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]: ...
+@overload
+def terrain_labels(
+    points: NDArray[numpy.float64], metres: float, vertices: NDArray[numpy.float64]
+) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
+    """
+    Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.
+    """
+
+class Graph:
+    """Each point's neighbours."""
+
+class Network:
+    """A tile's points, and Delaunay's triangles between those inserted."""
+
+    def __init__(self, rows: NDArray[numpy.float64]) -> None: ...
+    def insert(self, chosen: numpy.typing.NDArray[numpy.bool_]) -> None: ...
+    def graph(self) -> Graph: ...
+    def describe(
+        self,
+        linked: numpy.typing.NDArray[numpy.bool_],
+        cells: NDArray[numpy.float64],
+        vertices: NDArray[numpy.float64],
+        options: Options,
+    ) -> None:
+        """
+        Write the slopes, band and roughness of the inserted cells into their rows of `vertices`.
+        """
+
+    def judge(
+        self,
+        chosen: numpy.typing.NDArray[numpy.bool_],
+        is_seed: numpy.typing.NDArray[numpy.bool_],
+        barred: numpy.typing.NDArray[numpy.bool_],
+        cells: NDArray[numpy.float64],
+        vertices: NDArray[numpy.float64],
+        options: Options,
+    ) -> tuple[numpy.typing.NDArray[numpy.bool_], numpy.typing.NDArray[numpy.bool_]]:
+        """
+        Which of the chosen cells lie on the surface, and which far above. It writes their `vertices`.
+        """
+
+    def strays(self, options: Options) -> numpy.typing.NDArray[numpy.bool_]:
+        """Seeds far under nearly everything about them."""
+
+    def pits(self) -> numpy.typing.NDArray[numpy.bool_]:
+        """
+        Seeds that lie alone under an even surface, however many others do so elsewhere.
+        """
+
+    def survive_opening(
+        self, strays: numpy.typing.NDArray[numpy.bool_], options: Options
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """Seeds that opening with ever wider windows never lowers abruptly."""
+
+    def perched(
+        self, strays: numpy.typing.NDArray[numpy.bool_], options: Options
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """
+        Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.
+        """
+
+    def roofs(
+        self,
+        of_all: Graph,
+        of_ground: Graph,
+        ground: numpy.typing.NDArray[numpy.bool_],
+        covered: numpy.typing.NDArray[numpy.bool_],
+        options: Options,
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """Stretches of `ground` that walls raise above the rest."""
+
+    def spikes(
+        self, of_ground: Graph, ground: numpy.typing.NDArray[numpy.bool_], options: Options
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """Seeds of `ground` that stand out of it."""
+
+    def grown(
+        self,
+        of_all: Graph,
+        ground: numpy.typing.NDArray[numpy.bool_],
+        barred: numpy.typing.NDArray[numpy.bool_],
+        options: Options,
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """
+        `ground`, and the seeds that continue its slopes, up to a terrace's brink or a ridge's crest.
+        """
+
+    def hanging(
+        self,
+        ground: numpy.typing.NDArray[numpy.bool_],
+        upright: numpy.typing.NDArray[numpy.bool_],
+        options: Options,
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """Upright seeds of `ground` that are above the open ground beside them."""
+
+    def low_things(
+        self, ground: numpy.typing.NDArray[numpy.bool_], options: Options
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """
+        Seeds of `ground` on low things, or in holes, amid dense and smooth ground.
+        """
+
+def terrain_elevations(
+    places: NDArray[numpy.float64], vertices: NDArray[numpy.float64], reach: float
+) -> NDArray[numpy.float64]:
+    """
+    The z of the vertices' surface at each x and y; NaN farther than `reach` from them.
+    """
+
+class CellSurface:
+    """A height over the plane for each cell."""
+
+class Patches:
+    pass
+
+class Obstacles:
+    pass
+
+class ScanCells:
+    """A scan in cells. The steps change it, so it is for one thread."""
+
+    def binned(
+        self,
+    ) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+        """
+        Each point's place and height, and each cell's lowest height and top (infinite where empty).
+        """
+
+    def trace_hills(self, eye: float, options: Options) -> CellSurface:
+        """A first surface, for a sensor `eye` over the plane."""
+
+    def copy_of(self, surface: CellSurface) -> CellSurface:
+        """A copy that is known only in and beside the cells that hold points."""
+
+    def smooth(self, surface: CellSurface, scales: Sequence[tuple[int, float, float]]) -> None:
+        """Move the surface towards the bare cells, as `smooth_field` does."""
+
+    def climb_slopes(self, surface: CellSurface, eye: float, options: Options) -> None:
+        """Keep as bare the flat cells that gentle steps join to the surface."""
+
+    def outline_patches(self, surface: CellSurface, stiff: CellSurface, options: Options) -> Patches:
+        """The short patches that stand over the stiff surface or sink under it."""
+
+    def smooth_without(
+        self, patches: Patches, stiff: CellSurface, scale: tuple[int, float, float]
+    ) -> None: ...
+    def find_obstacles(
+        self,
+        patches: Patches,
+        surface: CellSurface,
+        stiff: CellSurface,
+        surroundings: tuple[int, float, float],
+        options: Options,
+    ) -> Obstacles:
+        """
+        The patches' cells that stand out beyond the roughness about them. No smoothing may follow.
+        """
+
+    def label(
+        self, surface: CellSurface, obstacles: Obstacles, options: Options
+    ) -> tuple[
+        NDArray[numpy.float32],
+        NDArray[numpy.bool_],
+        NDArray[numpy.uint32],
+        NDArray[numpy.uint8],
+        NDArray[numpy.float32],
+        NDArray[numpy.float32],
+    ]:
+        """
+        Each cell's surface and whether it holds ground; each point's place, label and height;
+        and each cell's top. It is the last step.
+        """
+
 @overload
 def bin_points(
     points: NDArray[numpy.float32],
     centre: Sequence[float],
     axes: Sequence[Sequence[float]],
-    reach: float,
+    reach: float | None,
     grid: tuple[int, float, float],
-    headroom: float,
-) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]: ...
+    options: Options,
+) -> ScanCells: ...
 @overload
 def bin_points(
     points: NDArray[numpy.float64],
     centre: Sequence[float],
     axes: Sequence[Sequence[float]],
-    reach: float,
+    reach: float | None,
     grid: tuple[int, float, float],
-    headroom: float,
-) -> tuple[NDArray[numpy.uint32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+    options: Options,
+) -> ScanCells:
     """
     Place each point at axes @ (p - centre) on the grid. Those beyond `reach` of the origin are invalid.
 
-    Returns each point's place and height, and each cell's lowest height and top (infinite where empty).
-    """
-
-@overload
-def find_ground(
-    points: NDArray[numpy.float32],
-    centre: Sequence[float],
-    axes: Sequence[Sequence[float]],
-    reach: float | None,
-    grid: tuple[int, float, float],
-    headroom: float,
-    eye: float,
-    following: object,
-    obstacles: object,
-    labelling: object,
-) -> tuple[
-    NDArray[numpy.uint32],
-    NDArray[numpy.uint8],
-    NDArray[numpy.float32],
-    NDArray[numpy.float32],
-    NDArray[numpy.float32],
-    NDArray[numpy.bool_],
-]: ...
-@overload
-def find_ground(
-    points: NDArray[numpy.float64],
-    centre: Sequence[float],
-    axes: Sequence[Sequence[float]],
-    reach: float | None,
-    grid: tuple[int, float, float],
-    headroom: float,
-    eye: float,
-    following: object,
-    obstacles: object,
-    labelling: object,
-) -> tuple[
-    NDArray[numpy.uint32],
-    NDArray[numpy.uint8],
-    NDArray[numpy.float32],
-    NDArray[numpy.float32],
-    NDArray[numpy.float32],
-    NDArray[numpy.bool_],
-]:
-    """
-    Bin the points as `bin_points` does, and find their ground, for a sensor `eye` over the plane.
-
     A `reach` of None says that every point is valid, which spares checking them.
-    Returns each point's place, label and height over the surface; and each cell's top, its surface,
-    and whether it holds ground.
     """
 
 def smooth_field(
@@ -214,46 +359,13 @@ def count_within(rows: NDArray[numpy.float64], normals: NDArray[numpy.float64], 
     Count the points within threshold of the subspace with these orthonormal normals.
     """
 
-@overload
-def terrain_cells(points: NDArray[numpy.float32], metres: float) -> NDArray[numpy.float64]: ...
-@overload
-def terrain_cells(points: NDArray[numpy.float64], metres: float) -> NDArray[numpy.float64]:
-    """
-    For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns
-    that only `terrain_vertices` reads.
-    """
-
-@overload
-def terrain_labels(
-    points: NDArray[numpy.float32], metres: float, vertices: NDArray[numpy.float64]
-) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]: ...
-@overload
-def terrain_labels(
-    points: NDArray[numpy.float64], metres: float, vertices: NDArray[numpy.float64]
-) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
-    """
-    Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.
-    """
-
-def terrain_vertices(cells: NDArray[numpy.float64], options: Mapping[str, float]) -> NDArray[numpy.float64]:
-    """
-    The cells that are ground: x, y, z, the slopes along x and y, the band and the roughness.
-    """
-
-def terrain_elevations(
-    places: NDArray[numpy.float64], vertices: NDArray[numpy.float64], reach: float
-) -> NDArray[numpy.float64]:
-    """
-    The z of the vertices' surface at each x and y; NaN farther than `reach` from them.
-    """
-
 def drive_fuse_road(
     places: NDArray[numpy.uint32],
     labels: NDArray[numpy.uint8],
     scores: NDArray[numpy.float32],
     grid: tuple[int, float, float],
     placing: Sequence[Sequence[float]],
-    options: object,
+    options: Options,
     beliefs: NDArray[numpy.float32],
     weights: NDArray[numpy.float32],
 ) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
@@ -267,7 +379,7 @@ def drive_fuse_ground(
     places: NDArray[numpy.uint32],
     grid: tuple[int, float, float],
     placing: Sequence[Sequence[float]],
-    options: object,
+    options: Options,
     remembered: NDArray[numpy.float32],
 ) -> tuple[bool, NDArray[numpy.float32]]:
     """
@@ -286,27 +398,6 @@ def drive_cells(
     """
     For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest
     non-ground height under `headroom`. Each is 0 where there is none.
-    """
-
-def drive_trace(
-    filled: NDArray[numpy.float32],
-    seen: NDArray[numpy.float32],
-    scores: NDArray[numpy.float32],
-    heights: NDArray[numpy.float32],
-    rim: int,
-) -> NDArray[numpy.float64]:
-    """
-    Column, row, the road's height, contrast and the contour's number, at each vertex where `filled` is
-    a half and both road and other ground were seen. The road is on the left.
-    """
-
-def drive_smooth_line(
-    vertices: NDArray[numpy.float64], step: float, doubling_range: float, passes: int
-) -> NDArray[numpy.float64]:
-    """
-    Vertices blurred `passes` times with (1, 2, 1). An open line keeps its ends.
-
-    They are `step` apart at the origin, and twice that at `doubling_range`.
     """
 
 def unwarp_places(

@@ -1,7 +1,5 @@
 """These tests import only NumPy, pytest, Hypothesis and roadplane, so that they can run under sanitizers."""
 
-import importlib
-
 import numpy as np
 import pytest
 
@@ -27,7 +25,7 @@ def axes(random):
 
 @pytest.fixture(scope="session")
 def builds():
-    return [importlib.import_module(f"roadplane._native.{path}") for path in _native.PATHS]
+    return [_native.build(path) for path in _native.PATHS]
 
 
 def spaced(values, gap):

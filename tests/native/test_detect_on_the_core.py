@@ -44,10 +44,11 @@ def detect_with(core, points, **options):
             result = roadplane.detect(points, **options)
         except roadplane.RoadplaneError as refusal:
             return str(refusal)
+        derived = [] if result.road_score is None else [result.grid().classes, *result.edges]
     assert_sound(result, points)
     figures = np.array([*result.plane.coefficients, result.sensor_height, result.support])
     arrays = figures, result.labels, result.height[result.labels != 255], result.road_score
-    return [array.tobytes() for array in arrays if array is not None]
+    return [array.tobytes() for array in (*arrays, *derived) if array is not None]
 
 
 def assert_sound(result, points):

@@ -1,9 +1,10 @@
 """The loops behind the edges and the tracker, against NumPy, on every build."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
+
+from roadplane._native import numbers_of
+from roadplane.detection.drive.memory import FusionOptions, GroundOptions
 
 
 def test_cells_hold_the_means_of_their_ground_and_the_top_of_the_rest(core, random, count):
@@ -31,51 +32,11 @@ def test_places_beyond_the_grid_stay_within_its_memory(core, random):
     assert core.drive_cells(places, np.ones(2000, np.uint8), ones, ones, 16, 1)[0][-1, -1] == 1
 
 
-def test_a_disc_gives_one_anticlockwise_loop(core):
-    y, x = np.indices((32, 32)) + 0.5
-    scores = (1.5 - np.hypot(x - 15, y - 17) / 9).astype(np.float32)
-    table = core.drive_trace(scores, np.ones_like(scores), scores, np.full_like(scores, 3), 0)
-    out = table[:, :2] - (15, 17)
-    assert np.allclose(np.hypot(*out.T), 9, atol=0.03)
-    assert np.unwrap(np.arctan2(out[:, 1], out[:, 0]))[-1] - np.arctan2(*out[0, ::-1]) == pytest.approx(
-        2 * np.pi
-    )
-    assert np.all(table[:, 2] == 3) and len(set(table[:, 4])) == 1
-
-
-@pytest.mark.parametrize("side", [1, 2, 3, 17])
-def test_every_change_of_side_is_crossed_once(core, random, side):
-    scores = random.random((side, side), dtype=np.float32)
-    table = core.drive_trace(scores, np.ones_like(scores), scores, scores, 0)
-    changes = sum(np.diff(scores > 0.5, axis=axis).sum() for axis in (0, 1))
-    assert len(np.unique(table[:, :2], axis=0)) == changes
-    steps = np.hypot(*np.diff(table[:, :2], axis=0).T)[np.diff(table[:, 4]) == 0]
-    assert np.all(steps < 1.42)
-    assert len(core.drive_trace(scores, np.zeros_like(scores), scores, scores, 0)) == 0
-
-
-def test_a_smoothed_line_keeps_its_ends_and_a_loop_stays_closed(core, random):
-    zigzag = np.column_stack([np.arange(41) / 4, np.arange(41) % 2 / 5, np.ones(41)])
-    line = core.drive_smooth_line(zigzag, 0.25, np.inf, 8)
-    assert np.array_equal(line[[0, -1]], zigzag[[0, -1]])
-    assert np.allclose(line[8:-8, 1], 0.1, atol=0.02)
-    square = np.array([[0, 0, 0], [8, 0, 0], [8, 8, 0], [0, 8, 0], [0, 0, 0]], float)
-    loop = core.drive_smooth_line(square, 0.25, np.inf, 8)
-    assert np.array_equal(loop[0], loop[-1]) and np.allclose(loop[0] + loop[64], (8, 8, 0))
-    assert np.array_equal(core.drive_smooth_line(np.ones((3, 3)), 0.25, np.inf, 8), np.ones((2, 3)))
-
-
-@pytest.mark.parametrize("line", [np.zeros((1, 3)), np.zeros((4, 2)), np.full((4, 3), np.nan)])
-def test_what_is_no_line_is_refused(core, line):
-    with pytest.raises(ValueError, match=r"line|vertex"):
-        core.drive_smooth_line(line, 0.25, np.inf, 1)
-
-
 # A grid that hardly grows, lying along the memory's own axes at its middle.
 SIDE, MEMORY = 32, 64
 GRID, PLACING = (SIDE, 0.25, 1e9), ((4, 0, 32), (0, 4, 32), (0, 0, 5))
-FUSION = SimpleNamespace(reach=12, half_weight_range=10, retention=0.9, hysteresis=0.0, spread=0.25)
-GROUND = SimpleNamespace(reach=3, agreement=0.2, most_correction=0.6, fewest_compared=100)
+FUSION = numbers_of(FusionOptions(reach=12, half_weight_range=10, retention=0.9, hysteresis=0.0))
+GROUND = numbers_of(GroundOptions(reach=3))
 
 
 def test_fused_scores_are_the_fading_mean_within_reach_and_the_scans_own_beyond(core, random, count):

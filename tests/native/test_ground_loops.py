@@ -1,19 +1,35 @@
 """The loops from a scan's points to its labels and its planner's grid, against NumPy, on every build."""
 
+from types import SimpleNamespace
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
-from roadplane.detection.ground import following, labelling, obstacles
+from roadplane._native import numbers_of
+from roadplane.detection.ground import grid, pipeline
 
 SHAPE = SIDE, CELL, DOUBLING = 64, 0.3, 20.0
-STAGES = following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS
-UNMOVED = (0, 0, 0), np.eye(3).tolist(), np.inf
+STREET = numbers_of(pipeline.OPTIONS)
+UNMOVED = np.eye(3).tolist()
 CELLS_OUT = np.hypot(*np.indices((SIDE, SIDE)) + 0.5 - SIDE / 2)
 WITHIN_RIM = CELLS_OUT < SIDE / 2 - 3
 
 
 def cells_of(places):
     return (places >> 23) * SIDE + (places & 0xFFFF) // 128
+
+
+def binned(core, points, centre=(0, 0, 0), axes=UNMOVED, reach=np.inf, shape=SHAPE):
+    return core.bin_points(points, centre, axes, reach, shape, STREET).binned()
+
+
+def on_grid(core, points, shape):
+    """The ground, on a grid about the origin and with a sensor 1.7 m over that."""
+    laid = grid.Grid(grid.Shape(*shape), (0, 0, 0), UNMOVED, 1.0)
+    sample = SimpleNamespace(all_valid=False, reach=np.inf)
+    with patch.object(pipeline, "core", core), patch.object(grid, "lay", return_value=laid):
+        return pipeline.find(points, sample, SimpleNamespace(place=(0, 0, 1.7)), (0, 0, 1, 0), 0.08)
 
 
 def ground_of(core, levels, spans=0.0, more=()):
@@ -25,8 +41,8 @@ def ground_of(core, levels, spans=0.0, more=()):
     cells = [np.column_stack([rows, columns, field[rows, columns]]) for field in (levels, levels + spans)]
     rows, columns, heights = np.vstack([*cells, np.reshape(more, (-1, 3))]).T
     points = np.column_stack([(columns + 0.5 - SIDE / 2) * CELL, (rows + 0.5 - SIDE / 2) * CELL, heights])
-    _, labels, _, _, surface, seen = core.find_ground(points, *UNMOVED, (SIDE, CELL, 1e6), 1.5, 1.7, *STAGES)
-    return labels[len(points) - len(more) :].tolist(), surface, seen
+    surface, _, labels, *_ = on_grid(core, points, (SIDE, CELL, 1e6))
+    return labels[len(points) - len(more) :].tolist(), surface.elevations, surface.seen
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -35,7 +51,7 @@ def test_points_fall_on_the_warped_grid(core, random, count, axes, lay_out, dtyp
     points = (level @ axes + [3, 4, 5]).astype(dtype)
     points[::9] = np.resize([(np.nan, 1, 1), (0, 0, 0), (1, -np.inf, 1), (99, 0, 0)], points[::9].shape)
     valid = np.arange(count) % 9 > 0
-    places, heights, *_ = core.bin_points(lay_out(points), (3, 4, 5), axes.tolist(), 90, SHAPE, 1.5)
+    places, heights, *_ = binned(core, lay_out(points), (3, 4, 5), axes.tolist(), 90)
     assert np.array_equal(np.isfinite(heights), valid)
     assert np.allclose(heights[valid], level[valid, 2], atol=1e-5)
     expected = level[:, :2] / (CELL * (1 + np.hypot(*level.T[:2]) / DOUBLING))[:, None] + SIDE / 2
@@ -47,7 +63,7 @@ def test_a_cells_top_leaves_out_what_hangs_over_it(core, random):
     points = random.uniform([-3, -3, -1], [3, 3, 5], (2000, 3)).astype(np.float32)
     points[::50, 2] *= 40
     points[::7, 0] = np.nan
-    places, heights, lowest, tops = core.bin_points(points, (0, 0, 0), np.eye(3).tolist(), np.inf, SHAPE, 1.5)
+    places, heights, lowest, tops = binned(core, points)
     valid = np.isfinite(heights)
     cells, steps = cells_of(places[valid]), np.clip(np.floor(heights[valid] * 512 + 0.5), -32766, 32766) / 512
     least, most = np.full(SIDE**2, np.inf), np.full(SIDE**2, -np.inf)
@@ -126,12 +142,9 @@ def test_labels_and_heights_are_from_each_points_cell(core, random, count, lay_o
     points[:, 2] += 0.01 * points[:, 0] + (random.random(count) < 0.1)
     points[::6] = np.nan
     points = points.astype(np.float32)
-    places, labels, heights, tops, surface, seen = core.find_ground(
-        lay_out(points), *UNMOVED, SHAPE, 1.5, 1.7, *STAGES
-    )
-    binned = core.bin_points(points, *UNMOVED, SHAPE, 1.5)
-    assert np.array_equal(places, binned[0])
-    assert np.array_equal(tops, binned[3])
+    found, places, labels, heights, _ = on_grid(core, lay_out(points), SHAPE)
+    surface, seen = found.elevations, found.seen
+    assert np.array_equal(places, binned(core, points)[0])
     assert np.array_equal(heights, points[:, 2] - surface.take(cells_of(places)), equal_nan=True)
     assert np.array_equal(labels == 255, np.isnan(heights))
     assert seen.take(cells_of(places[labels == 1])).all()
@@ -139,9 +152,28 @@ def test_labels_and_heights_are_from_each_points_cell(core, random, count, lay_o
         assert np.array_equal(labels == 1, points[:, 2] < 0.5)
 
 
+@pytest.mark.parametrize(
+    "shape", [(0, 0.3, 40), (34, 0.3, 40), (48, 0.3, 40), (544, 0.3, 40), (32, 1e-4, 40), (32, 0.3, -1)]
+)
+def test_a_grid_that_the_loops_would_overrun_is_refused(core, shape):
+    with pytest.raises(ValueError, match=r"must|needs"):
+        on_grid(core, np.ones((9, 3)), shape)
+
+
+def test_a_step_refuses_a_surface_of_another_grid_and_names_an_option_that_it_lacks(core):
+    small, large = (
+        core.bin_points(np.ones((9, 3)), (0, 0, 0), UNMOVED, None, (side, 0.3, 40), STREET)
+        for side in (32, 64)
+    )
+    with pytest.raises(ValueError, match="one grid"):
+        large.smooth(small.trace_hills(1.7, STREET), pipeline.OPTIONS.fine)
+    with pytest.raises(ValueError, match="must have flat_span"):
+        small.trace_hills(1.7, core.Options([]))
+
+
 def test_unwarping_gives_the_points_back(core, random, count, axes):
     points = random.uniform(-8, 8, (count, 3))
-    places, heights, *_ = core.bin_points(points, (0, 0, 0), np.eye(3).tolist(), np.inf, SHAPE, 1.5)
+    places, heights, *_ = binned(core, points)
     elevations = random.random((SIDE, SIDE), np.float32)
     above = heights - elevations.take(cells_of(places))
     found = core.unwarp_places(places, above, elevations, SHAPE, axes.tolist(), (1, 2, 3))

@@ -12,6 +12,7 @@ import roadplane
 from roadplane import NoGroundError
 from roadplane._native import core
 from roadplane.detection.terrain import Tiling, facades, find_terrain
+from roadplane.detection.terrain.squares import Squares
 
 GRID = np.array([456e3, 543e4, 115])
 
@@ -238,4 +239,4 @@ def test_a_wall_whose_foot_is_hidden_is_not_ground(lowest_seen, density, turn):
 def test_sparse_woods_and_their_borders_are_not_taken_for_walls(landscape, density):
     points, _ = landscape("forest", density=density)
     cells = core.terrain_cells(points, 1.0)
-    assert facades.find(cells, cells).mean() < 0.002
+    assert facades.find(cells, Squares(cells, 1.0)).mean() < 0.002

@@ -1,8 +1,6 @@
 // Bindings of the loops behind a road's edges and the tracker.
 #include "arrays.hpp"
 #include "drive/cells.hpp"
-#include "drive/contours.hpp"
-#include "drive/lines.hpp"
 #include "drive/memory.hpp"
 
 namespace roadplane {
@@ -29,25 +27,8 @@ auto drive_cells(Places places, Labels labels, Values scores, Values heights, si
     return std::tuple(seen, mean_scores, mean_heights, tops);
 }
 
-Output<double> drive_trace(Field filled, Field seen, Field scores, Field heights, size_t rim) {
-    const size_t side = square_side(filled, seen, scores, heights);
-    require(side <= Grid::MOST_SIDE && 2 * rim < side, "the grid is too large, or all rim");
-    return to_table(trace({side, filled.data(), seen.data(), scores.data(), heights.data()}, rim));
-}
-
-Output<double> drive_smooth_line(Array<const double, 2> vertices, double step, double doubling_range, size_t passes) {
-    require(vertices.shape(1) == 3, "a vertex has three coordinates");
-    Line line(vertices.shape(0));
-    for (size_t i = 0; i < line.size(); ++i) std::copy_n(vertices.data() + 3 * i, 3, line[i].data());
-    return to_table(smooth_line(line, {step, doubling_range, passes}));
-}
-
-auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shape, Placing placing, nb::handle given,
-                     Array<float, 2> beliefs, Array<float, 2> weights) {
-    FusionOptions options;
-    READ_OPTION(options, given, reach), READ_OPTION(options, given, half_weight_range);
-    READ_OPTION(options, given, retention), READ_OPTION(options, given, hysteresis),
-        READ_OPTION(options, given, spread);
+auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shape, Placing placing,
+                     const Options& options, Array<float, 2> beliefs, Array<float, 2> weights) {
     const Grid grid(shape);
     const ScoredPoints points = scored(places, labels, scores, scores, grid.side);
     const RoadMemory memory{square_side(beliefs, weights), beliefs.data(), weights.data()};
@@ -61,10 +42,7 @@ auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shap
 }
 
 auto drive_fuse_ground(Field elevations, Array<const bool, 2> seen, Places places, GridShape shape, Placing placing,
-                       nb::handle given, Array<float, 2> remembered) {
-    GroundOptions options;
-    READ_OPTION(options, given, reach), READ_OPTION(options, given, agreement);
-    READ_OPTION(options, given, most_correction), READ_OPTION(options, given, fewest_compared);
+                       const Options& options, Array<float, 2> remembered) {
     const Grid grid(shape);
     const size_t side = square_side(remembered);
     require(square_side(elevations, seen) == grid.side && side > 0 && side <= Grid::MOST_SIDE,
@@ -94,14 +72,6 @@ void bind_drive(nb::module_& module) {
                "heights"_a.noconvert(), "side"_a, "headroom"_a,
                "For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest\n"
                "non-ground height under `headroom`. Each is 0 where there is none.");
-    module.def("drive_trace", &drive_trace, "filled"_a.noconvert(), "seen"_a.noconvert(), "scores"_a.noconvert(),
-               "heights"_a.noconvert(), "rim"_a,
-               "Column, row, the road's height, contrast and the contour's number, at each vertex where `filled` is\n"
-               "a half and both road and other ground were seen. The road is on the left.");
-    module.def("drive_smooth_line", &drive_smooth_line, "vertices"_a.noconvert(), "step"_a, "doubling_range"_a,
-               "passes"_a,
-               "Vertices blurred `passes` times with (1, 2, 1). An open line keeps its ends.\n\n"
-               "They are `step` apart at the origin, and twice that at `doubling_range`.");
 }
 
 }  // namespace roadplane

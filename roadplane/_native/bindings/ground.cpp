@@ -1,125 +1,96 @@
-// Bindings of the loops from a scan's points to its surface and labels.
+// Bindings of the steps from a scan's points to its surface and labels.
 #include "arrays.hpp"
-#include "bindings/remembered.hpp"
 #include "ground/binning.hpp"
-#include "ground/labels.hpp"
-#include "ground/surface.hpp"
+#include "ground/steps.hpp"
 
 namespace roadplane {
+
+// nanobind knows a class by its C++ name, and each instruction set's module needs its own.
+namespace ROADPLANE_MODULE {
+
+struct ScanCells {
+    Grid grid;
+    Output<std::uint32_t> places;
+    Output<float> heights, lowest, tops, levels, bare;
+    std::optional<Spans> spans;
+
+    Output<float> field() const { return allocate<float>(grid.side, grid.side); }
+
+    // For a step that is also given these.
+    template <typename... Parts>
+    Cells with(const Parts&... parts) const {
+        require(((parts.side == grid.side) && ...), "a step's arguments must be of one grid");
+        return {grid, lowest.data(), tops.data(), *spans, levels.data(), bare.data()};
+    }
+};
+
+struct CellSurface {
+    size_t side;
+    Output<float> heights;
+    size_t least_beyond;  // as `smooth` takes it
+};
+
+template <typename Found>
+struct OnGrid {
+    size_t side;
+    Found found;
+};
+
+}  // namespace ROADPLANE_MODULE
+
 namespace {
 
-using Smoothing = std::tuple<size_t, float, float>;
+using namespace ROADPLANE_MODULE;
+using GivenScale = std::tuple<size_t, float, float>;
 
-SmoothingOptions scale_of(const Smoothing& given) {
+Scale scale_of(const GivenScale& given) {
     return {std::get<0>(given), std::get<1>(given), std::get<2>(given)};
 }
 
-std::vector<SmoothingOptions> scales_of(nb::handle given) {
-    std::vector<SmoothingOptions> scales;
-    for (const Smoothing& scale : nb::cast<std::vector<Smoothing>>(given)) scales.push_back(scale_of(scale));
-    return scales;
-}
-
 template <typename T>
-auto bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, float reach, GridShape shape,
-                float headroom) {
+ScanCells bin_points(Points<T> points, std::array<double, 3> centre, Axes axes, std::optional<float> reach,
+                     GridShape shape, const Options& options) {
     const Grid grid(shape);
+    const auto field = [&] { return allocate<float>(grid.side, grid.side); };
     const size_t count = points.shape(0);
-    auto places = allocate<std::uint32_t>(count);
-    auto heights = allocate<float>(count);
-    auto lowest = allocate<float>(grid.side, grid.side), tops = allocate<float>(grid.side, grid.side);
-    {
-        nb::gil_scoped_release released;
-        bin(cloud_of(points), {centre, axes, reach}, grid, headroom, places.data(), heights.data(), lowest.data(),
-            tops.data());
-    }
-    return std::tuple(places, heights, lowest, tops);
+    ScanCells cells{grid, allocate<std::uint32_t>(count), allocate<float>(count), field(), field(), field(), field(),
+                    {}};
+    nb::gil_scoped_release released;
+    bin(cloud_of(points), {centre, axes, reach}, grid, options["headroom"], cells.places.data(), cells.heights.data(),
+        cells.lowest.data(), cells.tops.data());
+    cells.spans.emplace(grid.side, cells.lowest.data());
+    level_cells(cells.with(), options);
+    return cells;
 }
 
-HillOptions hill_options(nb::handle given) {
-    HillOptions options;
-    READ_OPTION(options, given, sure_step);
-    READ_OPTION(options, given, sure_bend);
-    READ_OPTION(options, given, most_step);
-    READ_OPTION(options, given, most_bend);
-    READ_OPTION(options, given, most_miss);
-    READ_OPTION(options, given, baseline);
-    READ_OPTION(options, given, steepest);
-    READ_OPTION(options, given, longest_gap);
-    READ_OPTION(options, given, lowest);
-    return options;
+CellSurface hills(const ScanCells& cells, float eye, const Options& options) {
+    // Finer steps than this reach little further than the spans' margin.
+    constexpr size_t WIDE = 4;
+    CellSurface surface{cells.grid.side, cells.field(), WIDE};
+    nb::gil_scoped_release released;
+    trace_hills(cells.with(), eye, options, surface.heights.data());
+    return surface;
 }
 
-SurfaceOptions surface_options(nb::handle given) {
-    SurfaceOptions options = {};
-    options.coarse = scales_of(given.attr("coarse")), options.fine = scales_of(given.attr("fine"));
-    options.filling = scales_of(given.attr("filling")), options.stiffening = scales_of(given.attr("stiffening"));
-    options.hills = hill_options(given.attr("hills"));
-    READ_OPTION(options, given, lower_land);
-    READ_OPTION(options, given, flat_span);
-    READ_OPTION(options, given, upright_weight);
-    READ_OPTION(options, given, near);
-    READ_OPTION(options, given, steepest);
-    READ_OPTION(options, given, most_rise);
-    READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, cliff_slope);
-    READ_OPTION(options, given, cliff_step);
-    READ_OPTION(options, given, least_patch);
-    return options;
+CellSurface copy_of(const ScanCells& cells, const CellSurface& surface) {
+    CellSurface copy{cells.grid.side, cells.field(), NOWHERE_BEYOND};
+    cells.with(surface).spans.for_each_vector(
+        [from = surface.heights.data(), to = copy.heights.data()](size_t at) { store(to + at, load(from + at)); });
+    return copy;
 }
 
-ObstacleOptions obstacle_options(nb::handle given) {
-    ObstacleOptions options;
-    options.filling = scales_of(given.attr("filling"));
-    options.surroundings = scale_of(nb::cast<Smoothing>(given.attr("surroundings")));
-    READ_OPTION(options, given, clearance);
-    READ_OPTION(options, given, outlines);
-    READ_OPTION(options, given, tallest);
-    READ_OPTION(options, given, longest);
-    READ_OPTION(options, given, smooth);
-    READ_OPTION(options, given, smooth_growth);
-    READ_OPTION(options, given, roughness_gain);
-    READ_OPTION(options, given, widest);
-    READ_OPTION(options, given, ridge);
-    READ_OPTION(options, given, top_share);
-    READ_OPTION(options, given, bank);
-    READ_OPTION(options, given, bank_gain);
-    READ_OPTION(options, given, wall_roughness);
-    return options;
-}
-
-LabelOptions label_options(nb::handle given) {
-    LabelOptions options;
-    READ_OPTION(options, given, thickness);
-    READ_OPTION(options, given, depth);
-    READ_OPTION(options, given, skirt);
-    READ_OPTION(options, given, toe);
-    READ_OPTION(options, given, share_of_limit);
-    return options;
-}
-
-template <typename T>
-auto find_ground(Points<T> points, std::array<double, 3> centre, Axes axes, std::optional<float> reach, GridShape shape,
-                 float headroom, float eye, nb::handle following, nb::handle obstacles, nb::handle labelling) {
-    BandOptions options{remembered<surface_options>(following), remembered<obstacle_options>(obstacles),
-                        remembered<label_options>(labelling)};
-    options.surface.eye = eye;
-    const Grid grid(shape);
-    const size_t count = points.shape(0), side = grid.side;
-    auto places = allocate<std::uint32_t>(count);
+auto label_points(const ScanCells& cells, CellSurface& surface, const OnGrid<Pooled<Obstacle>>& obstacles,
+                  const Options& options) {
+    const size_t count = cells.places.size(), side = cells.grid.side;
     auto labels = allocate<std::uint8_t>(count);
-    auto heights = allocate<float>(count), tops = allocate<float>(side, side), surface = allocate<float>(side, side);
     auto seen = allocate<bool>(side, side);
     {
         nb::gil_scoped_release released;
-        const Buffer<float> lowest(side * side);
-        bin(cloud_of(points), {centre, axes, reach}, grid, headroom, places.data(), heights.data(), lowest,
-            tops.data());
-        const Spans spans(side, lowest);
-        label_ground({grid, lowest, tops.data(), spans}, {places.data(), count, side}, options,
-                     {surface.data(), reinterpret_cast<std::uint8_t*>(seen.data()), heights.data(), labels.data()});
+        label(cells.with(surface, obstacles), {cells.places.data(), count, side}, obstacles.found, options,
+              {surface.heights.data(), reinterpret_cast<std::uint8_t*>(seen.data()), cells.heights.data(),
+               labels.data()});
     }
-    return std::tuple(places, labels, heights, tops, surface, seen);
+    return std::tuple(surface.heights, seen, cells.places, labels, cells.heights, cells.tops);
 }
 
 Output<float> smooth_field(Field levels, Field weights, std::variant<double, Field> prior, size_t block, float reach,
@@ -137,23 +108,73 @@ Output<float> smooth_field(Field levels, Field weights, std::variant<double, Fie
 }
 
 template <typename T>
-void bind_passes(nb::module_& module) {
+void bind_binning(nb::module_& module) {
     module.def(
-        "bin_points", &bin_points<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a, "grid"_a, "headroom"_a,
+        "bin_points", &bin_points<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a.none(), "grid"_a,
+        "options"_a,
         "Place each point at axes @ (p - centre) on the grid. Those beyond `reach` of the origin are invalid.\n\n"
-        "Returns each point's place and height, and each cell's lowest height and top (infinite where empty).");
-    module.def("find_ground", &find_ground<T>, "points"_a.noconvert(), "centre"_a, "axes"_a, "reach"_a.none(), "grid"_a,
-               "headroom"_a, "eye"_a, "following"_a, "obstacles"_a, "labelling"_a,
-               "Bin the points as `bin_points` does, and find their ground, for a sensor `eye` over the plane.\n\n"
-               "A `reach` of None says that every point is valid, which spares checking them.\n"
-               "Returns each point's place, label and height over the surface; and each cell's top, its surface,\n"
-               "and whether it holds ground.");
+        "A `reach` of None says that every point is valid, which spares checking them.");
 }
 
 }  // namespace
 
 void bind_ground(nb::module_& module) {
-    bind_passes<float>(module), bind_passes<double>(module);
+    const nb::call_guard<nb::gil_scoped_release> released;
+    nb::class_<CellSurface>(module, "CellSurface", "A height over the plane for each cell.");
+    nb::class_<OnGrid<Patches>>(module, "Patches");
+    nb::class_<OnGrid<Pooled<Obstacle>>>(module, "Obstacles");
+    nb::class_<ScanCells>(module, "ScanCells", "A scan in cells. The steps change it, so it is for one thread.")
+        .def(
+            "binned",
+            [](const ScanCells& cells) { return std::tuple(cells.places, cells.heights, cells.lowest, cells.tops); },
+            "Each point's place and height, and each cell's lowest height and top (infinite where empty).")
+        .def("trace_hills", &hills, "eye"_a, "options"_a, "A first surface, for a sensor `eye` over the plane.")
+        .def("copy_of", &copy_of, "surface"_a, "A copy that is known only in and beside the cells that hold points.")
+        .def(
+            "smooth",
+            [](const ScanCells& cells, CellSurface& surface, const std::vector<GivenScale>& scales) {
+                for (const GivenScale& scale : scales)
+                    smooth(cells.with(surface).weighted(), scale_of(scale), surface.least_beyond,
+                           surface.heights.data());
+            },
+            "surface"_a, "scales"_a, released, "Move the surface towards the bare cells, as `smooth_field` does.")
+        .def(
+            "climb_slopes",
+            [](const ScanCells& cells, const CellSurface& surface, float eye, const Options& options) {
+                climb_slopes(cells.with(surface), surface.heights.data(), eye, options);
+            },
+            "surface"_a, "eye"_a, "options"_a, released,
+            "Keep as bare the flat cells that gentle steps join to the surface.")
+        .def(
+            "outline_patches",
+            [](const ScanCells& cells, const CellSurface& surface, const CellSurface& stiff, const Options& options) {
+                return OnGrid<Patches>{surface.side, outline_patches(cells.with(surface, stiff), surface.heights.data(),
+                                                                     stiff.heights.data(), options)};
+            },
+            "surface"_a, "stiff"_a, "options"_a, released,
+            "The short patches that stand over the stiff surface or sink under it.")
+        .def(
+            "smooth_without",
+            [](const ScanCells& cells, const OnGrid<Patches>& patches, CellSurface& stiff, GivenScale scale) {
+                smooth_without(cells.with(patches, stiff), patches.found.members, scale_of(scale),
+                               stiff.heights.data());
+            },
+            "patches"_a, "stiff"_a, "scale"_a, released)
+        .def(
+            "find_obstacles",
+            [](const ScanCells& cells, const OnGrid<Patches>& patches, CellSurface& surface, const CellSurface& stiff,
+               GivenScale surroundings, const Options& options) {
+                return OnGrid<Pooled<Obstacle>>{
+                    surface.side,
+                    find_obstacles(cells.with(patches, surface, stiff), patches.found, surface.heights.data(),
+                                   stiff.heights.data(), scale_of(surroundings), options)};
+            },
+            "patches"_a, "surface"_a, "stiff"_a, "surroundings"_a, "options"_a, released,
+            "The patches' cells that stand out beyond the roughness about them. No smoothing may follow.")
+        .def("label", &label_points, "surface"_a, "obstacles"_a, "options"_a,
+             "Each cell's surface and whether it holds ground; each point's place, label and height;\n"
+             "and each cell's top. It is the last step.");
+    bind_binning<float>(module), bind_binning<double>(module);
     module.def("smooth_field", &smooth_field, "levels"_a.noconvert(), "weights"_a.noconvert(), "prior"_a.noconvert(),
                "block"_a, "reach"_a, "inertia"_a,
                "The prior plus the local mean of the levels' residuals from it, over blocks of cells.\n\n"

@@ -1,31 +1,54 @@
 // Bindings of the loops for a map's terrain. Cells and vertices are rows of doubles, in metres.
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
-
 #include "arrays.hpp"
 #include "terrain/surface.hpp"
+
+// Flags are NumPy's bools.
+template <>
+struct nanobind::detail::type_caster<roadplane::terrain::Flags> {
+    NB_TYPE_CASTER(roadplane::terrain::Flags, const_name("numpy.typing.NDArray[numpy.bool_]"))
+
+    bool from_python(handle from, uint32_t, cleanup_list*) noexcept {
+        roadplane::Array<const bool, 1> given;
+        if (!try_cast(from, given, false)) return false;
+        value.assign(given.data(), given.data() + given.size());
+        return true;
+    }
+
+    static handle from_cpp(const Value& flags, rv_policy, cleanup_list*) {
+        auto array = roadplane::allocate<bool>(flags.size());
+        std::copy(flags.begin(), flags.end(), array.data());
+        return array.cast().release();
+    }
+};
 
 namespace roadplane {
 namespace {
 
 using namespace terrain;
 
-using Named = std::map<std::string, double>;
+template <typename Record, typename Value = const double>
+using Table = nb::ndarray<Value, nb::shape<-1, sizeof(Record) / sizeof(double)>, nb::c_contig, nb::device::cpu>;
 
-template <typename Record>
-using Table = nb::ndarray<const double, nb::shape<-1, sizeof(Record) / sizeof(double)>, nb::c_contig, nb::device::cpu>;
+template <typename Record, typename Value>
+auto records_of(const Table<Record, Value>& table) {
+    return reinterpret_cast<std::conditional_t<std::is_const_v<Value>, const Record, Record>*>(table.data());
+}
 
-// The rows of one tile, which a network can hold.
-template <typename Record>
-std::vector<Record> from_table(Table<Record> table) {
-    std::vector<Record> records(table.shape(0));
-    require(records.size() < 1 << 27, "a tile must have fewer rows");
-    if (!records.empty())
-        std::memcpy(static_cast<void*>(records.data()), table.data(), records.size() * sizeof(Record));
-    for (const Point& p : records)
-        require(is_placed(p) && greater(std::abs(p.x - records[0].x), std::abs(p.y - records[0].y)) < WIDEST / 2,
+// Of the first three columns of one tile's rows.
+Tin network_of(Array<const double, 2> table) {
+    require(table.shape(0) < 1 << 27 && table.shape(1) >= 3, "a tile must have fewer rows, of x, y and z");
+    std::vector<Point> points(table.shape(0));
+    for (size_t i = 0; i < points.size(); ++i) {
+        const Point& p = points[i] = {table(i, 0), table(i, 1), table(i, 2)};
+        require(is_placed(p) && greater(std::abs(p.x - points[0].x), std::abs(p.y - points[0].y)) < WIDEST / 2,
                 "a tile must be finite, and under 2 km wide");
-    return records;
+    }
+    return Tin(std::move(points));
+}
+
+template <typename... Sizes>
+void require_one_each(const Tin& tin, Sizes... sizes) {
+    require(((sizes == tin.points.size()) && ...), "there must be one value for each of the network's points");
 }
 
 // Gives a row in metres, and an invalid one as NaN.
@@ -49,76 +72,38 @@ Output<double> terrain_cells(Points<T> points, double metres) {
     return to_table(cells);
 }
 
-Options read_options(const Named& values) {
-    const auto read = [&](const char* name) { return values.at(name); };
-    Options options;
-    options.clearance = read("clearance");
-    options.stray_depth = read("stray_depth");
-    options.clump_depth = read("clump_depth");
-    options.object_height = read("object_height");
-    options.object_slope = read("object_slope");
-    options.storey = read("storey");
-    options.widest_window = read("widest_window");
-    options.wall_height = read("wall_height");
-    options.wall_slope = read("wall_slope");
-    options.widest_bridge = read("widest_bridge");
-    options.spike_height = read("spike_height");
-    options.growth_height = read("growth_height");
-    options.growth_slope = read("growth_slope");
-    options.growth_scatter = read("growth_scatter");
-    options.gap_slope = read("gap_slope");
-    options.gap_tilt = read("gap_tilt");
-    options.band_scatters = read("band_scatters");
-    options.widest_band = read("widest_band");
-    require(options.widest_window >= 1 && options.widest_window <= 100, "the widest window must be 1 to 100 m");
-    return options;
-}
-
-Output<double> terrain_vertices(Table<Cell> table, const Named& values) {
-    const Options options = read_options(values);
-    const auto cells = from_table<Cell>(table);
-    std::vector<Vertex> vertices;
-    {
-        nb::gil_scoped_release released;
-        vertices = find_ground(cells, options);
-    }
-    return to_table(vertices);
-}
-
 // Calls use(sampler) with the vertices' surface.
 template <typename Use>
-void with_surface(const std::vector<Vertex>& vertices, Use use) {
-    const std::vector<Point> corners(vertices.begin(), vertices.end());
-    Tin tin(corners);
-    tin.insert(those(corners.size(), [](size_t) { return true; }));
-    use(Sampler(tin, vertices));
+void with_surface(Tin tin, const Table<Vertex>& vertices, Use use) {
+    tin.insert(those(tin.points.size(), [](size_t) { return true; }));
+    use(Sampler(tin, records_of<Vertex>(vertices)));
 }
 
 template <typename T>
-std::pair<Output<std::uint8_t>, Output<float>> terrain_labels(Points<T> points, double metres, Table<Vertex> table) {
+std::pair<Output<std::uint8_t>, Output<float>> terrain_labels(Points<T> points, double metres, Table<Vertex> vertices) {
     const auto read = reader(points, metres);
-    const auto vertices = from_table<Vertex>(table);
+    Tin tin = network_of(Array<const double, 2>(vertices));
     const size_t count = points.shape(0);
     auto labels = allocate<std::uint8_t>(count);
     auto heights = allocate<float>(count);
     nb::gil_scoped_release released;
     std::fill_n(labels.data(), count, 255), std::fill_n(heights.data(), count, std::nanf(""));
-    with_surface(vertices, [&](Sampler sampler) {
+    with_surface(std::move(tin), vertices, [&](Sampler sampler) {
         for_each_cell(count, read, Labeller(sampler, labels.data(), heights.data()));
     });
     return {labels, heights};
 }
 
 Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb::device::cpu> places,
-                                  Table<Vertex> table, double reach) {
-    const auto vertices = from_table<Vertex>(table);
+                                  Table<Vertex> vertices, double reach) {
+    Tin tin = network_of(Array<const double, 2>(vertices));
     const size_t count = places.shape(0);
     require(count <= std::numeric_limits<std::uint32_t>::max(), "there must be fewer than 2^32 places");
     auto elevations = allocate<double>(count);
     nb::gil_scoped_release released;
     std::fill_n(elevations.data(), count, std::nan(""));
     const auto read = [view = places.view()](size_t i) { return Point{view(i, 0), view(i, 1), 0}; };
-    with_surface(vertices, [&](Sampler sampler) {
+    with_surface(std::move(tin), vertices, [&](Sampler sampler) {
         for_each_cell(count, read, [&](const Row* row, const Row* last) {
             for (; row < last; ++row)
                 if (const Sample sample = sampler.at(row->point); sample.gap <= reach)
@@ -128,11 +113,41 @@ Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb
     return elevations;
 }
 
+// Binds a test of each seed as a method of their network.
+template <typename... Given, typename... Extras>
+void bind_test(nb::class_<Tin>& network, const char* name, Flags (*test)(const Seeds&, Given...), Extras... extras) {
+    const auto checked = [test](const Tin& tin, Given... given) {
+        const auto size_of = [&](const auto& one) {
+            if constexpr (std::is_same_v<decltype(one), const Options&>)
+                return tin.points.size();
+            else
+                return one.size();
+        };
+        require_one_each(tin, size_of(given)...), (void)size_of;
+        return test(tin.points, given...);
+    };
+    network.def(name, checked, nb::call_guard<nb::gil_scoped_release>(), extras...);
+}
+
+void describe_cells(const Tin& tin, const Flags& linked, Table<Cell> cells, Table<Vertex, double> vertices,
+                    const Options& options) {
+    require_one_each(tin, linked.size(), cells.shape(0), vertices.shape(0));
+    nb::gil_scoped_release released;
+    describe(tin, linked, records_of<Cell>(cells), records_of<Vertex>(vertices), options);
+}
+
+std::pair<Flags, Flags> judge_cells(const Tin& tin, const Flags& chosen, const Flags& is_seed, const Flags& barred,
+                                    Table<Cell> cells, Table<Vertex, double> vertices, const Options& options) {
+    require_one_each(tin, chosen.size(), is_seed.size(), barred.size(), cells.shape(0), vertices.shape(0));
+    nb::gil_scoped_release released;
+    return judge(tin, chosen, is_seed, barred, records_of<Cell>(cells), records_of<Vertex>(vertices), options);
+}
+
 template <typename T>
 void bind_for(nb::module_& module) {
     module.def("terrain_cells", &terrain_cells<T>, "points"_a.noconvert(), "metres"_a,
                "For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns\n"
-               "that only `terrain_vertices` reads.");
+               "that hold the four float32 of `Cell`.");
     module.def("terrain_labels", &terrain_labels<T>, "points"_a.noconvert(), "metres"_a, "vertices"_a.noconvert(),
                "Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.");
 }
@@ -142,8 +157,39 @@ void bind_for(nb::module_& module) {
 void bind_terrain(nb::module_& module) {
     bind_for<float>(module);
     bind_for<double>(module);
-    module.def("terrain_vertices", &terrain_vertices, "cells"_a.noconvert(), "options"_a,
-               "The cells that are ground: x, y, z, the slopes along x and y, the band and the roughness.");
+    nb::class_<Graph>(module, "Graph", "Each point's neighbours.");
+    nb::class_<Tin> network(module, "Network", "A tile's points, and Delaunay's triangles between those inserted.");
+    network
+        .def(
+            "__init__", [](Tin* tin, Array<const double, 2> rows) { new (tin) Tin(network_of(rows)); },
+            "rows"_a.noconvert())
+        .def(
+            "insert",
+            [](Tin& tin, const Flags& chosen) { require_one_each(tin, chosen.size()), tin.insert(flagged(chosen)); },
+            "chosen"_a, nb::call_guard<nb::gil_scoped_release>())
+        .def("graph", &Tin::graph, nb::call_guard<nb::gil_scoped_release>())
+        .def("describe", &describe_cells, "linked"_a, "cells"_a.noconvert(), "vertices"_a.noconvert(), "options"_a,
+             "Write the slopes, band and roughness of the inserted cells into their rows of `vertices`.")
+        .def("judge", &judge_cells, "chosen"_a, "is_seed"_a, "barred"_a, "cells"_a.noconvert(),
+             "vertices"_a.noconvert(), "options"_a,
+             "Which of the chosen cells lie on the surface, and which far above. It writes their `vertices`.");
+    bind_test(network, "strays", find_strays, "options"_a, "Seeds far under nearly everything about them.");
+    bind_test(network, "pits", find_pits,
+              "Seeds that lie alone under an even surface, however many others do so elsewhere.");
+    bind_test(network, "survive_opening", survive_opening, "strays"_a, "options"_a,
+              "Seeds that opening with ever wider windows never lowers abruptly.");
+    bind_test(network, "perched", find_perched, "strays"_a, "options"_a,
+              "Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.");
+    bind_test(network, "roofs", find_roofs, "of_all"_a, "of_ground"_a, "ground"_a, "covered"_a, "options"_a,
+              "Stretches of `ground` that walls raise above the rest.");
+    bind_test(network, "spikes", find_spikes, "of_ground"_a, "ground"_a, "options"_a,
+              "Seeds of `ground` that stand out of it.");
+    bind_test(network, "grown", grow, "of_all"_a, "ground"_a, "barred"_a, "options"_a,
+              "`ground`, and the seeds that continue its slopes, up to a terrace's brink or a ridge's crest.");
+    bind_test(network, "hanging", find_hanging, "ground"_a, "upright"_a, "options"_a,
+              "Upright seeds of `ground` that are above the open ground beside them.");
+    bind_test(network, "low_things", find_low_things, "ground"_a, "options"_a,
+              "Seeds of `ground` on low things, or in holes, amid dense and smooth ground.");
     module.def("terrain_elevations", &terrain_elevations, "places"_a.noconvert(), "vertices"_a.noconvert(), "reach"_a,
                "The z of the vertices' surface at each x and y; NaN farther than `reach` from them.");
 }

@@ -12,7 +12,7 @@ constexpr int SUM_BITS = 20;
 constexpr std::uint32_t ONE_POINT = 1u << SUM_BITS, FULL = ~0u << SUM_BITS;
 // A weight under this is forgotten.
 constexpr float FAINTEST = 1e-3f;
-constexpr SmoothingOptions DRIFT{16, INFINITE, 1.0f}, CORRECTION{1, INFINITE, 0.02f};
+constexpr Scale DRIFT{16, INFINITE, 1.0f}, CORRECTION{1, INFINITE, 0.02f};
 
 // Writes the place in the memory of each ground point within reach, packed as a scan's are, and 0 for the others.
 void locate(const std::uint32_t* places, const std::uint8_t* labels, size_t count, const Grid grid,
@@ -57,24 +57,23 @@ void blur(const float* before, const float* own, const float* after, size_t coun
 }
 
 // A belief is the weighted mean of the leans, plus the hysteresis towards the side that the cell is on.
-void believe(const float* seen, const float* leans, std::int32_t count, float right, float up,
-             const FusionOptions options, float* __restrict beliefs, float* __restrict weights) {
-    const float scale = options.half_weight_range * options.half_weight_range;
+void believe(const float* seen, const float* leans, std::int32_t count, float right, float up, float scale,
+             float retention, float hysteresis, float* __restrict beliefs, float* __restrict weights) {
     for (std::int32_t i = 0; i < count; ++i) {
         const float x = right + float(i), trust = scale / ((scale + x * x + up * up) * greater(seen[i], 1.0f));
-        const float before = weights[i] > FAINTEST ? weights[i] * options.retention : 0.0f;
-        const float bias = before > 0 ? std::copysign(options.hysteresis, beliefs[i]) : 0.0f;
+        const float before = weights[i] > FAINTEST ? weights[i] * retention : 0.0f;
+        const float bias = before > 0 ? std::copysign(hysteresis, beliefs[i]) : 0.0f;
         const float weight = before + trust * seen[i];
         const float mean = (before * (beliefs[i] - bias) + trust * leans[i]) / greater(weight, 1e-9f);
-        beliefs[i] = weight > 0 ? mean + std::copysign(options.hysteresis, mean + bias) : 0.0f;
+        beliefs[i] = weight > 0 ? mean + std::copysign(hysteresis, mean + bias) : 0.0f;
         weights[i] = weight;
     }
 }
 
-void update(const std::uint32_t* tallies, float column, float row, const FusionOptions& options,
-            const RoadMemory& memory) {
+void update(const std::uint32_t* tallies, float column, float row, const Options& options, const RoadMemory& memory) {
     const size_t side = memory.side;
-    const float reach = options.reach + 2;
+    const float reach = float(options["reach"]) + 2, half_weight = options["half_weight_range"];
+    const float retention = options["retention"], hysteresis = options["hysteresis"], spread = options["spread"];
     const Buffer<float> rows(10 * side, 0.0f);
     const auto of_row = [&](size_t y) { return rows + y % 3 * 2 * side; };
     float *down = rows + 6 * side, *blurred = rows + 8 * side;
@@ -82,10 +81,11 @@ void update(const std::uint32_t* tallies, float column, float row, const FusionO
         unpack(tallies + (y + 1) * side, side, of_row(y + 1), of_row(y + 1) + side);
         const float up = float(y) + 0.5f - row, half = std::sqrt(greater(reach * reach - up * up, 0.0f));
         const size_t first = size_t(column - half), count = size_t(column + half) - first;
-        blur(of_row(y + 2), of_row(y), of_row(y + 1), 2 * side, options.spread, down);
-        blur(down, down + 1, down + 2, 2 * side - 2, options.spread, blurred + 1);
-        believe(blurred + first, blurred + side + first, std::int32_t(count), float(first) + 0.5f - column, up, options,
-                memory.beliefs + y * side + first, memory.weights + y * side + first);
+        blur(of_row(y + 2), of_row(y), of_row(y + 1), 2 * side, spread, down);
+        blur(down, down + 1, down + 2, 2 * side - 2, spread, blurred + 1);
+        believe(blurred + first, blurred + side + first, std::int32_t(count), float(first) + 0.5f - column, up,
+                half_weight * half_weight, retention, hysteresis, memory.beliefs + y * side + first,
+                memory.weights + y * side + first);
     }
 }
 
@@ -119,11 +119,12 @@ void recall(const std::uint32_t* spots, size_t count, const RoadMemory& memory, 
 
 }  // namespace
 
-void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& placing, const FusionOptions& options,
+void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& placing, const Options& options,
                const RoadMemory& memory, std::uint8_t* labels, float* scores) {
-    const float column = placing[0][2], row = placing[1][2], margin = options.reach + 4;
+    const float reach = options["reach"], hysteresis = options["hysteresis"];
+    const float column = placing[0][2], row = placing[1][2], margin = reach + 4;
     const auto fits = [&](float middle) { return middle > margin && middle < float(memory.side) - margin; };
-    require(options.reach > 0 && memory.side <= Grid::MOST_SIDE && fits(column) && fits(row),
+    require(reach > 0 && memory.side <= Grid::MOST_SIDE && fits(column) && fits(row),
             "the memory must hold all that is within reach");
     const size_t count = points.binned.count;
     const Buffer<std::uint32_t> spots(count), tallies(memory.side * memory.side, 0);
@@ -132,13 +133,13 @@ void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& plac
         const size_t size = lesser(BLOCK, count - start);
         if (!any_ground(points.labels + start, size)) continue;
         starts.push_back(start);
-        locate(points.binned.places + start, points.labels + start, size, grid, placing, options.reach, spots + start);
+        locate(points.binned.places + start, points.labels + start, size, grid, placing, reach, spots + start);
         tally(spots + start, points.scores + start, size, std::uint32_t(memory.side), tallies);
     }
     update(tallies, column, row, options, memory);
     std::copy_n(points.labels, count, labels), std::copy_n(points.scores, count, scores);
     for (const size_t start : starts)
-        recall(spots + start, lesser(BLOCK, count - start), memory, options.hysteresis, labels + start, scores + start);
+        recall(spots + start, lesser(BLOCK, count - start), memory, hysteresis, labels + start, scores + start);
 }
 
 namespace {
@@ -174,14 +175,14 @@ void exchange_ground(const ScanGround& ground, const Grid& grid, const Placing& 
 }
 
 // Turns the rises that cannot be used to 0, and returns how many seen cells were compared and how many agree.
-std::pair<std::int32_t, std::int32_t> compare(const bool* seen, size_t count, const GroundOptions options,
+std::pair<std::int32_t, std::int32_t> compare(const bool* seen, size_t count, float agreement, float most_correction,
                                               float* __restrict rises, float* __restrict agreeing,
                                               float* __restrict usable) {
     const auto* is_seen = reinterpret_cast<const std::uint8_t*>(seen);
     std::int32_t compared = 0, agreed = 0;
     for (size_t i = 0; i < count; ++i) {
         const float size = std::fabs(rises[i]);
-        const std::int32_t agrees = is_seen[i] & (size < options.agreement), fits = size < options.most_correction;
+        const std::int32_t agrees = is_seen[i] & (size < agreement), fits = size < most_correction;
         compared += is_seen[i] & (size >= 0), agreed += agrees;
         agreeing[i] = float(agrees), usable[i] = float(fits), rises[i] = fits ? rises[i] : 0.0f;
     }
@@ -191,13 +192,14 @@ std::pair<std::int32_t, std::int32_t> compare(const bool* seen, size_t count, co
 }  // namespace
 
 bool fuse_ground(const ScanGround& ground, const Binned& points, const Grid& grid, const Placing& placing,
-                 const GroundOptions& options, size_t side, float* remembered, float* elevations) {
+                 const Options& options, size_t side, float* remembered, float* elevations) {
     const size_t count = grid.side * grid.side;
     const Buffer<float> fields(3 * count);
     float *rises = fields, *agreeing = rises + count, *usable = agreeing + count;
-    exchange_ground(ground, grid, placing, options.reach, side, remembered, rises);
-    const auto [compared, agreed] = compare(ground.seen, count, options, rises, agreeing, usable);
-    if (size_t(compared) > options.fewest_compared && compared > 2 * agreed) return false;
+    exchange_ground(ground, grid, placing, options["reach"], side, remembered, rises);
+    const auto [compared, agreed] =
+        compare(ground.seen, count, options["agreement"], options["most_correction"], rises, agreeing, usable);
+    if (compared > options["fewest_compared"] && compared > 2 * agreed) return false;
     // Poses are a few centimetres out, by as much as the ground that is seen again appears to have moved.
     const Spans everywhere(grid.side);
     std::fill_n(elevations, count, 0.0f);

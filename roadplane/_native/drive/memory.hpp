@@ -2,6 +2,7 @@
 #pragma once
 
 #include "drive/cells.hpp"
+#include "options.hpp"
 
 namespace roadplane {
 
@@ -14,14 +15,9 @@ struct RoadMemory {
     float* weights;
 };
 
-struct FusionOptions {
-    float reach, half_weight_range;  // in the memory's cells
-    float retention, hysteresis, spread;
-};
-
 // Adds the ground's scores to the memory, and writes each point's label and score as the memory then has them.
 // Points out of reach, and those that are not ground, keep their own.
-void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& placing, const FusionOptions& options,
+void fuse_road(const ScoredPoints& points, const Grid& grid, const Placing& placing, const Options& options,
                const RoadMemory& memory, std::uint8_t* labels, float* scores);
 
 struct ScanGround {
@@ -29,14 +25,9 @@ struct ScanGround {
     const bool* seen;
 };
 
-struct GroundOptions {
-    float reach, agreement, most_correction;  // metres
-    size_t fewest_compared;
-};
-
 // Writes the scan's elevations, with the remembered ground in the cells that hold no point, unless the two disagree.
 // The seen cells' ground then replaces the remembered, a square of `side` cells.
 bool fuse_ground(const ScanGround& ground, const Binned& points, const Grid& grid, const Placing& placing,
-                 const GroundOptions& options, size_t side, float* remembered, float* elevations);
+                 const Options& options, size_t side, float* remembered, float* elevations);
 
 }  // namespace roadplane

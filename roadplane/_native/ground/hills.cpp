@@ -1,14 +1,14 @@
-#include "ground/hills.hpp"
-
+// A first surface, from the ground's profile along each bearing. Smoothing alone cannot cross the gaps between a
+// sparse sensor's rings on a hill, since it knows no slope.
 #include "frame/polar.hpp"
-#include "marks.hpp"
+#include "ground/steps.hpp"
 
 namespace roadplane {
 namespace {
 
 constexpr size_t SECTORS = 32;
-// Cells: a ring's width, and the side of the blocks between whose centres the surface is interpolated.
-constexpr size_t RING = 2, BLOCK = 16;
+// Cells: a ring's width, and the side of the panes between whose centres the surface is interpolated.
+constexpr size_t RING = 2, PANE = 16;
 // To a metre, in the key of a least height. Its last bit is set unless the cell is flat.
 constexpr float STEPS = 512;
 constexpr std::int32_t EMPTY = INT32_MAX;
@@ -73,8 +73,13 @@ float range_of(const Grid& grid, size_t ring) {
 
 // Writes heights between the sure points of WIDTH sectors, and NaN beyond the last. A bend is sure only once a later
 // point goes on from it, since one ring on a car looks like a bend too.
-void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, float eye, const HillOptions options,
+void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, float eye, const Options& options,
            const Bins<float>& profile) {
+    // Metres. Over about this distance the slope forgets its past, so a kerb hardly tilts it.
+    constexpr float BASELINE = 3;
+    const float most_step = options["most_step"], most_bend = options["most_bend"], most_miss = options["most_miss"];
+    const float sure_step = options["sure_step"], sure_bend = options["sure_bend"];
+    const float steepest = options["steepest_hill"], longest_gap = options["longest_gap"];
     const Buffer<Track> sure_at(least.rings);
     Track sure = {all(range_of(grid, 0)), {}, {}}, likely = sure_at[0] = sure, seen = sure;
     const float start = range_of(grid, 0);
@@ -85,21 +90,19 @@ void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, floa
         const Track from =
             likely.where(magnitude(sure.miss(range, height)) < magnitude(likely.miss(range, height)), sure);
         const Floats gap = range - from.range, miss = from.miss(range, height);
-        const Track next = {all(range), height, from.slope + miss / (gap + options.baseline)};
-        const Ints is_near = (gap < options.longest_gap * range) | (from.range == start);
-        const Ints is_gentle =
-            (magnitude(miss) < lesser(options.most_step + options.most_bend * gap, all(options.most_miss))) &
-            (magnitude(next.slope) < options.steepest);
+        const Track next = {all(range), height, from.slope + miss / (gap + BASELINE)};
+        const Ints is_near = (gap < longest_gap * range) | (from.range == start);
+        const Ints is_gentle = (magnitude(miss) < lesser(most_step + most_bend * gap, all(most_miss))) &
+                               (magnitude(next.slope) < steepest);
         // Any rising line meets a ceiling, whose cells lie just under the line of sight to the one before.
         const Floats sight = eye + (seen.height - eye) * range / seen.range;
-        const Ints is_ceiling =
-            (height > eye) & (height < sight + options.sure_step) & (height > seen.height - options.most_miss);
+        const Ints is_ceiling = (height > eye) & (height < sight + sure_step) & (height > seen.height - most_miss);
         const Ints follows = is_near & is_gentle & ~is_ceiling;
         seen = seen.where(height == height, next);
         likely = likely.where(follows, next);
         // On a slope, a cell's height depends on where in its ring it lies.
-        const Floats leeway = options.sure_step + options.sure_bend * gap +
-                              magnitude(from.slope) * (range - range_of(grid, ring - 1)) / 2;
+        const Floats leeway =
+            sure_step + sure_bend * gap + magnitude(from.slope) * (range - range_of(grid, ring - 1)) / 2;
         sure = sure_at[ring] = sure.where(follows & (magnitude(miss) < leeway), next);
     }
     Track after = {all(NOTHING), all(NOTHING), {}};
@@ -131,39 +134,39 @@ void join_sectors(const Bins<float>& profile) {
     }
 }
 
-// Writes the profile at each block's centre, less what smoothing follows by itself.
-void sample_blocks(const Grid& grid, const Bins<float>& profile, float lowest, float* heights) {
-    const size_t blocks = grid.side / BLOCK;
-    for (size_t row = 0; row < blocks; ++row)
-        for (size_t first = 0; first < blocks; first += WIDTH) {
-            const Floats x = (convert<Floats>(lane_numbers()) + (float(first) + 0.5f)) * BLOCK - grid.middle;
-            const Floats y = all((float(row) + 0.5f) * BLOCK - grid.middle);
+// Writes the profile at each pane's centre, less what smoothing follows by itself.
+void sample_panes(const Grid& grid, const Bins<float>& profile, float lowest, float* heights) {
+    const size_t panes = grid.side / PANE;
+    for (size_t row = 0; row < panes; ++row)
+        for (size_t first = 0; first < panes; first += WIDTH) {
+            const Floats x = (convert<Floats>(lane_numbers()) + (float(first) + 0.5f)) * PANE - grid.middle;
+            const Floats y = all((float(row) + 0.5f) * PANE - grid.middle);
             const Ints rings = convert<Ints>(square_root(x * x + y * y) / RING), sectors = sector_at(x, y, SECTORS);
-            for (size_t k = 0; k < lesser(WIDTH, blocks - first); ++k) {
+            for (size_t k = 0; k < lesser(WIDTH, panes - first); ++k) {
                 const float height = profile[lesser(size_t(rings[k]), profile.rings - 1)][sectors[k]];
-                heights[row * blocks + first + k] = height - lesser(lowest, greater(-lowest, height));
+                heights[row * panes + first + k] = height - lesser(lowest, greater(-lowest, height));
             }
         }
 }
 
 void interpolate(const float* heights, size_t side, float* surface) {
-    const size_t blocks = side / BLOCK;
-    const Buffer<float> rows(blocks * side);
+    const size_t panes = side / PANE;
+    const Buffer<float> rows(panes * side);
     for (size_t column = 0; column < side; column += WIDTH) {
-        const size_t block = column / BLOCK;
+        const size_t pane = column / PANE;
         const Floats from_centre =
-            (convert<Floats>(lane_numbers()) + (float(column) + 0.5f)) / BLOCK - (float(block) + 0.5f);
-        for (size_t row = 0; row < blocks; ++row) {
-            const auto at = [=](size_t k) { return heights[row * blocks + lesser(k, blocks - 1)]; };
-            const float left = at(block - (block > 0)), own = at(block), right = at(block + 1);
+            (convert<Floats>(lane_numbers()) + (float(column) + 0.5f)) / PANE - (float(pane) + 0.5f);
+        for (size_t row = 0; row < panes; ++row) {
+            const auto at = [=](size_t k) { return heights[row * panes + lesser(k, panes - 1)]; };
+            const float left = at(pane - (pane > 0)), own = at(pane), right = at(pane + 1);
             store(rows + row * side + column,
                   own + (from_centre < 0 ? from_centre * (own - left) : from_centre * (right - own)));
         }
     }
     for (size_t row = 0; row < side; ++row) {
-        const size_t next = (row + BLOCK / 2) / BLOCK;
-        const float share = (float((row + BLOCK / 2) % BLOCK) + 0.5f) / BLOCK;
-        const float *first = rows + (next - (next > 0)) * side, *second = rows + lesser(next, blocks - 1) * side;
+        const size_t next = (row + PANE / 2) / PANE;
+        const float share = (float((row + PANE / 2) % PANE) + 0.5f) / PANE;
+        const float *first = rows + (next - (next > 0)) * side, *second = rows + lesser(next, panes - 1) * side;
         for (size_t i = 0; i < side; i += WIDTH)
             store(surface + row * side + i, load(first + i) + share * (load(second + i) - load(first + i)));
     }
@@ -171,16 +174,16 @@ void interpolate(const float* heights, size_t side, float* surface) {
 
 }  // namespace
 
-void find_hills(const Grid& grid, const float* lowest, const float* tops, float flat_span, float eye,
-                const HillOptions& options, float* surface) {
+void trace_hills(const Cells& cells, float eye, const Options& options, float* surface) {
+    const Grid& grid = cells.grid;
     require(grid.side % (2 * MOST_WIDTH) == 0, "a grid's side must be a multiple of 32");
     const Bins<std::int32_t> least(grid, EMPTY);
-    find_lowest(grid, lowest, tops, flat_span, least);
+    find_lowest(grid, cells.lowest, cells.tops, options["flat_span"], least);
     const Bins<float> profile(grid, 0);
     for (size_t first = 0; first < SECTORS; first += WIDTH) trace(grid, least, first, eye, options, profile);
     join_sectors(profile);
-    const Buffer<float> heights(grid.side * grid.side / (BLOCK * BLOCK));
-    sample_blocks(grid, profile, options.lowest, heights);
+    const Buffer<float> heights(grid.side * grid.side / (PANE * PANE));
+    sample_panes(grid, profile, options["lowest_hill"], heights);
     interpolate(heights, grid.side, surface);
 }
 

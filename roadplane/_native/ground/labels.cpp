@@ -1,6 +1,5 @@
-#include "ground/labels.hpp"
-
-#include "buffers.hpp"
+// The pass that labels a scan's points.
+#include "ground/steps.hpp"
 
 namespace roadplane {
 namespace {
@@ -20,6 +19,11 @@ struct Band {
     static Floats under(Ints band) { return convert<Floats>(band & 255) * (1.0f / 256); }
 };
 
+// Of the ground, about the surface.
+struct Reach {
+    float thickness, depth, skirt, toe;
+};
+
 // What is set for WIDTH cells.
 struct Banded {
     Ints band;
@@ -27,34 +31,29 @@ struct Banded {
     Bytes seen;
 
     // The limits are those of a low obstacle, where there is one.
-    ALWAYS_INLINE Banded(Floats lowest, Floats top, Floats ground, const LabelOptions options,
-                         Floats most_over = all(INFINITE), Floats most_under = all(INFINITE)) {
+    ALWAYS_INLINE Banded(Floats lowest, Floats top, Floats ground, const Reach reach, Floats most_over = all(INFINITE),
+                         Floats most_under = all(INFINITE)) {
         // Where something stands, only the points at its foot are ground.
-        const Floats beside = lesser(all(options.skirt), lowest - ground + options.toe);
-        const Floats over = top - ground < options.thickness ? all(options.thickness) : beside;
-        band = Band::pack(ground, lesser(over, most_over), lesser(all(options.depth), most_under));
+        const Floats beside = lesser(all(reach.skirt), lowest - ground + reach.toe);
+        const Floats over = top - ground < reach.thickness ? all(reach.thickness) : beside;
+        band = Band::pack(ground, lesser(over, most_over), lesser(all(reach.depth), most_under));
         surface = Band::surface(band);
         seen = convert<Bytes>((lowest - surface < Band::over(band)) & (surface - top < Band::under(band)) & 1);
     }
 };
 
-Pooled<Obstacle> find_surface_and_obstacles(const Cells& cells, const BandOptions& options, float* surface) {
-    const Buffer<float> levels(cells.count()), bare(cells.count()), stiff(cells.count());
-    const Followed followed{levels, bare, surface, stiff};
-    follow(cells, options.surface, followed);
-    return find_obstacles(cells, followed, options.obstacles);
-}
-
-void set_bands(const Cells& cells, const LabelOptions options, std::int32_t* bands, const Labelled out) {
+void set_bands(const Cells& cells, const Reach reach, std::int32_t* bands, const Labelled out) {
     std::fill_n(out.seen, cells.count(), 0);
     cells.spans.for_each_vector([=, lowest = cells.lowest, tops = cells.tops](size_t at) {
-        const Banded set(load(lowest + at), load(tops + at), load(out.surface + at), options);
+        const Banded set(load(lowest + at), load(tops + at), load(out.surface + at), reach);
         store(bands + at, set.band), store(out.surface + at, set.surface), store(out.seen + at, set.seen);
     });
 }
 
-void narrow_bands(const Cells& cells, const Pooled<Obstacle>& obstacles, const LabelOptions options,
-                  std::int32_t* bands, const Labelled out) {
+void narrow_bands(const Cells& cells, const Pooled<Obstacle>& obstacles, const Reach reach, std::int32_t* bands,
+                  const Labelled out) {
+    // The points of a low obstacle are those beyond this share of what made it one.
+    constexpr float SHARE_OF_LIMIT = 0.95f;
     for (size_t first = 0; first < obstacles.size(); first += WIDTH) {
         const size_t count = lesser(WIDTH, obstacles.size() - first);
         Floats lowest = {}, top = {}, ground = {}, over = {}, under = {};
@@ -63,7 +62,7 @@ void narrow_bands(const Cells& cells, const Pooled<Obstacle>& obstacles, const L
             lowest[k] = cells.lowest[one.cell], top[k] = cells.tops[one.cell];
             ground[k] = one.ground, over[k] = one.over, under[k] = one.under;
         }
-        const Banded set(lowest, top, ground, options, options.share_of_limit * over, options.share_of_limit * under);
+        const Banded set(lowest, top, ground, reach, SHARE_OF_LIMIT * over, SHARE_OF_LIMIT * under);
         for (size_t k = 0; k < count; ++k) {
             const size_t cell = obstacles[first + k].cell;
             bands[cell] = set.band[k], out.surface[cell] = set.surface[k], out.seen[cell] = set.seen[k];
@@ -90,14 +89,15 @@ void label_points(const Binned& points, const std::int32_t* bands, float* height
 
 }  // namespace
 
-void label_ground(const Cells& cells, const Binned& points, const BandOptions& options, const Labelled& out) {
-    const Pooled<Obstacle> obstacles = find_surface_and_obstacles(cells, options, out.surface);
-
+void label(const Cells& cells, const Binned& points, const Pooled<Obstacle>& obstacles, const Options& options,
+           const Labelled& out) {
+    const Reach reach{float(options["thickness"]), float(options["depth"]), float(options["skirt"]),
+                      float(options["toe"])};
     // Outside the spans, only the corner is read, by invalid points.
     const Buffer<std::int32_t> bands(cells.count());
     bands[0] = 0;
-    set_bands(cells, options.labels, bands, out);
-    narrow_bands(cells, obstacles, options.labels, bands, out);
+    set_bands(cells, reach, bands, out);
+    narrow_bands(cells, obstacles, reach, bands, out);
     label_points(points, bands, out.heights, out.labels);
 }
 

@@ -1,7 +1,5 @@
 // Following the ground from cell to cell, up and down slopes that the smooth surface does not reach.
-#include "buffers.hpp"
-#include "ground/surface.hpp"
-#include "marks.hpp"
+#include "ground/steps.hpp"
 
 namespace roadplane {
 namespace {
@@ -17,6 +15,7 @@ struct Terrain {
     const float *level, *lowest, *surface;
     float* bare;
     std::uint8_t* state;
+    float eye, most_rise, steepest, cliff_slope, cliff_step, reflection_depth;
 
     // Gives a new state to the cells in the window that have the old, and lists them.
     void change_around(size_t cell, State old, State changed, List& list) const {
@@ -80,12 +79,12 @@ struct WindowOffsets {
 };
 
 // CLIMBED if a gentle step joins the cell to bare ground, OTHER if it tops a cliff, and else WAITING.
-ALWAYS_INLINE State judge(const Terrain& terrain, size_t cell, const Shape shape, const SurfaceOptions& options) {
+ALWAYS_INLINE State judge(const Terrain& terrain, size_t cell, const Shape shape) {
     static constexpr WindowOffsets OFFSETS;
     const size_t side = terrain.grid.side, corner = cell - REACH * side - REACH;
     const float own = terrain.level[cell];
     // Ground above the sensor shows only where it rises outwards. Anything else up there is a ceiling.
-    const float inwards = own > options.eye ? 0 : INFINITE;
+    const float inwards = own > terrain.eye ? 0 : INFINITE;
     std::uint32_t within_a_step = 0, joined = 0, cliff = 0;
     for (size_t k = 0; k < VECTORS; ++k) {
         const auto window = [=](const float* field) {
@@ -96,32 +95,32 @@ ALWAYS_INLINE State judge(const Terrain& terrain, size_t cell, const Shape shape
                      along = dx * shape.x + dy * shape.y;
         const Floats distance = shape.width * square_root(dx * dx + dy * dy + shape.lengthening * along * along);
         const Floats level = window(terrain.level), rise = own - level;
-        const Ints step = (window(terrain.bare) > 0) & (magnitude(rise) < options.most_rise);
+        const Ints step = (window(terrain.bare) > 0) & (magnitude(rise) < terrain.most_rise);
         within_a_step |= bits_where(step);
-        joined |= bits_where(step & (along < inwards) & (magnitude(rise) < options.steepest * distance));
-        cliff |= bits_where((window(terrain.lowest) < INFINITE) & (level - window(terrain.surface) > -options.depth) &
-                            (rise > options.cliff_slope * distance + options.cliff_step));
+        joined |= bits_where(step & (along < inwards) & (magnitude(rise) < terrain.steepest * distance));
+        cliff |= bits_where((window(terrain.lowest) < INFINITE) &
+                            (level - window(terrain.surface) > -terrain.reflection_depth) &
+                            (rise > terrain.cliff_slope * distance + terrain.cliff_step));
     }
     const bool tops_a_cliff = (within_a_step != 0) & (cliff != 0);
     return State(!tops_a_cliff * (WAITING + (joined != 0)));
 }
 
 // No cell's answer waits for another's, so the processor works on several at once.
-void judge_all(const Terrain terrain, const List& cells, const SurfaceOptions& options) {
+void judge_all(const Terrain terrain, const List& cells) {
     for (size_t first = 0; first < cells.size(); first += WIDTH) {
         const auto [x, y] = terrain.grid.centres_of(load_some(cells, first));
         const Floats out = square_root(x * x + y * y), width = terrain.grid.width_at(out);
         const Floats stretch = width / terrain.grid.cell, lengthening = (stretch * stretch - 1) / (out * out);
         for (size_t k = 0; k < lesser(WIDTH, cells.size() - first); ++k)
-            terrain.state[cells[first + k]] =
-                judge(terrain, cells[first + k], {x[k], y[k], width[k], lengthening[k]}, options);
+            terrain.state[cells[first + k]] = judge(terrain, cells[first + k], {x[k], y[k], width[k], lengthening[k]});
     }
 }
 
-List climb(const Terrain& terrain, List queue, const SurfaceOptions& options) {
+List climb(const Terrain& terrain, List queue) {
     List climbed;
     for (size_t done = 0; !queue.empty(); done = climbed.size()) {
-        judge_all(terrain, queue, options);
+        judge_all(terrain, queue);
         keep(queue, [&](size_t cell) { return terrain.state[cell] == CLIMBED; });
         climbed.insert(climbed.end(), queue.begin(), queue.end());
         queue.clear();
@@ -131,31 +130,42 @@ List climb(const Terrain& terrain, List queue, const SurfaceOptions& options) {
     return climbed;
 }
 
-void drop_small_patches(const Terrain& terrain, const List& climbed, size_t least) {
+void drop_small_patches(const Terrain& terrain, const List& climbed, double least) {
     List patch;
     for (const size_t start : climbed) {
         if (terrain.state[start] != CLIMBED) continue;
         patch.clear();
         terrain.change_around(start, CLIMBED, OTHER, patch);
         for (size_t i = 0; i < patch.size(); ++i) terrain.change_around(patch[i], CLIMBED, OTHER, patch);
-        if (patch.size() < least)
+        if (double(patch.size()) < least)
             for (const size_t cell : patch) terrain.bare[cell] = 0;
     }
 }
 
 }  // namespace
 
-void follow_slopes(const Cells& cells, const float* levels, const float* surface, const SurfaceOptions& options,
-                   float* bare) {
+void climb_slopes(const Cells& cells, const float* surface, float eye, const Options& options) {
     // A window's rows are read eight cells at a time.
     const Buffer<std::uint8_t> states(cells.count() + 8, OTHER);
-    const Terrain terrain{cells.grid, levels, cells.lowest, surface, bare, states};
-    const List flat = seed(terrain, cells.spans, options.near, 1.5f * options.most_rise);
-    List reached = climb(terrain, flat, options);
+    const Terrain terrain{cells.grid,
+                          cells.levels,
+                          cells.lowest,
+                          surface,
+                          cells.bare,
+                          states,
+                          eye,
+                          float(options["most_rise"]),
+                          float(options["steepest_bank"]),
+                          float(options["cliff_slope"]),
+                          float(options["cliff_step"]),
+                          float(options["reflection_depth"])};
+    const List flat = seed(terrain, cells.spans, options["near"], 1.5f * terrain.most_rise);
+    List reached = climb(terrain, flat);
+    const float lower_land = options["lower_land"];
     for (const std::uint32_t cell : flat)
-        if (states[cell] == WAITING && levels[cell] < surface[cell] - options.lower_land)
-            states[cell] = CLIMBED, bare[cell] = 1, reached.push_back(cell);
-    drop_small_patches(terrain, reached, options.least_patch);
+        if (states[cell] == WAITING && cells.levels[cell] < surface[cell] - lower_land)
+            states[cell] = CLIMBED, cells.bare[cell] = 1, reached.push_back(cell);
+    drop_small_patches(terrain, reached, options["least_patch"]);
 }
 
 }  // namespace roadplane

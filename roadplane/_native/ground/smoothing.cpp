@@ -66,12 +66,12 @@ ALWAYS_INLINE void interleave(Value value, size_t first, Floats* out) {
 template <size_t Block>
 class Smoother {
 public:
-    Smoother(const Weighted& cells, const SmoothingOptions& options, bool beyond, float* surface)
-        : cells(cells), options(options), beyond(beyond), surface(surface) {}
+    Smoother(const Weighted& cells, const Scale& scale, bool beyond, float* surface)
+        : cells(cells), scale(scale), beyond(beyond), surface(surface) {}
 
     void run() {
         for (size_t row = 0; row < blocks + 2; ++row) {
-            if (row <= blocks) options.reach < INFINITE ? gather<true>(row) : gather<false>(row);
+            if (row <= blocks) scale.reach < INFINITE ? gather<true>(row) : gather<false>(row);
             if (row >= 1 && row <= blocks) average(row - 1);
             if (row >= 2) apply(row - 2);
         }
@@ -79,7 +79,7 @@ public:
 
 private:
     const Weighted cells;
-    const SmoothingOptions options;
+    const Scale scale;
     const bool beyond;
     float* const surface;
     // A row of blocks is `vectors` long, and of cells Block times that.
@@ -99,7 +99,7 @@ private:
         // Copies, which no store can change.
         const size_t width = side, start = row * Block * width;
         const float *levels = cells.levels + start, *weights = cells.weights + start, *prior = surface + start;
-        const float reach = options.reach;
+        const float reach = scale.reach;
         for (size_t i = 0; i < width; i += WIDTH)
             columns[i / WIDTH] = i - span.first < span.last - span.first
                                      ? sum_rows<Block, Robust>(levels + i, weights + i, prior + i, width, reach)
@@ -116,7 +116,7 @@ private:
                         above[j].residuals + 2 * own[j].residuals + below[j].residuals};
         };
         const size_t count = vectors;
-        const float inertia = 16 * options.inertia;
+        const float inertia = 16 * scale.inertia;
         Floats *spread = shifts_of(row), *means = Block == 1 ? spread : shifts + 3 * Block * count;
         Sums before = {}, at = down(0);
         for (size_t j = 0; j < count; ++j) {
@@ -155,14 +155,14 @@ private:
 };
 
 template <size_t Block>
-void smooth_in_blocks(const Weighted& cells, const SmoothingOptions& options, bool beyond, float* surface) {
-    Smoother<Block>(cells, options, beyond, surface).run();
+void smooth_in_blocks(const Weighted& cells, const Scale& scale, bool beyond, float* surface) {
+    Smoother<Block>(cells, scale, beyond, surface).run();
 }
 
 }  // namespace
 
-void smooth(const Weighted& cells, const SmoothingOptions& options, size_t least_beyond, float* surface) {
-    const size_t block = options.block;
+void smooth(const Weighted& cells, const Scale& scale, size_t least_beyond, float* surface) {
+    const size_t block = scale.block;
     const auto in_blocks = block == 1    ? smooth_in_blocks<1>
                            : block == 2  ? smooth_in_blocks<2>
                            : block == 4  ? smooth_in_blocks<4>
@@ -170,7 +170,7 @@ void smooth(const Weighted& cells, const SmoothingOptions& options, size_t least
                            : block == 16 ? smooth_in_blocks<16>
                                          : nullptr;
     require(in_blocks, "a block must be 1, 2, 4, 8 or 16 cells wide");
-    in_blocks(cells, options, block >= least_beyond, surface);
+    in_blocks(cells, scale, block >= least_beyond, surface);
 }
 
 }  // namespace roadplane

@@ -5,7 +5,7 @@
 
 namespace roadplane {
 
-struct SmoothingOptions {
+struct Scale {
     size_t block;   // cells each way; a mean reaches about three blocks
     float reach;    // Tukey's weight falls to zero this far above the prior, and twice as far below
     float inertia;  // the weight of a residual of zero in each block
@@ -19,13 +19,8 @@ struct Weighted {
 
 // Adds to the surface the local mean of the levels' residuals from it. Outside the spans it does so only for blocks
 // of at least `least_beyond` cells.
-void smooth(const Weighted& cells, const SmoothingOptions& options, size_t least_beyond, float* surface);
+void smooth(const Weighted& cells, const Scale& scale, size_t least_beyond, float* surface);
 
 constexpr size_t NOWHERE_BEYOND = SIZE_MAX;
-
-inline void smooth(const Weighted& cells, const std::vector<SmoothingOptions>& scales, size_t least_beyond,
-                   float* surface) {
-    for (const SmoothingOptions& scale : scales) smooth(cells, scale, least_beyond, surface);
-}
 
 }  // namespace roadplane

@@ -66,6 +66,7 @@ Flags find_pits(const Seeds& seeds) {
 }
 
 Flags find_spikes(const Seeds& seeds, const Graph& network, const Flags& ground, const Options& options) {
+    const double spike_height = options["spike_height"];
     Flags spikes(seeds.size());
     for (size_t i = 0; i < seeds.size(); ++i) {
         if (!ground[i]) continue;
@@ -75,7 +76,7 @@ Flags find_spikes(const Seeds& seeds, const Graph& network, const Flags& ground,
         if (fit.count < 3) continue;
         const Plane plane = fit.plane();
         const double height = seeds[i].z - plane.z_at(seeds[i]);
-        const double most = options.spike_height + plane.scatter;
+        const double most = spike_height + plane.scatter;
         const auto well_above = [&](Index j) { return seeds[j].z > seeds[i].z + most; };
         spikes[i] =
             height > most || (height < -2 * most && std::all_of(network[i].begin(), network[i].end(), well_above));
@@ -83,7 +84,9 @@ Flags find_spikes(const Seeds& seeds, const Graph& network, const Flags& ground,
     return spikes;
 }
 
-void grow(const Seeds& seeds, const Graph& all, const Flags& barred, Flags& ground, const Options& options) {
+Flags grow(const Seeds& seeds, const Graph& all, Flags ground, const Flags& barred, const Options& options) {
+    const double growth_scatter = options["growth_scatter"], growth_height = options["growth_height"],
+                 growth_slope = options["growth_slope"];
     constexpr int ROUNDS = 30;
     // Metres between neighbours, and the step and slope between them that make a break.
     constexpr double REACH = 6, STEP = 0.3, STEEPEST = 1.2;
@@ -112,11 +115,11 @@ void grow(const Seeds& seeds, const Graph& all, const Flags& barred, Flags& grou
             for (Index j : patch) fit.add(seeds[j]), seen[j] = NONE;
             if (fit.count < 4) continue;
             const Plane plane = fit.plane();
-            if (plane.scatter > options.growth_scatter + plane.slope()) continue;
+            if (plane.scatter > growth_scatter + plane.slope()) continue;
             for (Index j : all[from]) {
                 if (!is_open(j)) continue;
                 const double run = distance(base, seeds[j]);
-                const double most = options.growth_height + options.growth_slope * run;
+                const double most = growth_height + growth_slope * run;
                 if (run < REACH && std::abs(seeds[j].z - plane.z_at(seeds[j])) < most) taken.push_back(j);
             }
         }
@@ -132,6 +135,7 @@ void grow(const Seeds& seeds, const Graph& all, const Flags& barred, Flags& grou
             for (Index j : all[i]) list(j);
         }
     }
+    return ground;
 }
 
 }  // namespace roadplane::terrain

@@ -22,6 +22,7 @@ void erode(Field& field, Field& spare, int width, bool square) {
 }  // namespace
 
 Flags find_strays(const Seeds& seeds, const Options& options) {
+    const double stray_depth = options["stray_depth"], clump_depth = options["clump_depth"];
     constexpr int REACH = 4;
     // The shares of the squares in reach that strays may take up.
     constexpr double STRAY_SHARE = 0.08, CLUMP_SHARE = 0.15;
@@ -38,25 +39,28 @@ Flags find_strays(const Seeds& seeds, const Options& options) {
             for (int x = -REACH; x <= REACH; ++x)
                 if (const float level = levels[at + y * raster.width + x]; level < INFINITE) around.push_back(level);
         // Most squares are nowhere near the lowest, and need no sorting.
-        const float limit = levels[at] + float(options.stray_depth);
+        const float limit = levels[at] + float(stray_depth);
         const auto level_with = std::count_if(around.begin(), around.end(), [=](float level) { return level < limit; });
         if (double(level_with) > CLUMP_SHARE * double(around.size())) continue;
         std::sort(around.begin(), around.end());
         const auto quantile = [&](double share) { return around[size_t(share * double(around.size()))]; };
-        floor[at] = quantile(STRAY_SHARE) - float(options.stray_depth);
+        floor[at] = quantile(STRAY_SHARE) - float(stray_depth);
         // More may lie deep under an even surface. Under a canopy, which is not even, they are the ground.
         const float surface = quantile(CLUMP_SHARE);
-        if (quantile(2 * CLUMP_SHARE) < surface + options.stray_depth)
-            floor[at] = greater(floor[at], surface - float(options.clump_depth));
+        if (quantile(2 * CLUMP_SHARE) < surface + stray_depth)
+            floor[at] = greater(floor[at], surface - float(clump_depth));
     }
     for (size_t i = 0; i < seeds.size(); ++i) strays[i] = seeds[i].z < floor[raster.at(seeds[i])];
     return strays;
 }
 
 Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& options) {
+    const double widest_window = options["widest_window"], object_height = options["object_height"],
+                 object_slope = options["object_slope"], storey = options["storey"];
     // Wider windows than this grow two metres at a time, and dilate on squares of two metres.
     constexpr int FINEST = 12;
-    const int widest = int(options.widest_window);
+    require(widest_window >= 1 && widest_window <= 100, "the widest window must be 1 to 100 m");
+    const int widest = int(widest_window);
     const auto sound = those(seeds.size(), [&](size_t i) { return !strays[i]; });
     struct Level {
         Raster raster;
@@ -84,7 +88,7 @@ Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& op
         for (size_t k = 0; k < sound.size(); ++k)
             negated[places[k]] = lesser(negated[places[k]], -eroded[fine.places[k]]);
         for (int step = 1; step * raster.side <= radius; ++step) erode(negated, spare, raster.width, step % 2 == 1);
-        const auto most = float(lesser(options.object_height + options.object_slope * radius, 1.25 * options.storey));
+        const auto most = float(lesser(object_height + object_slope * radius, 1.25 * storey));
         for (size_t k = 0; k < sound.size(); ++k) {
             const float opened = lesser(before[k], -negated[places[k]]);
             kept[sound[k]] &= before[k] - opened <= most;
@@ -95,6 +99,7 @@ Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& op
 }
 
 Flags find_hanging(const Seeds& seeds, const Flags& ground, const Flags& upright, const Options& options) {
+    const double clearance = options["clearance"];
     constexpr int REACH = 6, FEWEST = 6;
     // How far the ground may leave its plane, for each metre.
     constexpr double BEND = 0.03;
@@ -113,12 +118,13 @@ Flags find_hanging(const Seeds& seeds, const Flags& ground, const Flags& upright
                     if (const Index other = seed_at[at + y * raster.width + x]; other != NONE) fit.add(seeds[other]);
         if (fit.count < FEWEST) continue;
         const Plane plane = fit.plane();
-        hanging[i] = seeds[i].z - plane.z_at(seeds[i]) > options.clearance + BEND * ring + plane.scatter;
+        hanging[i] = seeds[i].z - plane.z_at(seeds[i]) > clearance + BEND * ring + plane.scatter;
     }
     return hanging;
 }
 
 Flags find_low_things(const Seeds& seeds, const Flags& ground, const Options& options) {
+    const double clearance = options["clearance"];
     const Raster raster(seeds, 1, 3);
     const auto seed_at = raster.lowest(seeds, [&](size_t i) { return ground[i]; });
     // A seed's height over a ring of squares about it, or 0 if the ring is patchy or uneven. A hill's own curve makes
@@ -138,7 +144,7 @@ Flags find_low_things(const Seeds& seeds, const Flags& ground, const Options& op
         return std::abs(height) > 5 * plane.scatter ? height : 0.0;
     };
     // A hole holds the lowest point of every square that it touches, and so needs the wider ring.
-    const double most = 0.75 * options.clearance;
+    const double most = 0.75 * clearance;
     Flags things(seeds.size());
     const auto is_dense = [&](Index at) {
         const auto taken = [&](Index step) { return (seed_at[at - step] != NONE) + (seed_at[at + step] != NONE); };

@@ -7,6 +7,10 @@ namespace roadplane::terrain {
 
 using Flags = std::vector<std::uint8_t>;
 
+inline std::vector<Index> flagged(const Flags& flags) {
+    return those(flags.size(), [&](size_t i) { return flags[i]; });
+}
+
 // Squares that cover the points, with a border of empty ones.
 struct Raster {
     Raster(const std::vector<Point>& points, double side, int border) : side(side) {

@@ -18,13 +18,13 @@ struct Sample {
 class Sampler {
 public:
     // `vertices` has the slope and band for each of the network's points.
-    Sampler(const Tin& tin, const std::vector<Vertex>& vertices) : tin(tin), vertices(vertices) {}
+    Sampler(const Tin& tin, const Vertex* vertices) : tin(tin), vertices(vertices) {}
     // Quickest if successive places are neighbours.
     Sample at(const Point& p);
 
 private:
     const Tin& tin;
-    const std::vector<Vertex>& vertices;
+    const Vertex* vertices;
     Index triangle = 0;
 };
 

@@ -36,7 +36,7 @@ int position(const Index (&three)[3], Index value) {
 
 }  // namespace
 
-Tin::Tin(const std::vector<Point>& points) : points(points) {
+Tin::Tin(std::vector<Point> given) : points(std::move(given)) {
     if (!points.empty())
         origin_x = round_down(points[0].x * STEPS_PER_METRE), origin_y = round_down(points[0].y * STEPS_PER_METRE);
     sites.reserve(points.size() + 3);

@@ -30,13 +30,14 @@ struct Graph {
     };
     std::vector<Index> starts, members;
     std::vector<bool> on_hull;
+    size_t size() const { return on_hull.size(); }
     Span operator[](size_t i) const { return {members.data() + starts[i], members.data() + starts[i + 1]}; }
 };
 
 class Tin {
 public:
-    // Starts with none of the points inserted. They must span less than WIDEST, and outlive the network.
-    explicit Tin(const std::vector<Point>& points);
+    // Starts with none of the points inserted. They must span less than WIDEST.
+    explicit Tin(std::vector<Point> given);
 
     // Quickest if successive points are neighbours. One that coincides with a vertex is left out.
     void insert(const std::vector<Index>& chosen);
@@ -48,7 +49,7 @@ public:
     // Three corners far outside enclose the points.
     bool is_outside(Index corner) const { return size_t(corner) >= points.size(); }
 
-    const std::vector<Point>& points;
+    std::vector<Point> points;
     std::vector<Triangle> triangles;
 
 private:

@@ -9,17 +9,17 @@ struct Outline {
     double size = 0, cluttered = 0, lowest = INFINITE, highest = -INFINITE;
     double length = 0, walled = 0, drops = 0;
 
-    bool is_roof(const Options& options) const {
+    bool is_roof(double storey) const {
         if (walled < 0.1 * length || walled == 0) return false;
         const double drop = drops / walled, relief = highest - lowest;
         // The edge of the data may hide most of a roof's walls. A terrace is lower, or uneven, or has things on it.
-        if (drop > 2.5 * options.storey && relief < drop / 2 && cluttered < 0.08 * size) return true;
+        if (drop > 2.5 * storey && relief < drop / 2 && cluttered < 0.08 * size) return true;
         return walled > 0.65 * length && relief < 2 * drop && cluttered < 0.25 * size;
     }
 };
 
 // The foot of the deepest wall within a few steps of a seed, or infinity. Opening wears a roof's rim away.
-double foot_of_wall(const Seeds& seeds, const Graph& all, Index seed, const Options& options) {
+double foot_of_wall(const Seeds& seeds, const Graph& all, Index seed, double storey, double wall_slope) {
     double foot = INFINITE;
     std::vector<Index> reached{seed};
     for (size_t step = 0, next = 0; step < 4; ++step)
@@ -27,9 +27,8 @@ double foot_of_wall(const Seeds& seeds, const Graph& all, Index seed, const Opti
             const Index i = reached[next];
             for (Index j : all[i]) {
                 const double fall = seeds[i].z - seeds[j].z;
-                if (fall > options.storey && fall > options.wall_slope * distance(seeds[i], seeds[j]))
-                    foot = lesser(foot, seeds[j].z);
-                if (step < 3 && std::abs(fall) < options.storey &&
+                if (fall > storey && fall > wall_slope * distance(seeds[i], seeds[j])) foot = lesser(foot, seeds[j].z);
+                if (step < 3 && std::abs(fall) < storey &&
                     std::find(reached.begin(), reached.end(), j) == reached.end())
                     reached.push_back(j);
             }
@@ -55,6 +54,7 @@ void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
 }  // namespace
 
 Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
+    const double wall_slope = options["wall_slope"], widest_bridge = options["widest_bridge"];
     constexpr int GAP = 2;
     constexpr float FLAT = 0.5f, APART = 2 * GAP + 3;
     const Raster raster(seeds, 1, GAP + 1);
@@ -69,7 +69,7 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
         Index last = 0, climbed = NONE;
         float level = std::nanf("");
     };
-    const auto wall_height = float(options.wall_height);
+    const auto wall_height = float(options["wall_height"]);
     for (int step : {1, raster.width - 1, raster.width, raster.width + 1}) {
         const double pace = step == 1 || step == raster.width ? 1 : std::sqrt(2.0);
         std::vector<Line> lines(step);
@@ -81,9 +81,9 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
             line.last = seed_at[at], line.level = levels[at];
             if (!(std::abs(rise) > wall_height)) continue;
             // Adjacent squares' seeds are within APART, which spares looking them up in a forest.
-            const bool is_sheer = seed_at[at - step] != NONE && std::abs(rise) > options.wall_slope * APART;
-            if (!is_sheer && std::abs(rise) < options.wall_slope * distance(seeds[line.last], seeds[last])) continue;
-            if (rise < 0 && line.climbed != NONE && (at - line.climbed) / step * pace < options.widest_bridge) {
+            const bool is_sheer = seed_at[at - step] != NONE && std::abs(rise) > wall_slope * APART;
+            if (!is_sheer && std::abs(rise) < wall_slope * distance(seeds[line.last], seeds[last])) continue;
+            if (rise < 0 && line.climbed != NONE && (at - line.climbed) / step * pace < widest_bridge) {
                 // Near a bank only the line straight across a bridge meets both walls. Its deck is flat.
                 bool is_deck = at - line.climbed > 3 * step;
                 for (Index on = line.climbed; on < at; on += step)
@@ -100,6 +100,7 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
 
 Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, const Flags& ground, const Flags& covered,
                  const Options& options) {
+    const double storey = options["storey"], wall_slope = options["wall_slope"];
     // Seeds are on one stretch if a step and a ramp join them.
     constexpr double STEP = 0.5, RAMP = 0.3;
     // Metres without a point that make an edge of the data.
@@ -111,7 +112,7 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
     for (Index i = 0; i < count; ++i)
         for (Index j : network[i]) {
             const double rise = std::abs(seeds[i].z - seeds[j].z);
-            if (j < i && rise < options.storey && (rise < STEP || rise < STEP + RAMP * distance(seeds[i], seeds[j])))
+            if (j < i && rise < storey && (rise < STEP || rise < STEP + RAMP * distance(seeds[i], seeds[j])))
                 join_sets(groups.data(), i, j);
         }
 
@@ -132,7 +133,7 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
         bool cluttered = covered[i];
         at_edge[i] = network.on_hull[i];
         for (Index j : all[i]) {
-            cluttered |= seeds[j].z > seeds[i].z + options.storey;
+            cluttered |= seeds[j].z > seeds[i].z + storey;
             at_edge[i] |= all.on_hull[j] || squared_distance(seeds[i], seeds[j]) > VOID_WIDTH * VOID_WIDTH;
         }
         outlines[outline_of[i]].cluttered += cluttered;
@@ -140,7 +141,7 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
         if (at_edge[i] || std::any_of(network[i].begin(), network[i].end(), is_apart)) rim.push_back(i);
     }
     std::vector<double> feet(count);
-    for (Index i : rim) feet[i] = foot_of_wall(seeds, all, i, options);
+    for (Index i : rim) feet[i] = foot_of_wall(seeds, all, i, storey, wall_slope);
     // A roof that a higher one adjoins shows itself once that is gone.
     Flags is_roof(outlines.size());
     for (int level = 0; level < LEVELS; ++level) {
@@ -156,9 +157,9 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
                 meets = true, drop = greater(drop, seeds[i].z - greater(seeds[j].z, feet[i]));
             }
             outline.length += meets || at_edge[i];
-            if (drop > options.storey) ++outline.walled, outline.drops += drop;
+            if (drop > storey) ++outline.walled, outline.drops += drop;
         }
-        for (size_t k = 0; k < outlines.size(); ++k) is_roof[k] |= outlines[k].is_roof(options);
+        for (size_t k = 0; k < outlines.size(); ++k) is_roof[k] |= outlines[k].is_roof(storey);
     }
     Flags roofs(count);
     for (Index i = 0; i < count; ++i) roofs[i] = ground[i] && is_roof[outline_of[i]];

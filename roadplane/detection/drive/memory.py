@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
+from roadplane._native import core, numbers_of
 from roadplane.detection.surface import ScanSurface
 from roadplane.geometry import Axes
 
@@ -16,6 +16,8 @@ Field = NDArray[np.float32]
 CELL = 0.25
 # Cells: a side, and how far the vehicle may stray from the middle before the cells move to centre it.
 SIDE, SLACK = 288, 11
+# Of the ground against the memory's own plane.
+STEEPEST = math.radians(30)
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,9 @@ class GroundOptions:
     fewest_compared: int = 100
     most_correction: float = 0.6
     """Remembered ground that is further than this from the scan's own guess is another storey's."""
-    steepest: float = math.radians(30)
-    """Of the ground against the memory's own plane."""
 
 
-FUSION, GROUND = FusionOptions(), GroundOptions()
+FUSION, GROUND = numbers_of(FusionOptions()), numbers_of(GroundOptions())
 
 
 class Memory:
@@ -60,7 +60,7 @@ class Memory:
     def follow(self, axes: NDArray[np.float64], place: NDArray[np.float64]) -> Axes | None:
         """Move to a scan's grid, given in the world. Returns how it lies in the memory, unless steeply."""
         (xx, xy, _), (yx, yy, _), (zx, zy, zz) = (self._axes @ axes.T).tolist()
-        if zz < math.cos(GROUND.steepest):
+        if zz < math.cos(STEEPEST):
             return None
         column, row, height = (self._axes @ place - self._corner).tolist()
         right, up = round(column - SIDE / 2), round(row - SIDE / 2)

@@ -6,40 +6,28 @@ direction is special.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
+from roadplane._native import core, numbers_of
 from roadplane.detection.frame.sample import Sample
 from roadplane.detection.frame.upright import Viewpoint
+from roadplane.detection.ground.options import GroundOptions
 from roadplane.geometry import Axes, Vector, dot, from_level, level_axes
 
-
-@dataclass(frozen=True)
-class GridOptions:
-    """Lengths are metres."""
-
-    cell: float = 0.3
-    """The central cell of a street's grid: about as wide as a person or a wheel."""
-    doubling_range: float = 40.0
-    """L, for a street."""
-    street_radius: float = 11.0
-    most_zoom: float = 4.0
-    """A scene with nine tenths of its points within less than `street_radius` gets smaller cells."""
-    headroom: float = 1.5
-    """What is higher than this over the plane is an overhang, and does not stand on the ground."""
-
-
-OPTIONS = GridOptions()
+# Metres. A street's central cell is about as wide as a person or a wheel, and this is its L.
+CELL, DOUBLING_RANGE = 0.3, 40.0
+# A scene with nine tenths of its points within less than this radius gets smaller cells, by up to this much.
+STREET_RADIUS, MOST_ZOOM = 11.0, 4.0
 # Cells across the grid that only points from beyond it fall in.
 RIM = 5
 # A side is a whole number of the surface's largest blocks each way from the middle.
 SIDE_STEP, MOST_SIDE = 32, 512
 # A place holds a row, above a column, in 16 bits each: so many steps to a cell.
 PLACE_STEPS = 128
+STREET = numbers_of(GroundOptions())
 
 
 class Shape(NamedTuple):
@@ -62,7 +50,7 @@ class Grid(NamedTuple):
     @property
     def zoom(self) -> float:
         """How many times smaller the cells are than a street's."""
-        return OPTIONS.cell / self.shape.cell
+        return CELL / self.shape.cell
 
     @property
     def turn(self) -> Axes:
@@ -72,7 +60,7 @@ class Grid(NamedTuple):
         )
 
     def sort(self, points: NDArray[Any], reach: float = math.inf) -> "Binned":
-        return Binned(*core.bin_points(points, self.foot, self.turn, reach, self.shape, OPTIONS.headroom))
+        return Binned(*core.bin_points(points, self.foot, self.turn, reach, self.shape, STREET).binned())
 
     def cells_of(self, places: NDArray[np.uint32]) -> NDArray[np.intp]:
         """Indices into a flattened field."""
@@ -129,8 +117,8 @@ def lay(sample: Sample, view: Viewpoint, plane: Vector) -> Grid:
 
 def _shape_for(most: float, all_but_strays: float) -> Shape:
     """From the ranges that hold so many points. Sizes go in steps, so that one scene has one grid."""
-    zoom = min(OPTIONS.most_zoom, _step_up(OPTIONS.street_radius / max(most, 1e-3)))
-    cell, usual = OPTIONS.cell / zoom, OPTIONS.doubling_range / zoom
+    zoom = min(MOST_ZOOM, _step_up(STREET_RADIUS / max(most, 1e-3)))
+    cell, usual = CELL / zoom, DOUBLING_RANGE / zoom
     widening = _step_up(max(most, all_but_strays / 4) / usual)
     farthest, doubling = min(1.1 * all_but_strays, 5 * usual * widening), usual * min(widening, 4.0)
     needed = 2 * farthest / (1 + farthest / doubling) / cell + RIM

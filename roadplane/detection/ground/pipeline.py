@@ -1,4 +1,4 @@
-"""A scan's ground, from its plane: cells, the surface, and each point's label and height."""
+"""A scan's ground, from its plane: cells, hills, smoothing, low obstacles, labels."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
+from roadplane._native import core, numbers_of
 from roadplane.detection.frame.sample import Sample
 from roadplane.detection.frame.upright import Viewpoint
-from roadplane.detection.ground import following, grid, labelling, obstacles
+from roadplane.detection.ground import grid
+from roadplane.detection.ground.options import GroundOptions
 from roadplane.detection.surface import ScanSurface
 from roadplane.geometry import Vector, distance_to
 
+OPTIONS = GroundOptions()
 # Metres. Ground lower than this over the plane may be seen from above, wherever the origin is.
 LOWEST_EYE = 1.5
 
@@ -30,26 +32,32 @@ class Ground(NamedTuple):
 
 
 def find(points: NDArray[Any], sample: Sample, view: Viewpoint, plane: Vector, clearance: float) -> Ground:
-    cells = grid.lay(sample, view, plane)
+    laid = grid.lay(sample, view, plane)
+    options, numbers = _prepared(OPTIONS, laid.zoom, clearance)
     reach = None if sample.all_valid else sample.reach
-    placement = cells.foot, cells.turn, reach, cells.shape, grid.OPTIONS.headroom
     eye = max(distance_to(plane, view.place), LOWEST_EYE)
-    options = _options_for(cells.zoom, clearance, following.OPTIONS, obstacles.OPTIONS, labelling.OPTIONS)
-    places, labels, heights, tops, elevations, seen = core.find_ground(points, *placement, eye, *options)
-    return Ground(ScanSurface(cells, elevations, seen), places, labels, heights, tops)
+
+    cells = core.bin_points(points, laid.foot, laid.turn, reach, laid.shape, numbers)
+    surface = cells.trace_hills(eye, numbers)
+    cells.smooth(surface, options.coarse)
+    stiff = cells.copy_of(surface)
+
+    # The surface follows kerbs and banks, and so would climb a pallet too.
+    cells.smooth(surface, options.fine)
+    cells.climb_slopes(surface, eye, numbers)
+    cells.smooth(surface, options.filling)
+
+    # The stiff one cannot, so low things and holes stand out from it.
+    cells.smooth(stiff, options.stiffening)
+    patches = cells.outline_patches(surface, stiff, numbers)
+    cells.smooth_without(patches, stiff, options.refitting)
+    obstacles = cells.find_obstacles(patches, surface, stiff, options.surroundings, numbers)
+
+    elevations, seen, places, labels, heights, tops = cells.label(surface, obstacles, numbers)
+    return Ground(ScanSurface(laid, elevations, seen), places, labels, heights, tops)
 
 
 @lru_cache(64)
-def _options_for(
-    zoom: float,
-    clearance: float,
-    surface: following.SurfaceOptions,
-    low: obstacles.ObstacleOptions,
-    bands: labelling.LabelOptions,
-) -> tuple[following.SurfaceOptions, obstacles.ObstacleOptions, labelling.LabelOptions]:
-    """A street's options, scaled to a scene and a clearance."""
-    return (
-        following.options_for(zoom, clearance, surface),
-        obstacles.options_for(zoom, clearance, low),
-        labelling.options_for(zoom, clearance, bands),
-    )
+def _prepared(street: GroundOptions, zoom: float, clearance: float) -> tuple[GroundOptions, "core.Options"]:
+    options = street.scaled(zoom, clearance)
+    return options, numbers_of(options)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.terrain import facades
+from roadplane.detection.terrain import ground
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import BAND, ROUGHNESS
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, where
@@ -24,9 +24,7 @@ SQUARE = 10.0  # metres over which points are counted
 
 def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions) -> Table:
     """A tile's own vertices, from the cells of its window."""
-    vertices = core.terrain_vertices(cells, vars(options))
-    # Such a vertex is still the best guess at the surface, but no point is ground on its account.
-    vertices[facades.find(cells, vertices), BAND] = 0
+    vertices = ground.find(cells, options)
     return where(vertices, tiling.holds(key, vertices))
 
 

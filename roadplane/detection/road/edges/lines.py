@@ -8,8 +8,6 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
-
 Line = NDArray[np.float64]
 
 
@@ -36,15 +34,35 @@ def pieces(vertices: Line, linked: NDArray[np.bool_]) -> list[Line]:
 
 def finish(parts: list[Line], options: LineOptions, zoom: float = 1.0) -> list[Line]:
     """Join the pieces that meet, smooth them, and drop the short ones. The longest comes first."""
-    step, doubling_range = options.step / zoom, options.doubling_range / zoom
-    passes = round(2 * (options.smoothing / options.step) ** 2)
-    lines = [core.drive_smooth_line(line, step, doubling_range, passes) for line in _joined(parts)]
-    return sorted((line for line in lines if _is_long(line, options)), key=len, reverse=True)
+    if not parts:
+        return []
+    # All the lines are worked at once, end to end, since a NumPy call costs more than a line's sums.
+    chains = list(_joined(parts))
+    x, y, z = np.concatenate(chains).T
+    lasts = np.cumsum([len(chain) for chain in chains]) - 1
+    firsts = np.append(0, lasts[:-1] + 1)
+    widths = options.step * (1 / zoom + np.hypot(x, y)[1:] / options.doubling_range)
+    along = np.append(0, np.cumsum(np.hypot(np.diff(x), np.diff(y)) / widths))
+    starts, lengths = along[firsts], along[lasts] - along[firsts]
+    is_loop, steps = (x[firsts] == x[lasts]) & (y[firsts] == y[lasts]), np.ceil(lengths - 1e-9)
+    kept = np.flatnonzero(steps * options.step >= np.where(is_loop, options.shortest_loop, options.shortest))
+    if not len(kept):
+        return []
 
-
-def _is_long(line: Line, options: LineOptions) -> bool:
-    is_loop = math.dist(line[0], line[-1]) == 0
-    return (len(line) - 1) * options.step >= (options.shortest_loop if is_loop else options.shortest)
+    # For the blur, a loop goes round again, and an open line goes on as its own image in each end.
+    reach = round(2 * (options.smoothing / options.step) ** 2)
+    sizes = steps[kept].astype(np.intp) + 1 + 2 * reach
+    offsets, line = np.cumsum(sizes) - sizes, kept.repeat(sizes)
+    shares = (np.arange(len(line)) - reach - offsets.repeat(sizes)) / steps[line]
+    ends = np.where(is_loop[line], shares % 1, np.minimum(np.maximum(shares, 0), 1))
+    wanted = starts[line] + lengths[line] * np.array([ends, np.where(is_loop[line], ends, 2 * ends - shares)])
+    blur = [math.comb(2 * reach, k) / 4**reach for k in range(2 * reach + 1)]
+    smooth = np.array(
+        [np.convolve((2, -1) @ np.interp(wanted, along, v), blur, "valid") for v in (x, y, z)]
+    ).T
+    smooth[(offsets + sizes - 2 * reach - 1)[is_loop[kept]]] = smooth[offsets[is_loop[kept]]]
+    lines = (smooth[first : first + size - 2 * reach] for first, size in zip(offsets, sizes, strict=True))
+    return sorted(lines, key=len, reverse=True)
 
 
 def _joined(parts: list[Line]) -> Iterator[Line]:
