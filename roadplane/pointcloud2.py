@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.errors import DataError
+from roadplane.names import distinct
 
 # PointField's datatype constants.
 TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8", "?"], start=1))
@@ -32,7 +33,6 @@ def records(cloud: Any) -> NDArray[Any]:
 
 def record_type(cloud: Any) -> np.dtype[Any]:
     fields = [field for field in cloud.fields if field.name not in ("", "_")]  # PCL's padding
-    names: list[str] = []
     formats = []
     for field in fields:
         if field.datatype not in TYPES:
@@ -41,9 +41,7 @@ def record_type(cloud: Any) -> np.dtype[Any]:
         if field.offset + max(field.count, 1) * kind.itemsize > cloud.point_step:
             raise DataError(f"field {field.name!r} ends beyond the {cloud.point_step} bytes of a point")
         formats.append((kind, (field.count,) if field.count > 1 else ()))
-        options = (field.name, *(f"{field.name}_{number + 2}" for number in range(len(names))))
-        names.append(next(name for name in options if name not in names))
     if cloud.point_step >= 2**31:
         raise DataError(f"the message claims {cloud.point_step:,} bytes a point")
-    offsets = [field.offset for field in fields]
+    names, offsets = distinct([field.name for field in fields]), [field.offset for field in fields]
     return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": cloud.point_step})

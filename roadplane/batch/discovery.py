@@ -28,7 +28,7 @@ OTHER_FILES = (
 )
 HIDING = (".", "__MACOSX")
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".asc")
-POINT_ROW = rb"""(?im)^[ \t]*("?[-+]?(\d*[.,]?\d+(e[-+]?\d+)?|nan)"?([,;| \t]+|\r?$)){3}"""
+POINT_ROW = rb"""(?im)^[ \t]*("?[-+]?((\d+([.,]\d+)?|[.,]\d+)(e[-+]?\d+)?|nan)"?([,;| \t]+|\r?$)){3}"""
 SNIFF_BYTES = 4096  # passes any title and header
 
 HIDDEN = "hidden"

@@ -30,6 +30,10 @@ OPTIONS = {
     "grid": ["cell", "overhead"],
     "mcap": ["cell", "overhead"],
 }
+TOO_FAR_FOR_PCL = (
+    "The PCD's coordinates are float64, since float32 would lose millimetres so far from the origin. "
+    "PCL's PointXYZ loads them as zeros: read them as a PCLPointCloud2, or move the cloud near the origin."
+)
 
 
 def file_name(kind: str, name: str, frame: Frame) -> str:
@@ -41,7 +45,7 @@ def file_name(kind: str, name: str, frame: Frame) -> str:
     suffix = formats.suffix(frame.path)
     if kind == "kitti-plane":
         suffix = ".txt"
-    elif suffix == ".e57" or frame.index is not None:
+    elif suffix in formats.READ_ONLY or frame.index is not None:
         suffix = ".pcd"
     return f"{FOLDERS[kind]}/{name}{suffix}"
 
@@ -66,8 +70,13 @@ def save(
     settings: RunSettings | None = None,
     title: str = "",
     camera: Sequence[Path] = (),
-) -> None:
-    """Write one file, atomically. `scan.unit` is the one that the detector used."""
+) -> str | None:
+    """Write one file, atomically, and say what its user should know. `scan.unit` is the detector's."""
+    note = None
+    if kind == "pcd" or (kind in ("ground", "nonground") and not scan.source):
+        from roadplane.formats.pcd import for_pcl
+
+        scan, note = (narrow, None) if (narrow := for_pcl(scan)) else (scan, TOO_FAR_FOR_PCL)
     settings = settings or RunSettings()
     unit, split = scan.unit or "m", result.road_score is not None
     match kind:
@@ -112,3 +121,4 @@ def save(
             with suppress(FileError, IndexError):  # odometry's image downloads have a calib.txt with no Tr
                 projection, image = kitti.read_calibration(camera[0]).to_image, camera[1]
             pictures.save(path, scan.points, result, title, image, projection, unit)
+    return note

@@ -24,7 +24,8 @@ COPYING_SECONDS = 1
 
 def read(path: Path) -> Record:
     """The record, or an empty one if the file is missing, damaged or someone else's."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError), path.open("rb") as file:
+    damage = ValueError, LookupError, TypeError, AttributeError, RecursionError
+    with suppress(OSError, *damage), path.open("rb") as file:
         head = file.read(4096)  # datasets keep JSON files of a gigabyte
         record: Record = json.loads(head + file.read()) if b'"roadplane-' in head else {}
         if record["format"] == "roadplane-run" and "digest" not in record:  # 0.1.0 did not list these
@@ -32,6 +33,11 @@ def read(path: Path) -> Record:
         if all(isinstance(entry["file"], str) for entry in record.setdefault("outputs", {}).values()):
             return record
     return {}
+
+
+def is_finished(record: Record, heading: Record) -> bool:
+    """Whether the record is unedited, and of the work that `heading` describes: inputs, settings, code."""
+    return heading.items() <= record.items() and record.get("digest") == seal(record)
 
 
 def require_ours(path: Path, files: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from roadplane.batch import discovery, drives, naming, ownership
 from roadplane.batch.frames import Drive, Frame, stamp
 from roadplane.batch.outputs import FOLDERS
 from roadplane.batch.settings import RunSettings, code_digest
-from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt
+from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt, heading_of
 from roadplane.batch.workers import ordered_map, ordered_streams
 from roadplane.datasets import kitti
 from roadplane.detection import odometry
@@ -44,6 +44,7 @@ class Run:
         # A run on one named file gets no table.
         self.single = len(self.frames) == 1 and self.frames[0].index is None and self.frames[0].path in inputs
         self.overview: dict[str, Any] = {}  # what planes.json holds, once every outcome has been taken
+        self.outdated: list[Path] = []  # our files from earlier runs that this one's results do not match
         self.tiles = find_tiles(self.frames, settings)
         self.motions = [self.motion_of(drive) for drive in self.drives]
 
@@ -76,6 +77,7 @@ class Run:
             self.remove_partial_files(streams)  # first, since they may be why the disk is full
             stack.callback(self.remove_partial_files, streams)  # and last, once no worker is writing
             done = stack.enter_context(closing(self.work(streams)))
+            done = self.noting_outdated(done, streams)
             if self.single:
                 yield from done
                 return
@@ -86,6 +88,22 @@ class Run:
                 table.add(task, outcome)
                 yield task, outcome
             self.overview = table.write(self.settings)
+
+    def noting_outdated(
+        self, done: Iterator[tuple[Task, Outcome]], streams: list[list[Task]]
+    ) -> Generator[tuple[Task, Outcome], None, None]:
+        """They are named and not removed, since the input that a scan now fails on may be the only fault."""
+        for task, outcome in done:
+            if outcome.record is None:
+                self.outdated += outdated_files(task)
+            else:
+                left = (entry["file"] for entry in outcome.record["outputs"].values() if "bytes" not in entry)
+                paths = (self.output / task.job.folder / file for file in left)
+                self.outdated += filter(Path.exists, paths)
+            yield task, outcome
+        for tasks in streams:
+            if next((self.output / tasks[0].job.folder).glob("*.mcap.json"), None):
+                self.outdated += outdated_files(drives.bag_task(tasks))
 
     def tasks_of(self, drive: Drive, motion: Motion, folder: str, names: list[str]) -> Iterator[Task]:
         settings, trajectory = self.settings, motion.trajectory
@@ -149,6 +167,15 @@ class Run:
         for folder in {"", *(tasks[0].job.folder for tasks in streams)}:
             for below in ("", *FOLDERS.values()):
                 ownership.remove_partial_files(self.output / folder / below)
+
+
+def outdated_files(task: Task) -> list[Path]:
+    """A task's record and outputs, if they were made from another input or with other settings."""
+    path = Path(task.job.settings.output, task.job.folder, f"{task.name}.json")
+    record = ownership.read(path)
+    if not record or ownership.is_finished(record, heading_of(task, task.frame.stamp())):
+        return []
+    return [path, *filter(Path.exists, (path.parent / entry["file"] for entry in record["outputs"].values()))]
 
 
 def find_tiles(frames: list[Frame], settings: RunSettings) -> dict[Path, list[Path]]:

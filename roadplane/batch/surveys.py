@@ -33,12 +33,11 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
         raise done
     settings, whole = task.job.settings, cache(done.whole)
 
-    def write(kind: str, path: Path) -> None:
-        if kind in survey.STREAMED:
-            done.save(kind, path, settings.road_class, settings.cell)
-        else:
-            scan, result = whole()
-            outputs.save(kind, path, scan, result, settings, str(task.frame), plan.cameras[kind])
+    def write(kind: str, path: Path) -> str | None:
+        if kind not in survey.STREAMED:
+            return outputs.save(kind, path, *whole(), settings, str(task.frame), plan.cameras[kind])
+        done.save(kind, path, settings.road_class, settings.cell)
+        return None
 
     figures = summary.map_figures(
         done.plane, done.support, done.counts, done.is_split, done.unit, done.seconds

@@ -56,6 +56,7 @@ class Outcome(NamedTuple):
     record: Record | None = None
     error: str | None = None  # the cause, without the scan's name
     skipped: bool = False
+    notes: tuple[str, ...] = ()  # what the user should know of the files that were written
 
 
 class Plan:
@@ -69,11 +70,7 @@ class Plan:
         self.path = Path(start, settings.output, job.folder, f"{task.name}.json")
         self.heading = heading_of(task, self.frame.stamp())
         self.old = ownership.read(self.path)
-        self.is_current = (
-            not job.force
-            and self.heading.items() <= self.old.items()
-            and self.old.get("digest") == ownership.seal(self.old)
-        )
+        self.is_current = not job.force and ownership.is_finished(self.old, self.heading)
         calib = settings.calib and str(Path(start, settings.calib))
         self.cameras = {kind: outputs.camera_files(kind, self.frame, calib) for kind in settings.save}
         kinds = ["mcap"] if task.is_bag else [kind for kind in settings.save if kind not in ("json", "mcap")]
@@ -173,19 +170,18 @@ def finish(
     if plan.is_done:
         return Outcome(plan.old | {"scan": name}, skipped=True)
 
-    def write(kind: str, path: Path) -> None:
-        outputs.save(kind, path, scan, result, settings, name, plan.cameras[kind])
+    def write(kind: str, path: Path) -> str | None:
+        return outputs.save(kind, path, scan, result, settings, name, plan.cameras[kind])
 
     found = figures(result, unit, seconds) | {"stamp": scan.stamp, "frame_id": scan.frame_id}
     return conclude(task, plan, found, write)
 
 
-def conclude(task: Task, plan: Plan, found: Record, write: Callable[[str, Path], None]) -> Outcome:
+def conclude(task: Task, plan: Plan, found: Record, write: Callable[[str, Path], str | None]) -> Outcome:
     """Write the missing outputs, and the record of what was `found`."""
     record = {"scan": str(task.frame)} | found | plan.heading | {"outputs": plan.outputs()}
     if not task.job.force:  # again, since a long run leaves time for files to arrive
         ownership.require_ours(plan.path, plan.files)
     with ownership.recording(plan.path, record):
-        for kind, entry in plan.missing.items():
-            write(kind, plan.path.parent / entry["file"])
-    return Outcome(record)
+        notes = [write(kind, plan.path.parent / entry["file"]) for kind, entry in plan.missing.items()]
+    return Outcome(record, notes=tuple(filter(None, notes)))

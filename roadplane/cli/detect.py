@@ -73,12 +73,20 @@ def command(
         click.echo(f"Passed over {total:,} file{'s' * (total > 1)}:", err=True)
         click.echo("\n".join(f"  {line}" for line in run.passed_over.lines()), err=True)
     skipped = failed = unsplit = 0
+    notes: dict[str, None] = {}
     with closing(run.outcomes()) as outcomes:
         for echo, (task, outcome) in with_progress(outcomes, len(run.frames)):
             report(task, outcome, as_json, run, echo)
+            notes |= dict.fromkeys(outcome.notes)
             skipped += outcome.skipped
             failed += outcome.record is None
             unsplit += outcome.record is not None and outcome.record["road_share"] is None
+    for note in notes:
+        click.echo(note, err=True)
+    if run.outdated:
+        names, more = map(str, run.outdated[:MOST_LISTED]), len(run.outdated) - MOST_LISTED
+        listed = printable(", ".join(names)) + f" and {more:,} more" * (more > 0)
+        click.echo(f"Out of date, left from an earlier run: {listed}", err=True)
     if unsplit and settings.road and settings.method == "dpcp":
         has_path = settings.poses not in ("", "estimate")
         click.echo(

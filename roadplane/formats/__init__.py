@@ -17,13 +17,14 @@ from roadplane.scan import Scan
 
 # A longer suffix stands before any that it ends with.
 _MODULES = {".pcd.bin": "raw", ".bin": "raw", ".pcd": "pcd", ".ply": "ply", ".las": "las", ".laz": "las"}
-_MODULES |= {".npy": "npy", ".feather": "tables", ".parquet": "tables", ".e57": "e57"}
+_MODULES |= {".npy": "npy", ".feather": "tables", ".parquet": "tables", ".e57": "e57", ".ptx": "ptx"}
 _MODULES |= dict.fromkeys((".txt", ".xyz", ".csv", ".tsv", ".pts", ".asc"), "text")
 _NEED_COLUMN_NAMES = ("raw", "npy", "text")
 
 SUFFIXES = tuple(_MODULES)
 """Of files that hold one scan."""
-BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+READ_ONLY = (".e57", ".ptx")
+BAG_SUFFIXES = (".bag", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 PACKET_SUFFIXES = (".pcap", ".pcapng", ".lvx", ".lvx2")
 PACKETS = (
     "raw packets, not points; decode them to PCD files or a PointCloud2 topic with the sensor's own driver "
@@ -51,8 +52,7 @@ def natural_order(name: str) -> str:
 def is_bag(path: Path) -> bool:
     """Whether this is a bag file by its name, or the folder of a ROS 2 bag."""
     if path.is_dir():
-        files = (Path(file.name.removesuffix(".zstd")) for file in path.iterdir())
-        return (path / "metadata.yaml").is_file() and any(suffix(file) in BAG_SUFFIXES for file in files)
+        return (path / "metadata.yaml").is_file() and any(suffix(f) in BAG_SUFFIXES for f in path.iterdir())
     return suffix(path) in BAG_SUFFIXES
 
 
@@ -74,13 +74,13 @@ def read(path: str | PathLike[str], columns: Columns | None = None) -> Scan:
 def write(path: str | PathLike[str], scan: Scan) -> None:
     """Write the scan's points and fields, atomically, in the format that the name says."""
     path = Path(path)
-    if suffix(path) == ".e57":
-        raise FileError(f"{path}: roadplane does not write E57; use .las, .pcd or .ply")
+    if suffix(path) in READ_ONLY:
+        raise FileError(f"{path}: roadplane does not write this format; use .las, .pcd or .ply")
     _module(path).write(path, scan)
 
 
 def own_suffix(scan: Scan) -> str:
-    """The suffix of the file that the scan came from; PCD's for a bag's frame, E57 or an array."""
+    """The suffix of the file that the scan came from; PCD's for a bag's frame, E57, PTX or an array."""
     return scan.source.suffix if scan.source else ".pcd"
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from roadplane.config import UNITS
-from roadplane.formats.columns import free_name
+from roadplane.names import free_name
 from roadplane.scan import Scan
 
 NOTE = "roadplane-scan-v1 "
@@ -56,7 +56,7 @@ def notes_of(scan: Scan) -> list[str]:
 def noted(scan: Scan, comments: Iterable[str]) -> Scan:
     """Undo `notes_of`. Where another program has changed the fields and kept the note, it is void."""
     for comment in comments:
-        with suppress(ValueError, TypeError, AttributeError):
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):
             stated: Any = json.loads(comment[len(NOTE) :]) if comment.startswith(NOTE) else {}
             added = tuple(stated.get("added", ()))
             if stated and {*added} <= {*scan.fields} and stated.get("unit", "m") in UNITS:

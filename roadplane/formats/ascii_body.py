@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.errors import DataError
-from roadplane.formats.reading import bytes_left, check_length, more_than_claimed
+from roadplane.formats.reading import bytes_left, check_length, more_than_claimed, require_last_number_whole
 
 _BLOCK_ROWS = 65_536  # bounds the memory that text takes
 
@@ -31,6 +31,8 @@ def read_rows(file: io.BufferedReader, record: np.dtype[Any], count: int, *, las
         _fill(block, _parse(lines, wide, width, start))
     if last and next(rows, None) is not None:
         raise more_than_claimed(count)
+    if not bytes_left(file):
+        require_last_number_whole(file)
     return records
 
 

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadplane.errors import DataError, SettingsError
+from roadplane.names import distinct
 from roadplane.scan import AXES, standard_names
 
 Columns = str | int | Sequence[str]
 """Names, each with an optional type ("x,y,z,intensity:uint8"), or just their number."""
 
 MAX_COLUMNS = 4096  # values a point; the longest of PCL's descriptors has under 2,000
+HINT = "name the columns with --columns, as in time,x,y,z,intensity"
 
 
 def default_names(count: int) -> list[str]:
@@ -28,17 +31,24 @@ def column_names(columns: np.dtype[Any] | None, count: int) -> list[str]:
     return names
 
 
-def distinct(names: Sequence[str]) -> list[str]:
-    """Give a repeated name a number, so that no column hides another."""
-    taken, result = set(names), dict[str, None]()
-    for name in names:
-        result[free_name(name, taken | result.keys()) if name in result else name] = None
-    return list(result)
-
-
-def free_name(name: str, taken: set[str]) -> str:
-    candidates = (f"{name}_{number}" if number > 1 else name for number in range(1, len(taken) + 2))
-    return next(candidate for candidate in candidates if candidate not in taken)
+def require_x_first(points: NDArray[Any]) -> None:
+    """Refuse the first three of four or more unnamed columns, if x is a point's number, ring or time."""
+    first = points[:5000].astype(np.float64)  # settles it for nearly every file
+    for some in (first, points):
+        some = some[np.isfinite(some).all(axis=1)].astype(np.float64)
+        if len(some) < 6:
+            return
+        is_whole, spans, steps = (
+            (some == np.rint(some)).all(axis=0),
+            np.ptp(some, axis=0),
+            np.diff(some[:, 0]),
+        )
+        counts_rows = (steps == 1).all() or (len(some) > 100 and (steps > 0).all())
+        is_number = is_whole[0] and (counts_rows or not is_whole[1:].any())
+        is_time = 0 < spans[0] < spans[1:].min() / (20 if (steps >= 0).all() else 200)
+        if not (is_number or is_time):
+            return
+    raise DataError(f"its first column seems to be a point's number, ring or time, and not its x; {HINT}")
 
 
 def parse_columns(columns: Columns) -> np.dtype[Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
 from roadplane.formats.annotation import noted, notes_of
-from roadplane.formats.columns import MAX_COLUMNS, column_names
+from roadplane.formats.columns import MAX_COLUMNS, column_names, require_x_first
 from roadplane.formats.reading import MAX_HEADER_BYTES, blaming_the_file, opened
 from roadplane.formats.records import record_type, scan_columns
 from roadplane.scan import Scan, check_count, from_columns, from_records
@@ -36,6 +36,8 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
         names = column_names(columns, table.shape[1])
         if columns is None and _starts_with_range(table):
             names = ["range", *names[:-1]]
+        elif columns is None and table.shape[1] > 3 and table.dtype.kind in "fiu":
+            require_x_first(table[:, :3])
         layout = np.dtype([(name, table.dtype) for name in names])
         return from_columns(dict(zip(names, table.T, strict=True)), ".npy", layout)
 

@@ -56,7 +56,7 @@ def unpack(columns: Table, comments: Iterable[str]) -> Table:
         if comment.startswith(NOTE):
             try:
                 name, parts, values = _restore(columns, json.loads(comment.removeprefix(NOTE)))
-            except (ValueError, TypeError, LookupError):
+            except (ValueError, TypeError, LookupError, RecursionError):
                 continue
             restored[parts[0]] = (name, values)
             used |= {*parts[1:], name}
@@ -84,8 +84,10 @@ def _restore(columns: Table, note: list[Any]) -> tuple[str, list[str], NDArray[A
     stored = np.stack([columns[part] for part in parts], axis=1)
     if how == "bytes":
         values = stored.astype(stored.dtype.newbyteorder("<"), order="C").view(kind)
-    else:
+    elif np.dtype(kind).kind in "biuf":
         values = stored.astype(kind)
+    else:
+        raise TypeError("only numbers are cast")
     return str(name), parts, values.reshape(len(stored), *shape)
 
 

@@ -17,7 +17,7 @@ from roadplane.errors import DataError
 from roadplane.files import atomic_write
 from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.ascii_body import read_rows
-from roadplane.formats.columns import MAX_COLUMNS, distinct
+from roadplane.formats.columns import MAX_COLUMNS
 from roadplane.formats.packing import NUMBER_TYPES, pack, unpack
 from roadplane.formats.reading import (
     bytes_left,
@@ -27,8 +27,9 @@ from roadplane.formats.reading import (
     read_records,
     whole_number,
 )
-from roadplane.formats.records import record_type, scan_columns, write_records
+from roadplane.formats.records import fits_float32, record_type, scan_columns, write_records
 from roadplane.geometry import poses_of
+from roadplane.names import distinct
 from roadplane.scan import Scan, check_count, from_columns
 
 _KEYS = {"VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA"}
@@ -83,6 +84,16 @@ def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     with atomic_write(path) as file:
         file.write("\n".join(header).encode())
         write_records(file, columns, record_type(columns))
+
+
+def for_pcl(scan: Scan) -> Scan | None:
+    """With the float32 that PCL's point types need, or None where that would not keep a millimetre."""
+    if scan.points.itemsize == 4:
+        return scan
+    if not fits_float32(scan.points, scan.unit):
+        return None
+    shine = {"intensity": scan.fields["intensity"].astype(np.float32)} if "intensity" in scan.fields else {}
+    return replace(scan, points=scan.points.astype(np.float32), fields=scan.fields | shine)
 
 
 def _read_header(file: BufferedReader) -> tuple[dict[str, list[str]], list[str]]:

@@ -10,7 +10,7 @@ from roadplane.errors import DataError
 from roadplane.files import atomic_write
 from roadplane.formats.annotation import noted, notes_of
 from roadplane.formats.ascii_body import read_rows
-from roadplane.formats.columns import MAX_COLUMNS, distinct
+from roadplane.formats.columns import MAX_COLUMNS
 from roadplane.formats.packing import Table, pack, unpack
 from roadplane.formats.reading import (
     bytes_left,
@@ -21,6 +21,7 @@ from roadplane.formats.reading import (
     whole_number,
 )
 from roadplane.formats.records import record_type, scan_columns, write_records
+from roadplane.names import distinct
 from roadplane.scan import Scan, from_columns
 
 _TYPE_NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}

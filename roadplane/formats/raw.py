@@ -1,5 +1,6 @@
 """Files of bare records: KITTI's .bin, nuScenes' .pcd.bin and, given their columns, any other."""
 
+import math
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,10 @@ _CHANCE = 40  # over a sample's length: more than chance lets a wrong width expl
 _SMOOTH = 0.02  # the most that squared steps from point to point may be, of those from column to column
 _ONE_DIRECTION = 0.87  # cosine of 30°, wider than the angle between interleaved beams
 _MOST_BEAMS = 1024
+# Slopes of KITTI's beams. The car itself breaks the rings under the first. Published frames end under the
+# second, such as the DPCP paper's 5/153, so there only a whole number of disk blocks marks a cut.
+_BROKEN_BEAM, _LOW_BEAM, _BLOCK_BYTES = -0.39, -0.3, 512
+_FULL_RING, _LAST_RINGS = 1600, 10_000  # points
 # Sizes that a coordinate has in any unit. Three in four random bit patterns fall outside.
 _SMALLEST, _LARGEST = 1e-12, 1e11
 _MOST_IMPLAUSIBLE = 0.15  # share of a sample
@@ -46,6 +51,7 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
         records = read_records(file, record, count)
         if columns is None:  # the usual case, and on the hot path: no search for names
             floats = records.view("<f4").reshape(count, -1)
+            _require_last_ring(floats)
             fields = {name: records[name] for name in (record.names or ())[3:]}
             return Scan(floats[:, :3], fields, Source(suffix(path), layout=record))
         scan = from_records(records, suffix(path), record)
@@ -59,7 +65,7 @@ def write(path: Path, scan: Scan) -> None:
     columns = scan_columns(scan)
     if lost := [name for name in columns if name not in (record.names or ())]:
         raise FileError(f"{path}: this format has no room for {', '.join(lost)}; use .pcd, .ply or .npy")
-    if not fits_float32(scan.points):
+    if not fits_float32(scan.points, scan.unit):
         raise FileError(f"{path}: its float32 would round these coordinates; use .pcd, .ply or .npy")
     zeros = np.zeros(len(scan.points), np.float32)
     with atomic_write(path) as file:
@@ -70,6 +76,24 @@ def write_like(path: Path, scan: Scan) -> None:
     assert scan.source is not None
     with atomic_write(path) as file:
         write_records(file, scan_columns(scan, own_names=True), scan.source.layout)
+
+
+def _require_last_ring(floats: NDArray[np.float32]) -> None:
+    """KITTI's files go down from the top beam, each ring anticlockwise from ahead, so a cut one shows."""
+    (x, y, z), (*last, last_z) = floats[0, :3].tolist(), floats[-1, :3].tolist()
+    starts_so = 0 <= y < x and 0.03 < z / math.hypot(x, y) < 0.05
+    lowest = _LOW_BEAM if floats.nbytes % _BLOCK_BYTES else _BROKEN_BEAM
+    if not (starts_so and last_z > lowest * math.hypot(*last)):
+        return
+    tail = floats[-_LAST_RINGS:]
+    turns = np.arctan2(tail[:, 1], tail[:, 0]) / (2 * np.pi) % 1
+    *above, ring = np.split(turns, np.flatnonzero(np.diff(turns) < -0.5) + 1)[-4:]
+    # In a crop, or a scan without its ground, rings are not full, or thin out from one to the next.
+    if len(above) < 3 or min(map(len, above)) < _FULL_RING:
+        return
+    before = max(np.count_nonzero(whole <= ring[-1]) for whole in above)
+    if len(ring) > 0.85 * before and before < 0.9 * min(map(len, above)):
+        raise DataError("cut short: it stops partway round a ring; to read it so, give --columns")
 
 
 def _sample(file: BufferedReader, size: int) -> NDArray[np.float32]:

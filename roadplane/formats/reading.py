@@ -1,6 +1,7 @@
 """What every reader does: name the file in each refusal, and believe no header before checking it."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from roadplane.formats.escaping import one_line
 from roadplane.scan import check_count
 
 MAX_HEADER_BYTES = 1 << 20  # real headers have a few hundred
+_TAIL_BYTES, _TAIL_ROWS = 1 << 16, 500
+_NUMBERS = rb"[-+\d.,;|eE \t]+"
 
 # First bytes that give a mislabelled file away. Four or more each, so that no raw scan has them by chance.
 _SIGNATURES = {
@@ -97,6 +100,21 @@ def read_records(file: BufferedReader, record: np.dtype[Any], count: int) -> NDA
     buffer = np.empty(count * record.itemsize, np.uint8)
     check_length(count, record.itemsize, file.readinto(buffer.data))
     return buffer.view(record)
+
+
+def require_last_number_whole(file: BufferedReader, decimal: str = ".") -> None:
+    """Refuse text that stops, with no line end, on a number with fewer decimals than the rows above it."""
+    file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+    *above, last = re.split(rb"[\r\n]+", file.read())[1:] or [b""]
+    above = [line for line in above[-_TAIL_ROWS:] if re.fullmatch(_NUMBERS, line) and not line.isdigit()]
+    if len(above) < 10 or not re.fullmatch(_NUMBERS, last):
+        return
+    ending = re.compile(re.escape(decimal.encode()) + rb"\d{0,40}(?:[eE][-+]?\d{0,4})?$|$")
+    *lengths, length = (len(ending.findall(line.rstrip())[0]) for line in (*above, last))
+    # A writer that drops trailing zeros gives a number a little shorter now and then.
+    if length < min(lengths) - (0 if min(lengths) == max(lengths) else 3):
+        shown = last.decode()[-30:]
+        raise DataError(f"cut short in its last number, {shown!r}; if that is whole, add a line end after it")
 
 
 def header_lines(file: BufferedReader, kind: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.config import METRES_PER_UNIT
 from roadplane.errors import DataError
 from roadplane.scan import AXES, Scan, as_scan
 
@@ -24,8 +25,9 @@ def scan_columns(scan: Scan, *, own_names: bool = False) -> dict[str, NDArray[An
     return {names.get(name, name): values for name, values in columns.items()}
 
 
-def fits_float32(points: NDArray[Any]) -> bool:
-    return points.itemsize <= 4 or not (np.abs(points[np.isfinite(points)]) > _FLOAT32_REACH).any()
+def fits_float32(points: NDArray[Any], unit: str | None = None) -> bool:
+    reach = _FLOAT32_REACH / METRES_PER_UNIT[unit or "m"]
+    return points.itemsize <= 4 or not (np.abs(points[np.isfinite(points)]) > reach).any()
 
 
 def record_type(columns: Mapping[str, NDArray[Any]]) -> np.dtype[Any]:

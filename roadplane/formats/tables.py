@@ -10,9 +10,9 @@ from pyarrow import feather, parquet
 
 from roadplane.files import atomic_write
 from roadplane.formats import suffix
-from roadplane.formats.columns import distinct
 from roadplane.formats.reading import blaming_the_file, opened
 from roadplane.formats.records import scan_columns
+from roadplane.names import distinct
 from roadplane.scan import Scan, check_count, from_columns
 
 

@@ -21,11 +21,12 @@ from roadplane.config import METRES_PER_UNIT
 from roadplane.errors import DataError
 from roadplane.files import atomic_write
 from roadplane.formats import suffix
-from roadplane.formats.columns import distinct
+from roadplane.formats.columns import HINT, require_x_first
 from roadplane.formats.escaping import guarded, unguarded
-from roadplane.formats.reading import bytes_left, opened
+from roadplane.formats.reading import bytes_left, opened, require_last_number_whole
 from roadplane.formats.records import scan_columns
-from roadplane.formats.text_layout import HINT, SPACE, Dialect, Layout, Line, find_layout, is_comment
+from roadplane.formats.text_layout import SPACE, Dialect, Layout, Line, find_layout, is_comment
+from roadplane.names import distinct
 from roadplane.scan import AXES, MAX_POINTS, Scan, from_columns
 
 _HEAD_LINES = 300  # from which the layout is told
@@ -45,14 +46,13 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
             layout = find_layout(head, columns, suffix(path) == ".pts")
             body = chain((line for line in head if line[0] >= layout.first_line), lines)
             blocks = [_parse(block, layout) for block in iter(lambda: list(islice(body, _BLOCK_LINES)), [])]
+            require_last_number_whole(file, layout.dialect.decimal)
         table = {name: _joined([block.pop(i) for block in blocks]) for i, name in layout.names.items()}
         scan = from_columns(table, suffix(path), layout)
         if layout.claimed is not None and layout.claimed > len(scan.points):
             raise DataError(f"cut short: it claims {layout.claimed:,} points, but has {len(scan.points):,}")
-        x = scan.points[:, 0]
-        counts_rows = len(x) > 5 and x[0] in (0, 1) and (x[1:] == x[:-1] + 1).all()
-        if counts_rows and scan.fields and not (columns or layout.header):
-            raise DataError(f"its first column counts the rows, and no header says which is x; {HINT}")
+        if layout.is_guessed and "intensity" in scan.fields:
+            require_x_first(scan.points)
         if not layout.units:
             return scan
         across, _, upward = layout.units
@@ -147,7 +147,7 @@ def _parse_by_cell(block: list[Line], layout: Layout) -> dict[int, NDArray[Any]]
             if value is None:
                 raise DataError(
                     f"line {number:,} has {cells[index][:30]!r} where {layout.names[index]!r} needs a number "
-                    f"such as -1234{dialect.decimal}5"
+                    f"such as -1234{dialect.decimal}5" + ("" if layout.header else f"; or {HINT}")
                 )
             column.append(value)
     return {

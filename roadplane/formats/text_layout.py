@@ -8,30 +8,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roadplane.errors import DataError
-from roadplane.formats.columns import MAX_COLUMNS, column_names, default_names, distinct
+from roadplane.formats.columns import HINT, MAX_COLUMNS, column_names, default_names
 from roadplane.formats.escaping import unguarded
+from roadplane.names import distinct
 from roadplane.scan import AXES, INTENSITY_NAMES, standard_names
 
+# Repeats in these patterns are bounded or unambiguous, so that a long cell takes no more than linear time.
 _COMMENTS = ("#", "//", "%")
 SPACE = " "  # as a separator, any run of blanks
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _SEPARATORS = (";", "\t", "|", ",", SPACE)
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-nan(ind)"}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z]+(/0)?[!?])")
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 # Digits in groups of three. One comma and no decimals is left out, since that comma could be a decimal mark.
 _GROUPED = re.compile(r"(?![-+]?\d+,\d+$)[-+]?[1-9]\d{0,2}([,'’\s])\d{3}(\1\d{3})*(\.\d*)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _UNITS = {"m": "m|met(er|re)s?", "cm": "cm|centimet(er|re)s?", "mm": "mm|millimet(er|re)s?"}
-_UNITS |= {"ft": r"(us|int\w*)?[ _.-]?(survey)?[ _-]?(s?ft|feet|foot)[ _(]?(us)?\)?"}
-_UNITS |= {"": r"°|deg\w*|rad\w*|km|kilomet\w*|dm|in|inch(es)?|yd|yards?|px|pixels?"}  # those not taken
-_UNIT = re.compile(rf"\s*[(\[](.*)[)\]]$|[_/ ]({'|'.join(_UNITS.values())})$")
+_UNITS |= {"ft": r"(us|int\w{0,10})?[ _.-]?(survey)?[ _-]?(s?ft|feet|foot)[ _(]?(us)?\)?"}
+_UNITS |= {
+    "": r"°|deg\w{0,4}|rad\w{0,4}|km|kilomet\w{0,3}|dm|in|inch(es)?|yd|yards?|px|pixels?"
+}  # those not taken
+_UNIT = re.compile(rf"\s{{0,9}}[(\[](.{{0,40}})[)\]]$|[_/ ]({'|'.join(_UNITS.values())})$")
 # CloudCompare and survey programs write these with spaces, even where spaces part the columns.
 _PHRASES = (
     r"gps time|time stamp|return number|number of returns|scan (angle( rank)?|direction( flag)?)|user data"
     r"|point (source )?id|edge of flight line|scalar field( #\d+)?|original cloud index|coord\. [xyz]"
 )
-_HEADING = re.compile(rf'(?i)"[^"]*"|(?:(?:{_PHRASES})(?!\S)|\S+)(?: +[(\[][^)\]]*[)\]])?')
+_HEADING = re.compile(rf'(?i)"[^"]*"|(?:(?:{_PHRASES})(?!\S)|\S+)(?: +[(\[][^)\]]{{0,40}}[)\]])?')
 _HEADING_WORD = re.compile(r"(?i)\b([xyz]\d?|time(stamp)?|lat\w*|lon\w*|alt\w*|north|east|range|intensity)\b")
 # Beside plain x, y and z: exports from Ouster's SDK, ROS, ParaView, VeloView and surveying programs.
 _AXIS_NAMES = {
@@ -41,7 +45,6 @@ _AXIS_NAMES = {
     )
     for index, (axis, survey) in enumerate(zip(AXES, ("easting", "northing", "elevation"), strict=True))
 }
-HINT = "name them with --columns, as in time,x,y,z,intensity"
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
@@ -91,6 +94,8 @@ class Layout(NamedTuple):
     """The number of points, where a line above them gives it."""
     units: tuple[str, ...]
     """Of x, y and z, where the headings state them."""
+    is_guessed: bool
+    """Whether the first column is taken for x only because it is first."""
 
 
 def is_comment(line: str) -> bool:
@@ -146,7 +151,8 @@ def find_layout(head: list[Line], columns: np.dtype[Any] | None, is_pts: bool) -
             units = ()
     else:
         own, units = tuple(names) if is_numbered else (), ()
-    return Layout(dialect, first, width, named, _word_columns(named, sample, dialect), own, claimed, units)
+    words, is_guessed = _word_columns(named, sample, dialect), not header and columns is None
+    return Layout(dialect, first, width, named, words, own, claimed, units, is_guessed)
 
 
 def _point_rows(rows: dict[int, list[str]], dialect: Dialect) -> dict[int, list[str]]:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from roadplane import pointcloud2
 from roadplane.errors import DataError
-from roadplane.formats.columns import free_name
 from roadplane.formats.records import fits_float32
+from roadplane.names import free_name
 from roadplane.scan import AXES, Scan, from_records
 
 # PointField's later datatypes, from its 64-bit integers on, are too new for Humble, Jazzy and the viewers.

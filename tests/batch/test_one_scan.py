@@ -373,3 +373,20 @@ def test_the_grid_is_the_librarys_and_follows_its_settings(desk):
 def test_a_flag_that_does_nothing_says_so(desk, flag, idle, used):
     assert f"{flag.split('=')[0]} does nothing" in desk.detect(desk.scan("a.bin"), flag, idle).stderr
     assert "does nothing" not in desk.detect("a.bin", flag, used).stderr
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.las", "a.npy"])
+def test_pcl_loads_the_coordinates_of_a_float64_input(desk, program, name):
+    table = desk.street(1.73).astype(np.float64)
+    roadplane.formats.write(name, roadplane.Scan(table[:, :3], {"intensity": table[:, 3]}))
+    assert "PCL" not in desk.detect(name, "--save", "pcd").stderr
+    # This one goes through PointXYZ, as users' programs do.
+    program("pcl_demean_cloud", "roadplane-out/a.pcd", "by_pcl.pcd")
+    assert abs(roadplane.read("by_pcl.pcd").points - table[:, :3] + table[:, :3].mean(axis=0)).max() < 0.005
+    assert roadplane.read("roadplane-out/a.pcd").fields["intensity"].dtype == np.float32
+
+
+def test_a_pcd_far_from_the_origin_keeps_its_millimetres_and_says_what_pcl_will_do(desk):
+    np.save("a.npy", points := desk.street(1.73)[:, :3] + np.array([456_000.0, 5_430_000, 100]))
+    assert "PCL's PointXYZ loads them as zeros" in desk.detect("a.npy", "--save", "pcd").stderr
+    assert (roadplane.read("roadplane-out/a.pcd").points == points).all()

@@ -240,3 +240,27 @@ def test_partial_files_are_removed(desk):
         desk.file(OUT / f"{name}.0123abcd.partial", "half")
     desk.detect("d")
     assert [name for name in desk.files() if "partial" in name] == []
+
+
+def outdated(result):
+    lines = [line.partition(": ")[2] for line in result.stderr.splitlines() if line.startswith("Out of date")]
+    return sorted(name.removeprefix("roadplane-out/") for line in lines for name in line.split(", "))
+
+
+def test_files_from_other_settings_are_named_until_they_are_made_again_or_deleted(desk):
+    desk.detect(desk.scan("a.bin"), "--save", "ply,label,ground,mcap")
+    assert outdated(desk.detect("a.bin", "--save", "label")) == []
+    for _ in range(2):
+        result = desk.detect("a.bin", "--save", "label", "--clearance", 0.2)
+        assert outdated(result) == ["a.mcap", "a.mcap.json", "a.ply", "ground/a.bin"]
+    Path("roadplane-out/ground/a.bin").unlink()
+    assert outdated(desk.detect("a.bin", "--save", "ply,mcap", "--clearance", 0.2)) == []
+
+
+def test_the_old_files_of_a_scan_that_now_fails_are_named_and_kept(desk):
+    desk.drive("drive", 2)
+    desk.detect("drive")
+    assert outdated(desk.detect("drive", "--save", "kitti-plane", code=1)) == []  # which needs calibration
+    desk.file("drive/000001.bin", b"cut")
+    assert outdated(desk.detect("drive", code=1)) == ["000001.json", "000001.ply"]
+    assert "000001.ply" in desk.files()

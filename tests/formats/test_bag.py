@@ -1,5 +1,8 @@
+import base64
+import json
 import shutil
 import sqlite3
+import struct
 import sys
 import tracemalloc
 
@@ -26,6 +29,7 @@ MCAP_OPTIONS = {
     "mcap chunk index only": {"index_types": IndexType.CHUNK},
 }
 KINDS = ["ros1", "ros1 lz4", "sqlite", "sqlite zstd", "ros2 mcap", *MCAP_OPTIONS]
+KINDS += ["sqlite zstd file", "ros2 mcap zstd file"]
 
 
 def points(frame):
@@ -136,11 +140,98 @@ def test_a_split_bag_is_one_drive_and_misses_no_file(tmp_path):
         bag.read(path, "/points", 0)
 
 
-def test_a_bag_compressed_as_a_whole_says_what_to_do(tmp_path):
-    path = record(tmp_path, "sqlite zstd file")
-    assert formats.is_bag(path)
-    with pytest.raises(FileError, match="zstd -d"):
-        bag.Bag(path).choose_topic()
+@pytest.mark.parametrize("kind", ["sqlite zstd file", "ros2 mcap zstd file"])
+def test_a_file_compressed_as_a_whole_on_its_own_and_cut(tmp_path, kind):
+    (file,) = record(tmp_path, kind).glob("*.zstd")
+    assert formats.is_bag(file)
+    assert_array_equal(bag.read(file, "/points", 2).points, points(2))
+    assert len(list(file.parent.iterdir())) == 2  # nothing is unpacked beside it
+    file.write_bytes(file.read_bytes()[:-30])
+    with pytest.raises(FileError, match=r"cut short|empty"):
+        bag.read(file, "/points", 2)
+
+
+def write_mcap(path, *channels):
+    with path.open("wb") as file:
+        writer = McapWriter(file)
+        writer.start()
+        for topic, kind, encoding, data in channels:
+            channel = writer.register_channel(topic, encoding, writer.register_schema(kind, "any", b""))
+            writer.add_message(channel, 1, bytes(data), 1)
+        writer.finish()
+    return path
+
+
+@pytest.mark.parametrize(("store", "encoding"), [(ROS1, "ros1"), (ROS2, "cdr")])
+def test_the_old_point_cloud(tmp_path, store, encoding):
+    kind, types = "sensor_msgs/msg/PointCloud", store.types
+    stamp = types["builtin_interfaces/msg/Time"](7, 8)
+    channels = {"intensities": np.arange(30, dtype="f4"), "about": np.ones(2, "f4")}
+    cloud = types[kind](
+        types["std_msgs/msg/Header"](*([0] if store is ROS1 else []), stamp, "lidar"),
+        [types["geometry_msgs/msg/Point32"](*row) for row in points(0).tolist()],
+        [types["sensor_msgs/msg/ChannelFloat32"](*channel) for channel in channels.items()],
+    )
+    name = kind.replace("/msg", "") if store is ROS1 else kind
+    old = "/old", name, encoding, getattr(store, f"serialize_{encoding}")(cloud, kind)
+    with bag.Bag(write_mcap(tmp_path / "a.mcap", old)) as alone:
+        scan = alone.read(alone.choose_topic(), 0)
+    assert_array_equal(scan.points, points(0), strict=True)
+    assert (scan.fields["intensity"].tolist(), scan.stamp) == ([*range(30)], 7 * 10**9 + 8)
+    both = bag.Bag(write_mcap(tmp_path / "b.mcap", old, ("/new", CLOUD, encoding, message(store, 0))))
+    assert (both.choose_topic(), both.choose_topic("old")) == ("/new", "/old")
+
+
+PACKED = np.array(
+    [((1, 2, 3), 200, -5, 60_000, -7), ((4, 5, 6), 1, 5, 2, 7)],
+    [("xyz", "<f4", 3), ("intensity", "u1"), ("tag", "i1"), ("ring", "<u2"), ("lag", "<i4")],
+)
+OFFSETS = {"x": 0, "y": 4, "z": 8, "intensity": 12, "tag": 13, "ring": 14, "lag": 16}
+TYPE_NAMES = ["Float32"] * 3 + ["Uint8", "Int8", "Uint16", "Int32"]
+QUARTER_TURN = {"x": 0.0, "y": 0.0, "z": 0.5**0.5, "w": 0.5**0.5}
+
+
+def foxglove_file(path, encoding):
+    """Protobuf is from Foxglove's own SDK, whose numbers for the types the other encodings use."""
+    import foxglove
+    from foxglove import messages
+
+    kinds = [getattr(messages.PackedElementFieldNumericType, name) for name in TYPE_NAMES]
+    fields = [{"name": n, "offset": at, "type": k} for (n, at), k in zip(OFFSETS.items(), kinds, strict=True)]
+    place, common = {"x": 10.0, "y": 0.0, "z": 1.0}, {"frame_id": "lidar", "point_stride": PACKED.itemsize}
+    if encoding == "protobuf":
+        pose = messages.Pose(
+            position=messages.Vector3(**place), orientation=messages.Quaternion(**QUARTER_TURN)
+        )
+        fields = [messages.PackedElementField(**field) for field in fields]
+        cloud = messages.PointCloud(
+            timestamp=messages.Timestamp(7, 8), pose=pose, fields=fields, data=PACKED.tobytes(), **common
+        )
+        with foxglove.open_mcap(path):
+            foxglove.channels.PointCloudChannel("/points").log(cloud, log_time=1)
+        return path
+    fields = [field | {"type": int(field["type"])} for field in fields]
+    if encoding == "json":
+        cloud = {"timestamp": {"sec": 7, "nsec": 8}, "pose": {"position": place, "orientation": QUARTER_TURN}}
+        cloud |= {"fields": fields, "data": base64.b64encode(PACKED.tobytes()).decode(), **common}
+        return write_mcap(path, ("/points", "foxglove.PointCloud", "json", json.dumps(cloud).encode()))
+    data = (
+        struct.pack("<iII", 7, 8, 5) + b"lidar" + struct.pack("<7d", *place.values(), *QUARTER_TURN.values())
+    )
+    data += struct.pack("<II", PACKED.itemsize, len(fields))
+    for name, offset, kind in (field.values() for field in fields):
+        data += struct.pack("<I", len(name)) + name.encode() + struct.pack("<IB", offset, kind)
+    data += struct.pack("<I", PACKED.nbytes) + PACKED.tobytes()
+    return write_mcap(path, ("/points", "foxglove_msgs/PointCloud", "ros1", data))
+
+
+@pytest.mark.parametrize("encoding", ["protobuf", "json", "ros1"])
+def test_foxgloves_point_cloud(tmp_path, encoding):
+    scan = bag.read(foxglove_file(tmp_path / "a.mcap", encoding), "/points", 0)
+    assert scan.points.round(9).tolist() == [[8, 1, 4], [5, 4, 7]]
+    for name in PACKED.dtype.names[1:]:
+        assert_array_equal(scan.fields[name], PACKED[name], strict=True)
+    assert (scan.stamp, scan.frame_id, scan.viewpoint[:3, 3].tolist()) == (7 * 10**9 + 8, "lidar", [10, 0, 1])
 
 
 @pytest.mark.parametrize("kind", ["ros1", "sqlite", "mcap"])

@@ -142,3 +142,27 @@ def test_smooth_rings_of_another_width_are_not_taken_for_kittis(tmp_path, sweep,
         assert len(formats.read(tmp_path / "a.bin").points) == 2 * len(sweep)
     else:
         refused(tmp_path / "a.bin", "--columns")
+
+
+def kitti_rings():
+    """64 rings from the top down, each anticlockwise from ahead, on flat ground inside a round wall."""
+    turn, rise = np.meshgrid(np.linspace(0.001, 6.28, 2000), np.radians(np.linspace(2.2, -24.5, 64)))
+    reach = np.minimum(1.7 / np.tan(np.maximum(-rise, 1e-3)), 30)
+    return np.dstack([reach * np.cos(turn), reach * np.sin(turn), reach * np.tan(rise), turn / 7]).astype(
+        "f4"
+    )
+
+
+@pytest.mark.parametrize("size", [64 * 4096, 1 << 20, 16 * 70_777])
+def test_a_kitti_scan_cut_between_two_points(tmp_path, refused, size):
+    (tmp_path / "a.bin").write_bytes(kitti_rings().tobytes()[:size])
+    refused(tmp_path / "a.bin", "cut short")
+    assert len(formats.read(tmp_path / "a.bin", "x,y,z,intensity").points) == size // 16
+
+
+def test_a_part_that_was_chosen_is_not_called_cut(tmp_path, data):
+    whole = np.fromfile(next((data / "semantickitti").rglob("*.bin")), "f4").reshape(-1, 4)
+    x, y, z, _ = whole.T
+    for kept in (x > 0, z > -1.4, z > -1.75, z < -1.4, np.hypot(x, y) > 5, np.hypot(x, y) < 20):
+        whole[kept].tofile(tmp_path / "a.bin")
+        assert len(formats.read(tmp_path / "a.bin").points) == kept.sum()

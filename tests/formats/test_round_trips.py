@@ -79,7 +79,9 @@ def test_any_numbers_come_back_from_text(tmp_path_factory, suffix, points, stamp
     assert repr(read.fields["time stamp"].tolist()) == repr(stamps.tolist())
 
 
-@pytest.mark.parametrize("suffix", [s.upper() for s in formats.SUFFIXES if "bin" not in s and s != ".e57"])
+@pytest.mark.parametrize(
+    "suffix", [s.upper() for s in formats.SUFFIXES if "bin" not in s and s not in formats.READ_ONLY]
+)
 def test_map_coordinates_subsets_and_upper_case(tmp_path, scan, suffix):
     placed = Scan(scan.points + np.array([456000, 5430000, 115.0]), scan.fields)
     formats.write(tmp_path / f"a{suffix}", placed)

@@ -178,3 +178,61 @@ def test_pts_has_colours_and_keeps_its_count(tmp_path):
     assert (scan.fields["intensity"].tolist(), scan.fields["blue"].tolist()) == ([-900, 800], [30, 60])
     formats.write_like(tmp_path / "b.pts", scan.subset(slice(1)))
     assert (tmp_path / "b.pts").read_text() == "1\n1.5 2.0 3.0 -900 10 20 30\n"
+
+
+FIRST_COLUMNS = {
+    "point numbers": 1001 + np.arange(4000),
+    "numbers with gaps": np.cumsum(np.arange(4000) % 7 + 1),
+    "shuffled numbers": np.random.default_rng(0).permutation(4000),
+    "rings": np.repeat(np.arange(16), 250),
+    "rings in firing order": np.arange(4000) % 16,
+    "seconds": 1.6e9 + np.linspace(0, 0.1, 4000),
+    "nanoseconds": 16 * 10**17 + np.arange(4000) * 25_000,
+}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.npy"])
+@pytest.mark.parametrize("first", FIRST_COLUMNS)
+def test_a_first_column_that_is_no_coordinate_is_not_read_as_x(tmp_path, sweep, refused, name, first):
+    table = np.column_stack([FIRST_COLUMNS[first], sweep[:, :3]])
+    np.save(tmp_path / "a.npy", table)
+    np.savetxt(tmp_path / "a.csv", table, "%.6f", ",")
+    refused(tmp_path / name, "--columns")
+    assert abs(formats.read(tmp_path / name, "n,x,y,z").points - sweep[:, :3]).max() < 1e-5
+
+
+def test_named_points_are_refused_with_the_flag(tmp_path, refused):
+    (tmp_path / "a.csv").write_text(rows(",", before="P1,"))
+    refused(tmp_path / "a.csv", "--columns")
+
+
+@pytest.mark.parametrize("form", ["sorted by x", "millimetres", "x up"])
+def test_real_coordinates_are_not_taken_for_numbers(tmp_path, sweep, form):
+    table = {
+        "sorted by x": sweep[sweep[:, 0].argsort()],
+        "millimetres": (sweep[sweep[:, 0].argsort()] * 1000).round(),
+        "x up": sweep[:, [2, 0, 1, 3]],
+    }[form]
+    np.savetxt(tmp_path / "a.xyz", table, "%.4f")
+    assert abs(formats.read(tmp_path / "a.xyz").points - table[:, :3]).max() < 1e-3
+
+
+HEADS = {
+    "a.xyz": "",
+    "a.pcd": "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nPOINTS 40\nDATA ascii\n",
+    "a.ply": "ply\nformat ascii 1.0\nelement vertex 40\n"
+    + "".join(f"property float {axis}\n" for axis in "xyz")
+    + "end_header\n",
+}
+
+
+@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize(("form", "cuts"), [("{:.3f}", (1, 2, 3, 4)), ("{:.5e}", (1, 4, 7)), ("{}", (8, 12))])
+def test_a_cut_in_the_last_number_is_noticed(tmp_path, refused, name, form, cuts):
+    table = np.random.default_rng(0).uniform(11, 99, (40, 3)).tolist()
+    content = HEADS[name] + "\n".join(" ".join(map(form.format, row)) for row in table)
+    (tmp_path / name).write_text(content)
+    assert formats.read(tmp_path / name).points[-1, 2] == pytest.approx(table[-1][2], abs=1e-3)
+    for cut in cuts:
+        (tmp_path / name).write_text(content[:-cut])
+        refused(tmp_path / name, "cut short")

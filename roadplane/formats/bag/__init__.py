@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from roadplane.errors import DataError, FileError
+from roadplane.files import atomic_write
 from roadplane.formats import BAG_SUFFIXES, PACKETS, suffix
 from roadplane.formats.bag.storage import Mcap, Ros1, Sqlite, Topics
 from roadplane.formats.escaping import printable
@@ -17,6 +18,8 @@ from roadplane.scan import Scan
 
 _KINDS = {".bag": ("ROS bag", Ros1), ".mcap": ("MCAP", Mcap), ".db3": ("SQLite", Sqlite)}
 _CLOUDS = r"/PointCloud2$|^livox.*/CustomMsg$"
+# A driver may publish these beside the above, which are then taken unless a topic is named.
+_OTHER_CLOUDS = r"^(sensor_msgs|foxglove(_msgs)?)[./](msg/)?PointCloud$"
 _PACKETS = r"(?i)packet|(velodyne|pandar|rslidar|robosense)\w*scan$"
 _recent = threading.local()
 
@@ -40,19 +43,24 @@ class Bag:
 
     def topics(self) -> list[str]:
         """Those that have point clouds."""
-        return sorted(topic for topic, (kind, _) in self._types.items() if re.search(_CLOUDS, kind))
+        return self._topics_of(f"{_CLOUDS}|{_OTHER_CLOUDS}")
+
+    def _topics_of(self, kinds: str) -> list[str]:
+        return sorted(name for name, topic in self._types.items() if re.search(kinds, topic.kind))
 
     def choose_topic(self, topic: str | None = None) -> str:
         """The bag's spelling of `topic`, whose leading slash is optional, or else its only cloud topic."""
         topics = self.topics()
         if not topics:
-            held = [f"{name} ({kind})" for name, (kind, _) in sorted(self._types.items())]
+            held = [f"{name} ({kind})" for name, (kind, *_) in sorted(self._types.items())]
             packets = [item for item in held if re.search(_PACKETS, item[:-1])]
             what = f"{packets[0]}: {PACKETS}" if packets else ", ".join(held[:12]) or "no message"
             raise FileError(f"{self.path}: has no PointCloud2 messages; it holds {printable(what)}")
         if topic in topics:
             return topic
         matches = [name for name in topics if topic is None or name.lstrip("/") == topic.lstrip("/")]
+        if topic is None:
+            matches = self._topics_of(_CLOUDS) or matches
         if len(matches) == 1:
             return matches[0]
         fault = "has several point cloud topics" if topic is None else f"has no point clouds on {topic!r}"
@@ -70,7 +78,7 @@ class Bag:
         with _naming(f"{file}: frame {position} of {topic}"):
             from roadplane.formats.bag.message import decode
 
-            return decode(self._storage(file).message(place), *self._types[self.choose_topic(topic)])
+            return decode(self._storage(file).message(place), self._types[self.choose_topic(topic)])
 
     def close(self) -> None:
         if self._open:
@@ -98,10 +106,11 @@ class Bag:
     def _storage(self, file: Path) -> Any:
         if self._open is None or self._open[0] != file:
             self.close()
-            kind, storage = _KINDS[suffix(file)]
-            with opened(file, kind):
+            plain = _unpacked(file) if suffix(file).endswith(".zstd") else file
+            kind, storage = _KINDS[suffix(plain)]
+            with opened(plain, kind):
                 pass
-            self._open = (file, storage(file))
+            self._open = (file, storage(plain))
         return self._open[1]
 
 
@@ -129,10 +138,25 @@ def _split_files(folder: Path) -> list[Path]:
 
     listed = YAML(typ="safe").load(folder / "metadata.yaml")["rosbag2_bagfile_information"]
     files = [folder / Path(name).name.removesuffix(".zstd") for name in listed["relative_file_paths"]]
-    for file in files:
-        if not file.exists() and file.with_name(file.name + ".zstd").exists():
-            raise DataError(f"{file.name}.zstd is compressed as a whole; unpack it first with `zstd -d`")
-    return files
+    return [
+        file if file.exists() or not (packed := Path(f"{file}.zstd")).exists() else packed for file in files
+    ]
+
+
+def _unpacked(file: Path) -> Path:
+    """A copy that can be searched. This process's workers share it, and it goes when this process ends."""
+    from multiprocessing.util import get_temp_dir
+
+    import zstandard
+
+    with opened(file, "Zstandard") as packed:
+        state = os.fstat(packed.fileno())
+        key = f"{state.st_dev}-{state.st_ino}-{state.st_size}-{state.st_ctime_ns}"
+        plain = Path(get_temp_dir(), key, file.stem)
+        if not plain.exists():
+            with atomic_write(plain) as target:
+                zstandard.ZstdDecompressor().copy_stream(packed, target)
+    return plain
 
 
 @contextmanager

@@ -1,38 +1,79 @@
-"""From a PointCloud2 message, or one of Livox's, to a scan."""
+"""From a message of any type that holds points to a scan."""
 
+import base64
+import json
 import struct
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from roadplane.errors import DataError
+from roadplane.formats.bag import foxglove
+from roadplane.formats.bag.storage import Topic
 from roadplane.formats.columns import parse_columns
-from roadplane.scan import Scan, from_message, from_records
+from roadplane.names import distinct
+from roadplane.pointcloud2 import stamp_of
+from roadplane.scan import AXES, Scan, from_columns, from_message, from_records
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 _LIVOX = parse_columns("offset_time:u4,x,y,z,reflectivity:u1,tag:u1,line:u1")
 
 
-def decode(data: bytes, kind: str, encoding: str) -> Scan:
+def decode(data: bytes, topic: Topic) -> Scan:
+    kind, encoding, _ = topic
+    if kind == "foxglove.PointCloud" and encoding == "protobuf":
+        return foxglove.scan_of(_protobuf_decoder(topic)(data))
+    if kind == "foxglove.PointCloud" and encoding == "json":
+        cloud = json.loads(data, object_hook=lambda members: SimpleNamespace(**members))
+        cloud.data = base64.b64decode(cloud.data)
+        return foxglove.scan_of(cloud)
     if encoding not in ("ros1", "cdr"):
-        raise DataError(f"its messages are encoded as {encoding!r}, not as ROS 1's or ROS 2's")
+        raise DataError(f"its messages are encoded as {encoding!r}, which roadplane does not read for {kind}")
     if encoding == "cdr" and data.startswith(b"\x28\xb5\x2f\xfd"):  # --compression-mode message
         import zstandard
 
         data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
     if kind.endswith("CustomMsg"):
         return _from_livox(data, encoding == "cdr")
-    types = _types("ros1_noetic" if encoding == "ros1" else "ros2_humble")
-    return from_message(getattr(types, f"deserialize_{encoding}")(data, CLOUD_TYPE))
+    deserialize = getattr(
+        _types("ros1_noetic" if encoding == "ros1" else "ros2_humble"), f"deserialize_{encoding}"
+    )
+    if kind.endswith("PointCloud2"):
+        return from_message(deserialize(data, CLOUD_TYPE))
+    if kind.startswith("foxglove"):
+        return foxglove.scan_of(deserialize(data, "foxglove_msgs/msg/PointCloud"))
+    return _from_old_cloud(deserialize(data, "sensor_msgs/msg/PointCloud"))
 
 
 @cache
 def _types(store: str) -> Any:
-    from rosbags.typesys import Stores, get_typestore
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-    return get_typestore(Stores(store))
+    types = get_typestore(Stores(store))
+    for name, definition in foxglove.ROS_DEFINITIONS.items():
+        types.register(get_types_from_msg(definition, name))
+    return types
+
+
+@cache
+def _protobuf_decoder(topic: Topic) -> Any:
+    from mcap.records import Schema
+    from mcap_protobuf.decoder import DecoderFactory
+
+    schema = Schema(id=1, name=topic.kind, encoding=topic.encoding, data=topic.definition)
+    return DecoderFactory().decoder_for(topic.encoding, schema)
+
+
+def _from_old_cloud(cloud: Any) -> Scan:
+    """A channel has a value for each point; one that has not describes the cloud, and is left out."""
+    points = np.array([(point.x, point.y, point.z) for point in cloud.points], np.float32).reshape(-1, 3)
+    channels = [channel for channel in cloud.channels if len(channel.values) == len(points)]
+    names = distinct([*AXES, *(channel.name for channel in channels)])
+    scan = from_columns(dict(zip(names, [*points.T, *(channel.values for channel in channels)], strict=True)))
+    return replace(scan, stamp=stamp_of(cloud), frame_id=cloud.header.frame_id)
 
 
 def _from_livox(data: bytes, is_cdr: bool) -> Scan:

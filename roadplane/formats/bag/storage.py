@@ -4,12 +4,19 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from roadplane.errors import DataError
 
-Topics = dict[str, tuple[str, str]]
-"""The message type and the encoding of each topic that has a message."""
+
+class Topic(NamedTuple):
+    kind: str
+    encoding: str
+    definition: bytes = b""
+
+
+Topics = dict[str, Topic]
+"""Those that have a message, by name."""
 Index = list[tuple[int, Any]]
 """Each message's recording time in nanoseconds, and its place."""
 
@@ -21,7 +28,9 @@ class Ros1:
         self.reader = Reader(path)
         self.reader.open()
         self.close, self.lines = self.reader.close, self.reader.indexes
-        self.topics: Topics = {c.topic: (c.msgtype, "ros1") for c in self.reader.connections if c.msgcount}
+        self.topics: Topics = {
+            c.topic: Topic(c.msgtype, "ros1") for c in self.reader.connections if c.msgcount
+        }
 
     def index(self, topic: str) -> Index:
         connections = [connection for connection in self.reader.connections if connection.topic == topic]
@@ -50,7 +59,7 @@ class Sqlite:
             raise DataError("cut short: its last page is not whole")  # SQLite would fill it with zeros
         query = """SELECT name, type, serialization_format FROM topics
                    WHERE id IN (SELECT topic_id FROM messages)"""
-        self.topics: Topics = {name: (kind, encoding) for name, kind, encoding in self.ask(query)}
+        self.topics: Topics = {name: Topic(kind, encoding) for name, kind, encoding in self.ask(query)}
 
     def index(self, topic: str) -> Index:
         query = """SELECT timestamp, id FROM messages
@@ -81,7 +90,9 @@ class Mcap:
             pairs: Any = ((self.summary.schemas.get(channel.schema_id), channel) for channel in used)
         else:
             self.chunks, pairs = [], (item[:2] for item in self.messages(None, None))
-        self.topics: Topics = {c.topic: (s.name if s else "", c.message_encoding) for s, c in pairs}
+        self.topics: Topics = {
+            c.topic: Topic(s.name if s else "", c.message_encoding, s.data if s else b"") for s, c in pairs
+        }
 
     def index(self, topic: str) -> Index:
         from mcap.data_stream import ReadDataStream
