@@ -1,14 +1,13 @@
 """The detector's settings, and how any settings are resolved: defaults, then a TOML file, then flags."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
 
 from roadplane.errors import SettingsError
+from roadplane.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, between, number, one_of, require, whole
 
 SINGLE_PLANE_METHODS = (
     "psgm",
@@ -27,8 +26,6 @@ METHODS = ("dpcp", *SINGLE_PLANE_METHODS)
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 UNITS = tuple(METRES_PER_UNIT)
 SCENES = ("auto", "scan", "map")
-# Metres. Less is within a sensor's noise.
-CLEARANCES = (0.02, 0.7)
 UP_AXES = {
     "x": (1, 0, 0),
     "y": (0, 1, 0),
@@ -36,6 +33,24 @@ UP_AXES = {
     "-x": (-1, 0, 0),
     "-y": (0, -1, 0),
     "-z": (0, 0, -1),
+}
+# Of every command's settings, by name. Those with parts, such as `up`, are checked by being parsed.
+RULES = {
+    "method": one_of(METHODS),
+    "unit": one_of(("auto", *UNITS)),
+    "scene": one_of(SCENES),
+    "threshold": number(0, 1, "metre"),
+    "clearance": between(0.02, 0.7, "metres"),  # less is within a sensor's noise
+    "cell": between(0, 100, "metres"),
+    "budget": one_of(("passes", "seconds")),
+    "obstacles": whole(0, 100),
+    "output": NAME,
+    "scheduler": SCHEDULER,
+    **dict.fromkeys(("overhead", "reach"), number(0, 100_000, "metres")),
+    **dict.fromkeys(("model", "poses", "frames", "calib", "data", "labels", "odometry"), TEXT),
+    **dict.fromkeys(("road", "road_class", "force", "speed"), YES_OR_NO),
+    **dict.fromkeys(("step", "seeds"), whole(1)),
+    **dict.fromkeys(("jobs", "pictures"), whole(0)),
 }
 
 AnySettings = TypeVar("AnySettings")
@@ -56,21 +71,7 @@ class Settings:
     model: str = ""
 
     def __post_init__(self) -> None:
-        require_choice("method", self.method, METHODS)
-        require_choice("unit", self.unit, ("auto", *UNITS))
-        require_choice("scene", self.scene, SCENES)
-        if not isinstance(self.road, bool):
-            raise SettingsError(f"road must be true or false, not {self.road!r}")
-        if not (_is_number(self.threshold) and 0 < self.threshold <= 1):
-            raise SettingsError(f"threshold must be above 0 and at most 1 metre, not {self.threshold!r}")
-        least, most = CLEARANCES
-        if not (_is_number(self.clearance) and least <= self.clearance <= most):
-            raise SettingsError(f"clearance must be from {least} to {most} metres, not {self.clearance!r}")
-        if not isinstance(self.model, str | os.PathLike):
-            raise SettingsError(f"model must be a file's path, not {self.model!r}")
-        # NumPy's numbers and paths cannot be written as JSON.
-        for name, plain in ("threshold", float), ("clearance", float), ("model", os.fspath):
-            object.__setattr__(self, name, plain(getattr(self, name)))
+        check(self)
         self.up_direction()
         self.vehicle_box()
 
@@ -107,8 +108,9 @@ class Settings:
         return x / length, y / length, z / length
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+def check(settings: object) -> None:
+    """Hold each field of a dataclass of settings to its rule."""
+    require(settings, **{name: RULES[name] for name in vars(settings) if name in RULES})
 
 
 def numbers_in(given: Any) -> tuple[float, ...]:

@@ -56,6 +56,13 @@ def require_ours(path: Path, files: Iterable[str]) -> None:
             raise FileError(f"{Path(folder, file)}: {why}; choose another -o, or replace it with --force")
 
 
+def wrote(file: Path) -> bool:
+    """Whether the record beside a file shows it to be a result, as roadplane left it."""
+    path = file.with_suffix(".json")
+    entries = read(path).get("outputs", {}).values()
+    return any(entry["file"] == file.name and is_intact(path, entry) for entry in entries)
+
+
 def is_intact(path: Path, entry: dict[str, Any]) -> bool:
     """Whether one of the outputs of the record at `path` is as it was written."""
     with suppress(OSError):

@@ -16,13 +16,13 @@ from roadplane.batch.frames import Drive, Frame, stamp
 from roadplane.batch.outputs import FOLDERS
 from roadplane.batch.settings import RunSettings, code_digest
 from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt, heading_of
-from roadplane.batch.workers import ordered_map, ordered_streams
+from roadplane.batch.workers import DIED, ordered_map, ordered_streams
 from roadplane.datasets import kitti
 from roadplane.detection import odometry
 from roadplane.detection.road import model
 from roadplane.errors import FileError
 
-CRASHED = Outcome(error="the worker died on this scan, perhaps for lack of memory")
+CRASHED = Outcome(error=DIED)
 
 
 class Motion(NamedTuple):

@@ -8,11 +8,11 @@ from functools import cache
 from typing import Any
 
 import roadplane
-from roadplane.batch import rules
 from roadplane.batch.ownership import digest
-from roadplane.batch.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, require, whole
 from roadplane.config import Settings, require_choice
 from roadplane.errors import SettingsError
+from roadplane.formats.columns import parse_columns
+from roadplane.rules import word_list
 
 _CLOUDS = ("ply", "pcd", "las", "laz", "npy", "label", "ground", "nonground")
 SAVE_KINDS = (*_CLOUDS, "kitti-plane", "png", "grid", "edges", "dtm", "mcap", "json")
@@ -37,19 +37,13 @@ class RunSettings(Settings):
     scheduler: str = ""
 
     def __post_init__(self) -> None:
-        rules.lower_case(self, "method", "unit", "scene")
         super().__post_init__()
-        require(self, poses=TEXT, frames=TEXT, output=NAME, calib=TEXT, scheduler=SCHEDULER)
-        require(self, step=whole(1), jobs=whole(0), road_class=YES_OR_NO)
-        require(self, overhead=rules.number(0, 100))
-        if self.cell:
-            require(self, cell=rules.number(0, 100))
-        kinds = [kind.lower().removeprefix(".") for kind in rules.word_list("save", self.save)]
+        kinds = [kind.lower().removeprefix(".") for kind in word_list("save", self.save)]
         for kind in kinds:
             require_choice("save", kind, SAVE_KINDS)
         object.__setattr__(self, "save", tuple(kind for kind in SAVE_KINDS if kind in kinds))
-        object.__setattr__(self, "columns", rules.column_list(self.columns))
-        object.__setattr__(self, "topic", ",".join(rules.word_list("topic", self.topic)))
+        object.__setattr__(self, "columns", column_list(self.columns))
+        object.__setattr__(self, "topic", ",".join(word_list("topic", self.topic)))
         object.__setattr__(self, "model", self.model and os.path.abspath(self.model))  # noqa: PTH100
         if "edges" in kinds and not (self.road and self.method == "dpcp"):
             raise SettingsError("edges need the road, which --no-road or another --method does not find")
@@ -91,6 +85,14 @@ class RunSettings(Settings):
         if step and self.step not in (1, step):
             raise SettingsError(f"frames {self.frames} and step {self.step} give two different steps")
         return slice(start, stop, step or self.step) if only is None else slice(only, only + 1)
+
+
+def column_list(value: object) -> str:
+    """`columns`, checked and joined by commas, from a number, a text or a list."""
+    columns = word_list("columns", str(value) if type(value) is int else value)
+    if columns:
+        parse_columns(columns)
+    return ",".join(columns)
 
 
 @cache

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadplane import config, formats
 from roadplane.batch import discovery, ownership
@@ -42,14 +43,18 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     is_output = stored and frame.file != stored["input"]["path"]
     scan = frame.load(None if is_output else settings.columns)
     # 0.1.0 left no mark in its clouds, which are known by their record alone.
-    saved = not afresh and (is_output or "label" in scan.added) and {"label", "height"} <= {*scan.fields}
+    is_result = is_output or "label" in scan.added or _is_from_eval(frame.path)
+    saved, height = not afresh and is_result and "label" in scan.fields, scan.fields.get("height")
     unit = stored.get("unit", "m") if saved and stored else settings.unit_of(scan)
-    if saved and stored:
+    if saved and stored and height is not None:
         plane = Plane(np.array(stored["plane"][:3]), stored["plane"][3])
         above = plane.offset * config.METRES_PER_UNIT[unit]
         # 0.1.0 gave no place, since its sensor was at the origin wherever it had a height.
         place = stored.get("sensor", None if stored.get("sensor_height") is None else (0, 0, 0))
         support, sensor = stored["support"], None if place is None else np.array(place, np.float64)
+    elif saved and height is not None and (own := _plane_under(scan.points, height)):
+        plane, above = own, own.offset * config.METRES_PER_UNIT[unit]
+        support, sensor = float(np.mean(np.abs(height) < settings.threshold)), None
     else:
         try:
             result = detect(scan, settings)
@@ -59,9 +64,30 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
             return viewer.Frame(str(frame), scan.points, result, unit)
         # Moved away from its JSON file, a cloud lacks only these.
         plane, above, support, sensor = result.plane, result.sensor_height, result.support, result.sensor
-    labels, height = scan.fields["label"].astype(np.uint8), scan.fields["height"]
+        height = result.height if height is None else height
+    assert height is not None
+    labels = scan.fields["label"].astype(np.uint8)
     shown = Labelling(plane, labels, height, above, support, scan.fields.get("road_score"), sensor=sensor)
     return viewer.Frame(str(frame), scan.points, shown, unit)
+
+
+def _is_from_eval(cloud: Path) -> bool:
+    """Before 0.3.0 these had no mark of their own."""
+    frames = cloud.absolute().parent.parent
+    return cloud.suffix == ".ply" and frames.name == "frames" and (frames.parent / "results.json").is_file()
+
+
+def _plane_under(points: NDArray[Any], height: NDArray[Any]) -> Plane | None:
+    """The plane that the heights count from, if they are a single plane's."""
+    known = np.flatnonzero(np.isfinite(height))[:: 1 + len(height) // 2000]
+    if len(known) < 30:
+        return None
+    centre = points[known].mean(axis=0, dtype=np.float64)
+    rows = np.column_stack([points[known] - centre, np.ones(len(known))])
+    fitted = np.linalg.lstsq(rows, height[known], rcond=None)[0]
+    if np.abs(rows @ fitted - height[known]).max() > 0.001 or not (scale := np.linalg.norm(fitted[:3])):
+        return None
+    return Plane(fitted[:3] / scale, float((fitted[3] - fitted[:3] @ centre) / scale))
 
 
 def _run_sources(folder: Path, settings: RunSettings) -> list[Source]:

@@ -15,6 +15,7 @@ Answer = TypeVar("Answer")
 # Items sent at once. Sixteen share the cost of a message, and their answers still fit a pipe's buffer.
 LARGEST_CHUNK = 16
 AHEAD = 4  # streams in flight for each worker: none idles behind a slow one, and memory is bounded
+DIED = "the worker died on this scan, perhaps for lack of memory"
 WINDOWS_WORKERS = 61  # the most that a pool may have there
 
 

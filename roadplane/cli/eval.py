@@ -35,8 +35,8 @@ MOST_LISTED = 20
     "--predictions",
     multiple=True,
     metavar="DIR",
-    help="Another method's label files, in SemanticKITTI's submission layout or named as the scans are. "
-    "The folder's name is the method's. May be given several times.",
+    help="Another method's labels, residuals or planes, in SemanticKITTI's submission layout or named as "
+    "the scans are. The folder's name is the method's. May be given several times.",
 )
 @click.option(
     "--obstacles",

@@ -14,7 +14,12 @@ from roadplane.evaluation.synthetic.settings import EXPERIMENTS, SyntheticSettin
 @click.argument("experiments", nargs=-1, type=click.Choice(EXPERIMENTS, case_sensitive=False))
 @click.option("-o", "--output", metavar="DIR", help=f"Where to write (default {SyntheticSettings.output}).")
 @options.config
-@click.option("--methods", metavar="A,B", help="The methods of the phase transition (default all).")
+@click.option(
+    "--methods",
+    metavar="A,B",
+    help="The methods of the phase transition (default all). Your own, as module:function, also join "
+    "convergence, tolerance and noise.",
+)
 @click.option(
     "--trials", type=int, metavar="N", help=f"Data sets for each case (default {SyntheticSettings.trials})."
 )

@@ -14,7 +14,8 @@ def evaluate(sequence: Any, methods: Any = "", **options: Any) -> "Run":
     """Do what `roadplane eval` does. `options` are its settings; here `jobs` is 1 unless you say.
 
     `methods` lists names and functions, or maps your names to functions. A function takes a `Scan` in metres,
-    and returns a ground mask, labels as in `Result.labels`, SemanticKITTI's classes or a `Result`.
+    and returns a ground mask, labels as in `Result.labels`, SemanticKITTI's classes, each point's residual,
+    a `Plane` or a `Result`.
     """
     from roadplane.evaluation.run_folder import run
     from roadplane.evaluation.settings import EvalSettings

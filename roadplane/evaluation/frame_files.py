@@ -18,5 +18,11 @@ def write(folder: Path, frame: sequences.Frame, detail: Detail) -> None:
     )
     for method, answer in detail.answers.items():
         fields: dict[str, Any] = {"label": answer.labels, truth: detail.truth.classes}
+        if answer.height is not None:
+            fields["height"] = answer.height
+        elif answer.plane:
+            fields["height"] = plots.facing_sensor(answer.plane).distance(detail.truth.points).astype("f4")
         fields.update(zip(("red", "green", "blue"), plots.error_colours(detail, method).T, strict=True))
-        formats.write(home / f"{file_name(method)}.ply", formats.annotated(detail.scan, fields))
+        formats.write(
+            home / f"{file_name(method)}.ply", formats.annotated(detail.scan, fields, is_result=True)
+        )

@@ -54,6 +54,13 @@ class Answer:
     road_score: NDArray[np.float32] | None = None
     passes: int | None = None
     refusal: str = ""
+    residual: NDArray[Any] | None = None
+    """A method's own, in place of its plane's. Smaller is nearer the ground."""
+
+    @property
+    def has_labels(self) -> bool:
+        """Residuals have no known unit, so no threshold makes labels of them, and `labels` is empty."""
+        return len(self.labels) > 0
 
     @property
     def road(self) -> Mask:
@@ -85,24 +92,27 @@ class Truth:
     """Whether the labels can be trusted for the road, but not for the ground."""
 
     def measure(self, answer: Answer) -> Measure:
-        called = answer.ground.view(np.uint8) + answer.road.view(np.uint8)
-        table = np.bincount(self.cells + called, minlength=len(MEMBERS) * len(RANGES) * 3)
-        table = table.reshape(len(MEMBERS), len(RANGES), 3)
-        # Each group's points in each band: all of them, those called ground, and those called road.
-        tally = np.stack([table.sum(axis=2), table[..., 1] + table[..., 2], table[..., 2]])
         values = dict.fromkeys(SCORES, math.nan)
         values |= {"seconds": answer.seconds or math.nan, "passes": answer.passes or math.nan}
         measure = Measure(values, refusal=answer.refusal)
         if not self.road_only:
-            self.add_ground(measure, answer, tally)
-        if self.has_road:
-            self.add_road(measure, answer, tally)
+            self.add_ranking(measure, answer)
+        if answer.has_labels:
+            called = answer.ground.view(np.uint8) + answer.road.view(np.uint8)
+            table = np.bincount(self.cells + called, minlength=len(MEMBERS) * len(RANGES) * 3)
+            table = table.reshape(len(MEMBERS), len(RANGES), 3)
+            # Each group's points in each band: all of them, those called ground, and those called road.
+            tally = np.stack([table.sum(axis=2), table[..., 1] + table[..., 2], table[..., 2]])
+            if not self.road_only:
+                self.add_ground(measure, tally)
+            if self.has_road:
+                self.add_road(measure, answer, tally)
         if answer.plane is not None and self.plane is not None:
             values["plane_gap"] = self.plane.gap(answer.plane)
             values["angle_error"], values["height_error"] = self.plane.errors(answer.plane)
         return measure
 
-    def add_ground(self, measure: Measure, answer: Answer, tally: NDArray[Any]) -> None:
+    def add_ground(self, measure: Measure, tally: NDArray[Any]) -> None:
         values, arrays = measure.scores, measure.arrays
         arrays["ground_ranges"] = by_range(GROUND_TASK, tally[0], tally[1])
         counts = pooled(arrays["ground_ranges"])
@@ -113,8 +123,13 @@ class Truth:
         users, lost, _ = by_group[among(MEMBERS, ROAD_USERS)].sum(axis=0)
         arrays["road_users"] = np.array([lost, users])
         values["lost_road_users"] = float(lost / users) if users else math.nan
-        counted, truth = self.ground_question
-        if answer.plane is not None and (ranked := curves.rank(truth, -self.residual(answer.plane)[counted])):
+
+    def add_ranking(self, measure: Measure, answer: Answer) -> None:
+        (counted, truth), values, arrays = self.ground_question, measure.scores, measure.arrays
+        residual = (
+            self.residual(answer.plane) if answer.plane and answer.residual is None else answer.residual
+        )
+        if residual is not None and (ranked := curves.rank(truth, -residual[counted])):
             values |= {"auc": ranked.auc, "best_f1": ranked.best_f1}
             arrays |= {"roc": ranked.roc, "precision_recall": ranked.precision}
         if answer.height is not None and (ranked := curves.rank(truth, -np.abs(answer.height[counted]))):

@@ -26,7 +26,7 @@ SAME_BUDGET_AS_PSGM = ("reaper", "l21")
 
 
 Function = Callable[[Scan], Any]
-"""A user's method. It returns a ground mask, `Result.labels`, SemanticKITTI's classes or a `Result`."""
+"""A user's method. It returns a `Result`, a `Plane`, or an array that `predictions.parts_of` takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +74,32 @@ class Contest:
         began = perf_counter()
         given = self.functions[method](own_copy)
         seconds = perf_counter() - began
-        values = np.asarray(given.labels if isinstance(given, Result) else given).squeeze()
-        labels = predictions.decode(values, len(own_copy.points), "what it returned")
-        return self.of_result(given, seconds) if isinstance(given, Result) else Answer(labels, seconds)
+        if isinstance(given, Result):
+            predictions.require_length(given.labels, len(own_copy.points), "what it returned")
+            return self.of_result(given, seconds)
+        values = np.asarray(given.coefficients if isinstance(given, Plane) else given).squeeze()
+        parts = predictions.parts_of(values, len(own_copy.points), "what it returned")
+        return replace(self.of_parts(parts), seconds=seconds)
+
+    def of_parts(self, parts: predictions.Parts, metres: float = 1.0) -> Answer:
+        """`metres` is the unit of its plane. Without labels, a plane is thresholded as PSGM's is."""
+        labels, plane = parts.get("labels", np.empty(0, np.uint8)), parts.get("plane")
+        if plane:
+            plane = self.from_sensor(Plane(plane.normal, plane.offset * metres))
+            if not len(labels):
+                labels = (np.abs(plane.distance(self.about_sensor)) < self.settings.threshold).view(np.uint8)
+        return Answer(labels, plane=plane, residual=parts.get("residuals"))
+
+    def from_sensor(self, plane: Plane) -> Plane:
+        return Plane(plane.normal, plane.offset + float(plane.normal @ self.mounting.position))
 
     def own_copy(self) -> Scan:
         return self.scan.subset(np.arange(len(self.scan.points)))
 
     def of_result(self, result: Result, seconds: float) -> Answer:
-        normal = result.plane.normal
-        plane = Plane(normal, result.plane.offset + float(normal @ self.mounting.position))
-        return Answer(result.labels, seconds, plane, result.height, result.road_score)
+        return Answer(
+            result.labels, seconds, self.from_sensor(result.plane), result.height, result.road_score
+        )
 
     def ask_peer(self, peer: peers.Peer) -> Answer:
         rows, cloud = peers.valid_cloud(Scan(self.about_sensor, self.scan.fields))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane import formats
-from roadplane.batch import discovery
+from roadplane.batch import discovery, ownership
 from roadplane.batch.settings import RunSettings
 from roadplane.datasets import kitti, label_files
 from roadplane.datasets.classes import UNLABELLED
@@ -18,6 +18,7 @@ from roadplane.datasets.labelled import LabelledScans, NotFoundError, Reader, cl
 from roadplane.detection.frame.sample import valid_points
 from roadplane.errors import FileError
 from roadplane.evaluation.surveys import GROUND_CLASSES
+from roadplane.labels import OTHER_GROUND, ROAD
 from roadplane.scan import Scan
 
 LAS_SUFFIXES = (".las", ".laz")
@@ -73,11 +74,20 @@ def load_surveys(path: Path) -> LabelledScans:
 def read_survey(path: Path) -> tuple[Scan, NDArray[np.uint16]]:
     """The scan comes without its classes, so that no method can look at them."""
     scan = formats.read(path)
+    if "label" in scan.added or ownership.wrote(path):
+        found = np.isin(scan.fields.get("label", 0), (ROAD, OTHER_GROUND))
+        # Classes that someone has corrected since are theirs.
+        if (classed_as_ground(scan) == found)[scan.fields["classification"] <= 2].all():
+            raise not_the_truth(path)
     ground, usable = classed_as_ground(scan), valid_points(scan.usable_points())
     if ground[usable].all() or not ground[usable].any():
         raise FileError(f"{path}: scoring needs a label file, or points of class 2 (ground) and of others")
     fields = {name: values for name, values in scan.fields.items() if name != "classification"}
     return replace(scan, fields=fields), np.where(usable, classes_of_mask(ground), np.uint16(UNLABELLED))
+
+
+def not_the_truth(path: Path) -> FileError:
+    return FileError(f"{path}: holds roadplane's own result, not true labels; score it with --predictions")
 
 
 def classed_as_ground(scan: Scan) -> NDArray[np.bool_]:
@@ -86,8 +96,9 @@ def classed_as_ground(scan: Scan) -> NDArray[np.bool_]:
 
 def find_labels(folder: Path) -> dict[str, Path]:
     """The nearest of: .label files beside the scans, a labels folder among them, and one beside theirs."""
+    beside = label_files.by_stem(folder, (".label",))
     return (
-        label_files.by_stem(folder, (".label",))
+        {stem: file for stem, file in beside.items() if not ownership.wrote(file)}
         or label_files.by_stem(folder / "labels")
         or label_files.by_stem(folder.absolute().parent / "labels")
     )

@@ -1,21 +1,19 @@
 """A run's work: which methods meet which frames, and getting each frame's scores, new or remembered."""
 
-import json
 import os
 from collections.abc import Generator, Mapping
-from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import closing
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from xxhash import xxh3_64_hexdigest
-
+from roadplane.batch import ownership
+from roadplane.batch.frames import stamp
 from roadplane.batch.settings import code_digest
-from roadplane.batch.workers import ordered_map
+from roadplane.batch.workers import DIED, ordered_map
 from roadplane.errors import RoadplaneError, SettingsError
-from roadplane.evaluation import environment, names, predictions, sequences, surveys
-from roadplane.evaluation.journal import Journal
+from roadplane.evaluation import environment, journal, names, predictions, sequences, surveys
 from roadplane.evaluation.methods import Function
 from roadplane.evaluation.peers import PEERS, VOTERS
 from roadplane.evaluation.scoring import Entrants, Scored, score_frame
@@ -24,16 +22,8 @@ from roadplane.evaluation.settings import EvalSettings
 from roadplane.evaluation.summary import Summary, Totals
 
 SURVEY_METHODS = ("dpcp", "smrf", "csf")
-DIED = "the worker died on this scan, perhaps for lack of memory"
 # These change where and how fast a run goes, and no score.
 INCIDENTAL = ("output", "jobs", "scheduler", "pictures", "force", "speed")
-
-
-def file_state(path: str) -> list[object]:
-    with suppress(OSError):
-        status = os.stat(path)  # noqa: PTH116
-        return [path, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    return []
 
 
 class Job(NamedTuple):
@@ -42,10 +32,10 @@ class Job(NamedTuple):
     settings: EvalSettings
     pictures: Path | None = None
 
-    def key(self) -> str:
-        """Changes when a file does."""
+    def heading(self) -> ownership.Record:
+        """What its scores are made from, besides the settings and code that name the run's folder."""
         files = chain(map(str, self.frame.files), *self.entrants.predictions.values())
-        return xxh3_64_hexdigest(json.dumps([self.frame.name, *map(file_state, files)]).encode())
+        return journal.FORMAT | {"frame": self.frame.name, "input": {file: stamp(file) for file in files}}
 
     def failed(self, why: str) -> Scored:
         return Scored(self.frame.name, self.frame.sequence, self.frame.labels, failures={"": why})
@@ -128,8 +118,8 @@ class Plan:
     def identity(self) -> str:
         """The same for two runs whose scores would be. A function cannot be known to be the same."""
         settings = {name: value for name, value in asdict(self.settings).items() if name not in INCIDENTAL}
-        facts = [settings, environment.versions(self.own), code_digest(), file_state(self.settings.model)]
-        return xxh3_64_hexdigest(os.urandom(8) if self.functions else json.dumps(facts).encode())
+        facts = [settings, environment.versions(self.own), code_digest(), stamp(self.settings.model)]
+        return os.urandom(8).hex() if self.functions else ownership.digest_of(facts)
 
     def job(self, index: int, pictures: Path | None) -> Job:
         files = {method: by_frame[index] for method, by_frame in self.predictions.items()}
@@ -144,27 +134,36 @@ class Plan:
         return self.settings.jobs or (1 if alone or self.functions else 0)
 
     def scored(
-        self, journal: Journal | None = None, pictures: Path | None = None
+        self, records: Path | None = None, pictures: Path | None = None
     ) -> Generator[Scored, None, None]:
-        """Each frame in order. Those with pictures, or with a failure, are never taken from the journal."""
+        """Each frame in order. Those with pictures, or with a failure, are never taken from `records`."""
         indices = range(len(self.selection.frames))
-        keys = [self.job(index, None).key() if journal else "" for index in indices]
+        headings = [self.job(index, None).heading() for index in indices] if records else []
+
+        def record(index: int) -> Path:
+            return Path(records or "", f"{ownership.digest_of(headings[index]['frame'])}.json")
+
         pictured = self.settings.pictures if pictures else 0
         afresh = len(indices) if self.settings.force else pictured
-        known = [journal is not None and index >= afresh and keys[index] in journal for index in indices]
+        known = [
+            bool(records)
+            and index >= afresh
+            and ownership.is_finished(ownership.read(record(index)), headings[index])
+            for index in indices
+        ]
         todo = (self.job(index, pictures) for index in indices if not known[index])
         quick = set(self.own) <= {"dpcp"} and not (self.settings.obstacles or self.selection.survey)
         workers = (self.workers(), self.settings.scheduler)
-        # A slow frame is sent alone, so that it reaches the journal as soon as it is done.
+        # A slow frame is sent alone, so that it is recorded as soon as it is done.
         answers = ordered_map(attempt, todo, known.count(False), *workers, chunk=4 if quick else 1)
         with closing(answers):
             for index in indices:
-                if journal and known[index]:
-                    yield replace(journal[keys[index]], resumed=True)
+                if known[index]:
+                    yield journal.load(record(index))
                     continue
                 scored = next(answers) or self.job(index, None).failed(DIED)
-                if journal and not scored.failures:
-                    journal[keys[index]] = scored
+                if records and not scored.failures:
+                    journal.save(record(index), headings[index], scored)
                 yield scored
 
     def summarise(self) -> Summary:

@@ -1,8 +1,12 @@
-"""Another method's labels: finding each frame's file in a folder, and reading whatever scheme it is in."""
+"""Another method's labels, residuals or planes: finding each frame's files in a folder, and reading them."""
 
+import json
+import math
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +19,13 @@ from roadplane.errors import FileError
 from roadplane.evaluation import own
 from roadplane.evaluation.sequences import Frame
 from roadplane.formats import label
+from roadplane.geometry import Plane
 
-SUFFIXES = (".label", ".npy", nuscenes.LABEL_SUFFIX)
+PLANE_SUFFIXES = (".txt", ".json")
+SUFFIXES = (".label", ".npy", nuscenes.LABEL_SUFFIX, *PLANE_SUFFIXES)
+LARGEST_PLANE_FILE = 1 << 16
+Parts = dict[str, Any]
+"""Any of `labels`, as in `Result.labels`; `residuals`; and `plane`, in the scan's frame."""
 LABEL_OF_CLASS = np.zeros(2**16, np.uint8)
 LABEL_OF_CLASS[list(classes.GROUND)] = labels.OTHER_GROUND
 LABEL_OF_CLASS[list(classes.ROAD)] = labels.ROAD
@@ -25,7 +34,7 @@ LABEL_OF_CHALLENGE = np.array([0] * 11 + [labels.ROAD] + [labels.OTHER_GROUND] *
 
 
 def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
-    """For each frame, the files under `folder` that may hold its labels. One is right; none or two is not."""
+    """For each frame, the files under `folder` that are named for it."""
     if not folder.is_dir():
         raise FileError(f"{folder}: no such folder of predictions")
     by_stem = defaultdict(list)
@@ -53,7 +62,7 @@ def match(folder: Path, frames: list[Frame]) -> list[tuple[str, ...]]:
         first = min(stems(frames[0]), key=len)
         raise FileError(
             f"{folder}: no predictions for these frames ({len(every)} label files). "
-            f"Save {first}.label or .npy there, or in sequences/{frames[0].sequence}/predictions"
+            f"Save {first}.label, .npy or .txt there, or in sequences/{frames[0].sequence}/predictions"
         )
     return matches
 
@@ -84,15 +93,53 @@ def stems(frame: Frame) -> set[str]:
     return {frame.name.rpartition("/")[2], *(stem(path.name) for path in frame.files)}
 
 
-def read(files: tuple[str, ...], points: int) -> NDArray[np.uint8]:
-    """As `Result.labels`, from what `match` found."""
-    if not files:
-        raise FileError("no file of predictions")
-    if len(files) > 1:
-        raise FileError(f"{files[0]} and {files[1]} are both named for this scan; keep one of them")
-    path = Path(files[0])
+def read(files: tuple[str, ...], points: int) -> Parts:
+    """From what `match` found. Text that holds no plane is passed over: it may be a log."""
+    parts: Parts = {}
+    sources: dict[str, str] = {}
+    for file in files:
+        for part, value in read_file(Path(file), points).items():
+            if (first := sources.setdefault(part, file)) != file:
+                raise FileError(f"{first} and {file} are both named for this scan; keep one of them")
+            parts[part] = value
+    if not parts:
+        cause = f"{files[0]}: holds no plane as four numbers a b c d, in the scan's frame" if files else ""
+        raise FileError(cause or "no file of predictions")
+    return parts
+
+
+def read_file(path: Path, points: int) -> Parts:
     if path.suffix.lower() == ".npy":
-        return decode(label_files.read_numbers(path), points, path)
+        return parts_of(label_files.read_numbers(path), points, path)
+    if path.suffix.lower() not in PLANE_SUFFIXES:
+        return {"labels": read_labels(path, points)}
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError), path.open("rb") as file:
+        text = file.read(LARGEST_PLANE_FILE).decode("utf-8-sig")
+        if path.suffix.lower() == ".json":
+            numbers = stored["plane"] if isinstance(stored := json.loads(text), dict) else stored
+        else:
+            numbers = re.findall(r"[^][\s,;]+", re.sub("#.*", "", text))
+        return {"plane": plane_of(np.array(numbers, np.float64).reshape(4), path)}
+    return {}
+
+
+def parts_of(values: NDArray[Any], points: int, source: object) -> Parts:
+    """Four numbers are a plane, and a number a point is its residual unless all are whole."""
+    if values.shape == (4,) and values.dtype.kind in "iuf":
+        return {"plane": plane_of(values.astype(np.float64), source)}
+    if values.dtype.kind == "f" and (values > np.floor(values)).any():
+        require_length(values, points, source)
+        return {"residuals": np.abs(values)}
+    return {"labels": decode(values, points, source)}
+
+
+def plane_of(numbers: NDArray[np.float64], source: object) -> Plane:
+    if not (np.isfinite(numbers).all() and (length := math.hypot(*numbers[:3]))):
+        raise FileError(f"{source}: {numbers.tolist()} is no plane")
+    return Plane(numbers[:3] / length, float(numbers[3] / length))
+
+
+def read_labels(path: Path, points: int) -> NDArray[np.uint8]:
     if path.suffix.lower() in own.LAS_SUFFIXES:
         return decode(own.classed_as_ground(formats.read(path)), points, path)
     if path.suffix.lower() == ".label":
@@ -110,7 +157,9 @@ def decode(values: NDArray[Any], points: int, source: object) -> NDArray[np.uint
     with np.errstate(invalid="ignore"):
         whole = values.dtype.kind in "biuf" and ((values >= 0) & (values.astype(np.uint32) == values)).all()
     if not whole:
-        raise FileError(f"{source}: must hold whole numbers from 0 up, or true and false; not scores")
+        raise FileError(
+            f"{source}: must hold whole numbers from 0 up, true and false, or residuals as floats"
+        )
     numbers = values.astype(np.uint32).astype(np.uint16)
     if ((numbers <= labels.OTHER_GROUND) | (numbers == labels.INVALID)).all():
         return numbers.astype(np.uint8)

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from roadplane.batch import ownership
 from roadplane.datasets.labelled import data_folder
 from roadplane.errors import FileError
-from roadplane.evaluation import environment, figures, journal, plots, report, sequences, speed
+from roadplane.evaluation import environment, figures, plots, report, sequences, speed
 from roadplane.evaluation.methods import Function
 from roadplane.evaluation.names import file_name
 from roadplane.evaluation.plan import Plan
@@ -28,6 +28,7 @@ from roadplane.files import writing_to
 from roadplane.formats.escaping import printable
 
 FORMAT_VERSION = 1
+SCORES = "scores"  # the folder of an unfinished run's records
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,7 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
     }
     unfinished = output / f".eval-{plan.identity()}.unfinished"
     with workplace(unfinished, keep=not plan.functions) as folder:
-        with (
-            journal.opened(unfinished / "scores.sqlite") as so_far,
-            closing(plan.scored(so_far, folder.absolute() / "frames")) as frames,
-        ):
+        with closing(plan.scored(unfinished / SCORES, folder.absolute() / "frames")) as frames:
             tqdm.monitor_interval = 0  # no thread: the workers are about to be forked
             bar = tqdm(frames, total=len(selection.frames), unit="frame", leave=False, disable=None)
             write_rows(folder, about, bar, summary)
@@ -92,7 +90,7 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
         home = next_name(output, selection.name)
         folder.rename(home)
         if not summary.failures:
-            (unfinished / "scores.sqlite").unlink()
+            shutil.rmtree(unfinished / SCORES)
     means = {method: totals.row() for method, totals in summary.methods.items()}
     return Run(home, heading, tables, means, summary.failures, summary.resumed)
 
@@ -109,7 +107,7 @@ def workplace(unfinished: Path, keep: bool) -> Iterator[Path]:
                 folder.mkdir()
                 yield folder
             finally:
-                resumable = keep and (unfinished / "scores.sqlite").exists()
+                resumable = keep and (unfinished / SCORES).exists()
                 shutil.rmtree(folder if resumable else unfinished, ignore_errors=True)
 
 
@@ -125,6 +123,11 @@ def gaps(summary: Summary, plan: Plan) -> str:
     for method in (method for method, totals in summary.methods.items() if not totals.frames):
         first = next(failure for failure in summary.failures if failure.method == method)
         text += f" {method} has no scores ({first.frame}: {first.error})."
+    for method in (*plan.functions, *plan.predictions):
+        if summary.methods[method].mean("auc") < 0.5 and not summary.methods[method].refusals:
+            text += (
+                f" {method} ranks the points worse than chance: a residual must be smallest on the ground."
+            )
     if plan.settings.obstacles and not report.tallies(summary):
         text += (
             " No obstacles were placed: they need a method that can be run, road in the labels, z up, "

@@ -4,21 +4,25 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from roadplane.batch import ownership
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import street
 from roadplane.datasets.labelled import LabelledScan, Mounting
 from roadplane.errors import FileError
-from roadplane.evaluation import obstacles, predictions, published, sensor_frame
+from roadplane.evaluation import obstacles, own, predictions, published, sensor_frame
 from roadplane.evaluation.measuring import SCORES, SURVEY_SCORES, Answer, Measure, Truth
 from roadplane.evaluation.methods import Contest, Function
 from roadplane.evaluation.names import ransac_multiple
 from roadplane.evaluation.peers import PEERS
+from roadplane.evaluation.scores import Classes
 from roadplane.evaluation.sequences import Frame
 from roadplane.evaluation.settings import EvalSettings
+from roadplane.formats import label
 from roadplane.scan import Scan
 
 # The scores whose standard deviation over RANSAC's seeds is reported too.
@@ -90,6 +94,8 @@ def prepare(
     frame: Frame, functions: Mapping[str, Function], settings: EvalSettings
 ) -> tuple[Scan, Truth, Contest]:
     """The scan as it was read, its labels, and what the methods get."""
+    if any(map(ownership.wrote, frame.files[1:])):
+        raise own.not_the_truth(frame.files[-1])
     as_read, classes = frame.read()
     detector = settings.detector()
     scan, mounting = in_metres(as_read, detector.unit_of(as_read)), frame.mounting
@@ -112,7 +118,8 @@ def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tup
     for method in (*entrants.own, *entrants.functions, *entrants.predictions):
         try:
             if method in entrants.predictions:
-                runs = [Answer(predictions.read(entrants.predictions[method], len(classes)))]
+                parts = predictions.read(entrants.predictions[method], len(classes))
+                runs = [contest.of_parts(parts, METRES_PER_UNIT[settings.detector().unit_of(as_read)])]
             else:
                 runs = contest.answers(method)
         except FileError as error:
@@ -120,12 +127,23 @@ def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tup
             continue
         if frame.survey:  # no one plane describes a landscape
             runs = [replace(run, plane=None) for run in runs]
-        detail.answers[method] = runs[0]
+        if method == "dpcp" and frame.files:
+            require_other_labels(runs[0], classes, frame.files[-1])
+        if runs[0].has_labels:
+            detail.answers[method] = runs[0]
         scored.measures[method] = average([measure(truth, run, method, entrants, frame) for run in runs])
     if settings.obstacles and takes_obstacles(truth, contest.mounting):
-        runnable = {name: m for name, m in scored.measures.items() if name not in entrants.predictions}
+        runnable = {
+            name: scored.measures[name] for name in detail.answers if name not in entrants.predictions
+        }
         add_obstacles(runnable, LabelledScan(frame.name, contest.scan, classes), contest)
     return scored, detail
+
+
+def require_other_labels(answer: Answer, classes: Classes, path: Path) -> None:
+    """A result that was copied away from its record still agrees with the detector on every point."""
+    if np.array_equal(label.encode(answer.labels), classes) and len(np.unique(classes)) > 2:
+        raise own.not_the_truth(path)
 
 
 def in_metres(scan: Scan, unit: str) -> Scan:

@@ -5,21 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from roadplane.batch.rules import (
-    NAME,
-    SCHEDULER,
-    TEXT,
-    YES_OR_NO,
-    column_list,
-    lower_case,
-    one_of,
-    require,
-    whole,
-    word_list,
-)
-from roadplane.config import Settings
+from roadplane.batch.settings import column_list
+from roadplane.config import Settings, check
 from roadplane.errors import SettingsError
 from roadplane.evaluation import names
+from roadplane.rules import word_list
 
 
 @dataclass(frozen=True)
@@ -51,13 +41,7 @@ class EvalSettings:
     up: str | Sequence[float] = Settings.up
 
     def __post_init__(self) -> None:
-        lower_case(self, "budget", "unit", "scene")
-        for name in ("data", "labels", "output", "model"):
-            if isinstance(value := getattr(self, name), os.PathLike):
-                object.__setattr__(self, name, os.fspath(value))
-        require(self, data=TEXT, labels=TEXT, scheduler=SCHEDULER, force=YES_OR_NO, output=NAME)
-        require(self, budget=one_of(("passes", "seconds")), seeds=whole(1), step=whole(1))
-        require(self, pictures=whole(0), obstacles=whole(0, 100), jobs=whole(0), speed=YES_OR_NO)
+        check(self)
         if self.model:  # a cluster's workers start in another folder
             object.__setattr__(self, "model", str(Path(str(self.model)).expanduser().absolute()))
         object.__setattr__(self, "columns", column_list(self.columns))

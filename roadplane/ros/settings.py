@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings, numbers_in
-from roadplane.detection.planning import occupancy
 from roadplane.errors import SettingsError
 from roadplane.ros import rotations
 from roadplane.ros.messages import GridOptions
+from roadplane.rules import NAME, number, require
 
 # A grid of this many cells takes a tenth of a second to make and send.
 MOST_CELLS = 16_000_000
@@ -30,10 +30,7 @@ class NodeSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("topic", "odometry"):
-            if not isinstance(getattr(self, name), str):
-                raise SettingsError(f"{name} must be a topic's name, not {getattr(self, name)!r}")
-        occupancy.require_lengths(cell=self.cell, reach=self.reach, overhead=self.overhead)
+        require(self, topic=NAME, cell=number(0, 100, "metres"))  # which other commands may leave unset
         if (side := 2 * self.reach / self.cell) > math.sqrt(MOST_CELLS):
             raise SettingsError(
                 f"a grid {side:,.0f} cells wide is too large: give a larger cell or less reach"

@@ -9,7 +9,9 @@ from click.testing import CliRunner
 from sklearn import metrics
 
 import roadplane
-from roadplane import NoGroundError, RoadplaneError
+from roadplane import NoGroundError, RoadplaneError, formats, subspace
+from roadplane.batch import viewing
+from roadplane.batch.settings import RunSettings
 from roadplane.cli import main
 from roadplane.datasets import nuscenes
 from roadplane.evaluation import evaluate, predictions
@@ -124,7 +126,7 @@ def test_nuscenes_predictions_may_have_its_own_classes_or_its_challenges(tmp_pat
     path = tmp_path / f"token{nuscenes.LABEL_SUFFIX}"
     for numbers in ([24, 25, 26, 27, 17, 30], [11, 12, 13, 14, 4, 16]):
         np.uint8(numbers).tofile(path)
-        assert predictions.read((str(path),), 6).tolist() == [1, 2, 2, 2, 0, 0]
+        assert predictions.read((str(path),), 6)["labels"].tolist() == [1, 2, 2, 2, 0, 0]
 
 
 def test_a_function_is_a_method_and_cannot_spoil_the_scan_for_the_next(dataset, options):
@@ -136,7 +138,12 @@ def test_a_function_is_a_method_and_cannot_spoil_the_scan_for_the_next(dataset, 
     def refuses(scan):
         raise NoGroundError
 
-    methods = [vandal, refuses, {"Again": roadplane.detect, "Scores": lambda scan: scan.points[:, 2]}, "dpcp"]
+    methods = [
+        vandal,
+        refuses,
+        {"Again": roadplane.detect, "Scores": lambda scan: -np.ones(len(scan.points))},
+        "dpcp",
+    ]
     run = evaluate("semantickitti", methods, **options)
     assert 0.8 < run.means["vandal"]["f1"] < 1
     assert (run.means["refuses"]["f1"], run.means["refuses"]["refusals"]) == (0, 4)
@@ -158,3 +165,142 @@ def test_obstacles_are_scored_for_every_method_that_can_be_run(tmp_path, dataset
     ]
     counts = [row for row in json.loads(run.json.read_text())["obstacles"] if row["method"] == "timid"]
     assert sum(row["found"] for row in counts) == sum(row["things"] for row in counts) > 10
+
+
+def as_the_paper_does(scan):
+    """PSGM's plane and residuals, as a researcher would get them outside `eval`."""
+    rows = np.column_stack([scan.points, np.ones(len(scan.points), np.float32)])
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    normal = subspace.fit(rows).normals.ravel()
+    return normal, rows @ normal
+
+
+def scans_of(dataset, options):
+    paths = {
+        name: options["data"] / "sequences/{}/velodyne/{}.bin".format(*name.split("/")) for name in dataset
+    }
+    return {name: roadplane.read(path) for name, path in paths.items()}
+
+
+def rows_of(run, method):
+    return [row for row in json.loads(run.json.read_text())["rows"] if row["method"] == method]
+
+
+def test_residuals_give_psgms_own_auc_and_no_scores_of_labels(tmp_path, dataset, options, monkeypatch):
+    monkeypatch.undo()  # with the curves
+    residuals = {name: as_the_paper_does(scan)[1] for name, scan in scans_of(dataset, options).items()}
+    folder = submit(tmp_path / "mine", residuals, "{}/{}.npy")
+    methods = ["psgm", {"function": lambda scan: as_the_paper_does(scan)[1]}]
+    run = evaluate("semantickitti", methods, predictions=folder, obstacles=1, **options | {"pictures": 1})
+    known = {name: classes != 70 for name, classes in dataset.items()}
+    aucs = [
+        metrics.roc_auc_score(np.isin(dataset[n], GROUND)[k], -abs(residuals[n][k])) for n, k in known.items()
+    ]
+    for method in ("mine", "function", "psgm"):
+        assert [row["auc"] for row in rows_of(run, method)] == pytest.approx(aucs, abs=0.001)
+    assert {row["f1"] for row in rows_of(run, "mine")} == {None}
+    assert "mine" in (run.folder / "roc.csv").read_text()
+    assert "mine" in [row[0] for row in run.tables[0].rows]
+
+    submit(folder, dataset, "{}/{}.label")
+    means = evaluate("semantickitti", "none", predictions=folder, **options).means["mine"]
+    assert (means["f1"], means["auc"]) == (1, pytest.approx(np.mean(aucs), abs=0.001))
+
+
+PLANE_FILES = {
+    "npy": lambda path, plane: np.save(path, plane[:, None]),
+    "txt": lambda path, plane: np.savetxt(path, -7 * plane, header="a b c d"),
+    "TXT": lambda path, plane: path.write_text("\ufeff" + ", ".join(map(str, plane.tolist())) + "\r\n"),
+    "json": lambda path, plane: path.write_text(json.dumps({"plane": plane.tolist()})),
+}
+
+
+@pytest.mark.parametrize("suffix", PLANE_FILES)
+def test_a_plane_gets_every_score_that_psgms_does(tmp_path, dataset, options, suffix):
+    for name, scan in scans_of(dataset, options).items():
+        (path := tmp_path / "mine" / f"{name}.{suffix}").parent.mkdir(parents=True, exist_ok=True)
+        PLANE_FILES[suffix](path, as_the_paper_does(scan)[0])
+    means = evaluate("semantickitti", "psgm", predictions=tmp_path / "mine", **options).means
+    for score in ("auc", "f1", "best_f1", "plane_gap", "angle_error", "height_error"):
+        assert means["mine"][score] == pytest.approx(means["psgm"][score], abs=0.001)
+
+
+def test_a_plane_is_in_the_scans_own_frame_and_unit(tmp_path, small_scans, options):
+    scan, place = small_scans[0].scan, np.array([4e5, 5e6, 100])
+    for folder, points, unit in (("near", scan.points, None), ("far", (scan.points + place) / 0.3048, "ft")):
+        formats.write(tmp_path / folder / "a.ply", roadplane.Scan(points, unit=unit))
+        small_scans[0].classes.astype("<u4").tofile(tmp_path / folder / "a.label")
+        (tmp_path / f"{folder}-plane").mkdir()
+        np.savetxt(tmp_path / f"{folder}-plane/a.txt", [0, 0, 1, (1.73 - 100) / 0.3048 if unit else 1.73])
+    near, far = (
+        evaluate(tmp_path / name, "none", predictions=tmp_path / f"{name}-plane", **options).means[
+            f"{name}-plane"
+        ]
+        for name in ("near", "far")
+    )
+    assert far["f1"] == pytest.approx(near["f1"], abs=0.001)
+    assert near["f1"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("# Matrix\nWIDTH 4\nHEIGHT 1\n0 -1 0 1.65\n", "in the scan's frame"), ("0 0 0 1", "is no plane")],
+)
+def test_a_bad_plane_is_named(tmp_path, dataset, options, content, cause):
+    (tmp_path / "mine/04").mkdir(parents=True)
+    (tmp_path / "mine/04/000000.txt").write_text(content)
+    assert cause in evaluate("04", predictions=tmp_path / "mine", **options).failures[0].error
+
+
+def test_a_chance_of_ground_is_not_passed_off_as_a_residual(tmp_path, dataset, options):
+    chances = {name: 0.1 + 0.8 * np.isin(classes, GROUND) for name, classes in dataset.items()}
+    run = evaluate("04", "none", predictions=submit(tmp_path / "mine", chances, "{}/{}.npy"), **options)
+    assert "mine ranks the points worse than chance" in run.heading
+
+
+def detect(*arguments):
+    assert CliRunner().invoke(main, ["detect", "-j1", *map(str, arguments)]).exit_code == 0
+
+
+def test_our_labels_are_never_the_truth(tmp_path, dataset, options):
+    home = options["data"] / "sequences/04"
+    true_f1 = evaluate(home, "dpcp", **options).means["dpcp"]["f1"]
+    detect(home / "velodyne", "--save", "label", "-o", home / "velodyne")
+    assert evaluate(home, "dpcp", **options).means["dpcp"]["f1"] == true_f1 < 1
+
+    shutil.copy(home / "velodyne/000000.label", home / "labels")  # away from its record
+    with pytest.raises(RoadplaneError, match="own result"):
+        evaluate("04", "dpcp", **options)
+    detect(home / "velodyne", "--save", "label", "--no-road", "--force", "-o", home / "labels")
+    with pytest.raises(RoadplaneError, match="own result"):
+        evaluate("04", "psgm", **options)
+    dataset["04/000000"].astype("<u4").tofile(home / "labels/000000.label")  # corrected
+    assert evaluate("04", "dpcp", **options).means["dpcp"]["f1"] == true_f1
+
+
+@pytest.mark.parametrize("flags", [[], ["--road-class"]])
+def test_nor_are_our_classes(tmp_path, dataset, options, flags):
+    detect(options["data"] / "sequences/04/velodyne", "--save", "laz", "-o", tmp_path / "ours", *flags)
+    shutil.copy(tmp_path / "ours/000000.laz", tmp_path / "moved.laz")
+    for path in (tmp_path / "ours", tmp_path / "moved.laz"):
+        with pytest.raises(RoadplaneError, match="own result"):
+            evaluate(path, "dpcp", **options)
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_view_shows_each_methods_stored_labels(tmp_path, dataset, options, is_marked):
+    run = evaluate("04", ["pca", {"high": lambda scan: scan.points[:, 2] > 0}], **options | {"pictures": 1})
+    scan = scans_of(dataset, options)["04/000000"]
+    by_pca = roadplane.detect(scan, method="pca")
+    for method, ground in (("pca", by_pca.ground), ("high", scan.points[:, 2] > 0)):
+        (path,) = run.folder.glob(f"frames/*/{method}.ply")
+        if is_marked:
+            path = path.rename(tmp_path / path.name)
+        else:  # as 0.2.0 wrote them
+            fields = {name: values for name, values in formats.read(path).fields.items() if name != "height"}
+            formats.write(path, roadplane.Scan(scan.points, fields))
+        (source,) = viewing.find([path], RunSettings())
+        shown = viewing.load(source, RunSettings(), afresh=False).result
+        assert (shown.ground == ground).all()
+        if is_marked and method == "pca":
+            assert abs(shown.plane.normal @ by_pca.plane.normal) == pytest.approx(1, abs=1e-6)

@@ -1,5 +1,6 @@
 import csv
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -144,3 +145,66 @@ def test_a_tilde_in_the_settings_file_is_the_home_folder(tmp_path, monkeypatch):
     Path("settings.toml").write_text(SMALL + 'output = "~/out"')
     assert CliRunner().invoke(main, ["synthetic", "convergence", "--config", "settings.toml"]).exit_code == 0
     assert (tmp_path / "home/out/convergence.csv").is_file()
+
+
+SOLVERS = """
+import numpy as np
+
+def byPCA(X, codim):
+    normals = np.linalg.svd(X, full_matrices=False)[2][-codim:].T * 3
+    X[:] = 0
+    return normals
+
+def reweighted(X, codim):
+    weights = np.ones(len(X))
+    for _ in range(40):
+        yield (normals := np.linalg.eigh(X.T * weights @ X)[1][:, :codim])
+        weights = 1 / np.maximum(np.linalg.norm(X @ normals, axis=1), 1e-9)
+
+def broken(X, codim):
+    return 1 / 0
+
+def transposed(X, codim):
+    return np.eye(codim, X.shape[1])
+"""
+
+
+@pytest.fixture
+def folder_with_solvers(tmp_path, monkeypatch):
+    (tmp_path / "my_solvers.py").write_text(SOLVERS)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [*sys.path])
+    yield tmp_path
+    sys.modules.pop("my_solvers", None)
+
+
+def test_a_users_solvers_run_beside_the_built_in_ones(folder_with_solvers):
+    pca, irls, out = "my_solvers:byPCA", "my_solvers:reweighted", folder_with_solvers / "out"
+    names = "phase", "noise", "convergence", "tolerance"
+    done = synthetic(folder_with_solvers, SMALL, *names, "--trials", "1", "--methods", f"{pca},pca,{irls}")
+    assert (done.exit_code, done.stdout.count(irls)) == (0, len(names))
+    for name in names[:2]:
+        built_in = column(out, name, "angle", method="pca")
+        assert column(out, name, "angle", method=pca) == pytest.approx(built_in, abs=1e-6)
+    angles = column(out, "convergence", "angle", solver=irls)
+    assert (len(angles), angles[0] > 0.01, angles[-1] < 1e-3) == (40, True, True)
+    assert (
+        max(column(out, "tolerance", "outliers", method=pca))
+        < 10
+        < min(column(out, "tolerance", "outliers", method=irls))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "cause"),
+    [
+        ("my_solver:broken", 2, "No module named"),
+        ("my_solvers:other", 2, "no attribute"),
+        ("my_solvers:np", 2, "not a function"),
+        ("my_solvers:broken", 1, "my_solvers.py, line 16: division by zero"),
+        ("my_solvers:transposed", 1, "a normal a column"),
+    ],
+)
+def test_a_fault_in_a_users_solver_is_one_line(folder_with_solvers, name, code, cause):
+    done = synthetic(folder_with_solvers, SMALL, "phase", "--methods", name)
+    assert (done.exit_code, cause in done.stderr, done.stderr.count("\n")) == (code, True, 1)

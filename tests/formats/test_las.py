@@ -95,6 +95,11 @@ def test_many_chunks_and_a_point_that_claims_gigabytes(tmp_path, refused):
     content[first_layer - 45] = 0xF0  # the size of the last item that the compression describes
     path.write_bytes(content)
     refused(path, "damaged")
+    formats.write(path, Scan(points[:9]))
+    content = bytearray(path.read_bytes())
+    content[first_layer + 3] = 0xF0
+    path.write_bytes(content)
+    refused(path, "compressed points end early")
 
 
 @pytest.mark.parametrize("change", ["version 1.0", "Latin-1"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from roadplane import subspace
 from roadplane.errors import SettingsError
+from roadplane.evaluation.synthetic import solvers
 from roadplane.evaluation.synthetic.settings import MOST_INLIERS, SyntheticSettings
 from roadplane.subspace import clustering as several
 from roadplane.subspace import ransac
@@ -38,13 +39,13 @@ def phase(settings: SyntheticSettings) -> list[Trial]:
     def trial(method: str, dimension: int, share: float, seed: int) -> list[Row]:
         outliers = outlier_count(settings.inliers, share)
         sample = draw(settings.ambient, dimension, settings.inliers, outliers, seed=seed)
-        result = subspace.fit(sample.points, settings.ambient - dimension, method, seed=seed)
+        result = solvers.fit(sample.points, settings.ambient - dimension, method, seed=seed)
         case = {"method": method, "dimension": dimension, "outlier_share": share, "seed": seed}
         return [case | {"separated": int(separates(result, sample))} | outcome(result, sample)]
 
     if max(settings.dimensions) >= settings.ambient:
         raise SettingsError(f"each of dimensions must be below ambient, which is {settings.ambient}")
-    for method in settings.methods:
+    for method in subspace.METHODS.keys() & settings.methods:
         check_size(method, settings.inliers, max(settings.outlier_shares))
     return [
         partial(trial, method, dimension, share, seed)
@@ -60,10 +61,11 @@ def convergence(settings: SyntheticSettings) -> list[Trial]:
 
     def trial(solver: str) -> list[Row]:
         sample = hyperplane(settings, 0.0, settings.seed)
-        return [{"solver": solver} | step for step in steps(sample, **CONVERGENCE_SOLVERS[solver])]
+        options = CONVERGENCE_SOLVERS.get(solver, {"method": solver})
+        return [{"solver": solver} | step for step in steps(sample, **options)]
 
     check_size("alp", settings.hyperplane_inliers, settings.hyperplane_outlier_share)
-    return [partial(trial, solver) for solver in CONVERGENCE_SOLVERS]
+    return [partial(trial, solver) for solver in (*CONVERGENCE_SOLVERS, *settings.guests)]
 
 
 def noisy_convergence(settings: SyntheticSettings) -> list[Trial]:
@@ -85,7 +87,7 @@ def steps(sample: Sample, **solver: Any) -> list[Row]:
             "angle": largest_angle(step.normals, sample.normals),
         }
         for iteration, step in enumerate(
-            subspace.fit(sample.points, trace=True, **solver).trace or [], start=1
+            solvers.fit(sample.points, trace=True, **solver).trace or [], start=1
         )
     ]
 
@@ -118,18 +120,23 @@ def clustering(settings: SyntheticSettings) -> list[Trial]:
 
 
 def tolerance(settings: SyntheticSettings) -> list[Trial]:
-    """The most outliers among which PSGM recovers a hyperplane, by number of inliers."""
+    """The most outliers among which PSGM, or a user's solver, recovers a hyperplane, by number of inliers."""
 
-    def trial(inliers: int, seed: int) -> list[Row]:
+    def trial(method: str, inliers: int, seed: int) -> list[Row]:
         def recovers(outliers: int) -> bool:
             sample = draw(settings.ambient, settings.ambient - 1, inliers, outliers, seed=seed)
-            return largest_angle(subspace.fit(sample.points).normals, sample.normals) < RECOVERED
+            return largest_angle(solvers.fit(sample.points, 1, method).normals, sample.normals) < RECOVERED
 
         most = last_success(recovers)
-        return [{"inliers": inliers, "seed": seed, "outliers": most, "capped": int(most == MOST_OUTLIERS)}]
+        found = {"outliers": most, "capped": int(most == MOST_OUTLIERS), "method": method}
+        return [{"inliers": inliers, "seed": seed} | found]
 
-    counts = sorted(settings.inlier_counts)
-    return [partial(trial, inliers, seed) for inliers in counts for seed in seeds(settings, "psgm")]
+    return [
+        partial(trial, method, inliers, seed)
+        for inliers in sorted(settings.inlier_counts)
+        for method in ("psgm", *settings.guests)
+        for seed in seeds(settings, method)
+    ]
 
 
 def noise(settings: SyntheticSettings) -> list[Trial]:
@@ -137,14 +144,14 @@ def noise(settings: SyntheticSettings) -> list[Trial]:
 
     def trial(method: str, level: float, seed: int) -> list[Row]:
         sample = hyperplane(settings, level, seed)
-        result = subspace.fit(sample.points, method=method)
+        result = solvers.fit(sample.points, method=method)
         return [{"method": method, "noise": level, "seed": seed} | outcome(result, sample)]
 
     check_size("alp", settings.hyperplane_inliers, settings.hyperplane_outlier_share)
     return [
         partial(trial, method, level, seed)
         for level in sorted(settings.noise_levels)
-        for method in NOISE_METHODS
+        for method in (*NOISE_METHODS, *settings.guests)
         for seed in seeds(settings, "psgm")  # for one normal, ALP is quick enough for every trial
     ]
 

@@ -63,7 +63,8 @@ def convergence(rows: list[Row], settings: SyntheticSettings) -> Figure:
 def tolerance(rows: list[Row], settings: SyntheticSettings) -> Figure:
     figure = blank(6, 4)
     axes = figure.add_subplot()
-    counts = np.array(list(grouped(rows, "inliers")))
+    counts, guests = np.array(list(grouped(rows, "inliers"))), grouped(rows, "method")
+    rows = guests.pop("psgm")
     found = [max(row["outliers"], 1) for row in rows]  # a logarithmic axis has no 0
     axes.loglog([row["inliers"] for row in rows], found, "o", alpha=0.5, label="a trial")
     if law := power_law(rows):
@@ -72,6 +73,9 @@ def tolerance(rows: list[Row], settings: SyntheticSettings) -> Figure:
         for order, dashes in ((2, "--"), (1, ":")):
             guide = scale * counts[0] ** power * (counts / counts[0]) ** order
             axes.loglog(counts, guide, dashes, color="grey", label=f"slope {order}")
+    for index, (method, group) in enumerate(guests.items()):
+        medians = np.maximum(list(reduced(group, "inliers", "outliers").values()), 1)
+        axes.loglog(counts, medians, label=title(method), **style(index))
     axes.set_xticks(counts, map(str, counts))
     axes.set_xticks([], minor=True)
     axes.set(xlabel="inliers N", ylabel=f"most outliers M for an error under {RECOVERED} rad")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from roadplane.evaluation import figures
-from roadplane.evaluation.synthetic import experiments, plots, tables
+from roadplane.evaluation.synthetic import experiments, plots, solvers, tables
 from roadplane.evaluation.synthetic.experiments import Row, Trial
 from roadplane.evaluation.synthetic.settings import SyntheticSettings
 from roadplane.evaluation.table import Table
@@ -40,6 +40,8 @@ BY_NAME = {
 def run(settings: SyntheticSettings) -> Iterator[Table]:
     """Yield each experiment's summary once its files are written."""
     # Whatever can be refused is refused before the first trial.
+    for name in settings.guests:
+        solvers.load(name)
     plans = {name: BY_NAME[name].plan(settings) for name in settings.experiments}
     folder = Path(settings.output).expanduser()
     with writing_to(folder):

@@ -1,10 +1,11 @@
 """The settings of `roadplane synthetic`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roadplane.batch.rules import NAME, Rule, number, one_of, require, require_each, whole, word_list
-from roadplane.config import SINGLE_PLANE_METHODS
+from roadplane.config import SINGLE_PLANE_METHODS, check
+from roadplane.rules import Rule, between, number, one_of, require, require_each, whole, word_list
 
 EXPERIMENTS = ("phase", "convergence", "tolerance", "noise", "noisy-convergence", "clustering")
 # The methods that solve linear programs, and take a hundred times as long as the rest.
@@ -13,6 +14,10 @@ SLOW_METHODS = ("alp", "se-rpca")
 MOST_AMBIENT = 200
 MOST_INLIERS = 5000
 MOST_OUTLIER_SHARE = 0.95
+SOLVER = Rule(
+    f"one of {', '.join(SINGLE_PLANE_METHODS)}, or your own as module:function",
+    lambda name: name in SINGLE_PLANE_METHODS or re.fullmatch(r"[\w.]+:[\w.]+", name),
+)
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,10 @@ class SyntheticSettings:
     cluster_noise: float = 0.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "methods", tuple(map(str.lower, word_list("methods", self.methods))))
-        require(self, ambient=whole(2, MOST_AMBIENT), output=NAME, seed=whole(0, 2**32))
+        check(self)
+        named = (name if ":" in name else name.lower() for name in word_list("methods", self.methods))
+        object.__setattr__(self, "methods", tuple(named))
+        require(self, ambient=whole(2, MOST_AMBIENT), seed=whole(0, 2**32))
         trials, inliers, share = (
             whole(1, 10_000),
             whole(self.ambient, MOST_INLIERS),
@@ -49,14 +56,17 @@ class SyntheticSettings:
         )
         require(self, trials=trials, slow_trials=trials)
         require(self, inliers=inliers, hyperplane_inliers=inliers, hyperplane_outlier_share=share)
-        require_each(self, experiments=one_of(EXPERIMENTS), methods=one_of(SINGLE_PLANE_METHODS))
+        require_each(self, experiments=one_of(EXPERIMENTS), methods=SOLVER)
         require_each(self, dimensions=whole(1, MOST_AMBIENT - 1), outlier_shares=share)
         require_each(self, noise_levels=number(0, 10), inlier_counts=inliers)
         require(self, hyperplanes=whole(1, 20), cluster_inliers_per_dimension=whole(1, 1000))
-        require(
-            self, cluster_noise=Rule("from 0 to 10", lambda value: value == 0 or number(0, 10).allows(value))
-        )
+        require(self, cluster_noise=between(0, 10))
         require_each(self, cluster_ambients=whole(2, MOST_AMBIENT), cluster_outlier_shares=share)
+
+    @property
+    def guests(self) -> list[str]:
+        """The user's own solvers."""
+        return [name for name in self.methods if name not in SINGLE_PLANE_METHODS]
 
     def trials_of(self, method: str) -> int:
         return self.slow_trials if method in SLOW_METHODS else self.trials

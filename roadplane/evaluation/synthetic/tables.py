@@ -23,7 +23,7 @@ CLUSTERING_TITLES = {
 def title(solver: str) -> str:
     """The papers' name for a method, or for one such as "psgm, geometric"."""
     method, comma, rule = solver.partition(",")
-    return TITLES[method] + comma + rule
+    return TITLES.get(method, method) + comma + rule
 
 
 def grouped(rows: list[Row], key: str) -> dict[Any, list[Row]]:
@@ -82,10 +82,14 @@ def convergence(rows: list[Row]) -> Table:
 
 
 def tolerance(rows: list[Row]) -> Table:
-    medians, law = reduced(rows, "inliers", "outliers"), power_law(rows)
-    growth = f", which grow as N^{law[1]:.2f}" if law else ""
-    row = ["outliers", *(f"{most:.0f}" for most in medians.values())]
-    return Table(f"The most outliers that PSGM tolerates{growth}", ["inliers", *map(str, medians)], [row])
+    table = []
+    for method, group in grouped(rows, "method").items():
+        medians, law = reduced(group, "inliers", "outliers"), power_law(group)
+        table.append(
+            [title(method), *(f"{n:.0f}" for n in medians.values()), f"N^{law[1]:.2f}" if law else "-"]
+        )
+    header = ["method", *(f"N={count}" for count in grouped(rows, "inliers")), "grows as"]
+    return Table("The most outliers that are tolerated", header, table)
 
 
 def noise(rows: list[Row]) -> Table:

@@ -1,23 +1,37 @@
-"""Checks for the commands' settings, whose values may be of any type that TOML has."""
+"""What a setting may be, in words and as a test. A value may be of any type that TOML or ROS has."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple, cast
 
 from roadplane.errors import SettingsError
-from roadplane.formats.columns import parse_columns
 
 
 class Rule(NamedTuple):
-    """What a setting must be, in words and as a test."""
-
     wanted: str
     allows: Callable[[Any], object]
+    tidy: Callable[[Any], Any] = lambda value: value
+    """Comes first, and gives the plain value that is kept: JSON takes no path, and no number of NumPy's."""
 
 
-TEXT = Rule("text in quotes", lambda value: isinstance(value, str))
-NAME = Rule("text in quotes, and not empty", lambda value: isinstance(value, str) and value != "")
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _as_float(value: Any) -> Any:
+    is_number = (
+        isinstance(value, Real) and not isinstance(value, bool) and -1e300 < cast(float, value) < 1e300
+    )
+    return float(value) if is_number else value
+
+
+TEXT = Rule("text in quotes", lambda value: isinstance(value, str), _path_as_text)
+NAME = Rule(
+    "text in quotes, and not empty", lambda value: isinstance(value, str) and value != "", _path_as_text
+)
 _ADDRESS = r"(((tcp|tls|ws|wss|ucx)://)?[^\s/]+:\d+)?"
 SCHEDULER = Rule("like tcp://HOST:8786", lambda text: TEXT.allows(text) and re.fullmatch(_ADDRESS, text))
 YES_OR_NO = Rule("true or false", lambda value: isinstance(value, bool))
@@ -28,18 +42,27 @@ def whole(least: int, most: float = math.inf) -> Rule:
     return Rule(f"a whole number{span}", lambda value: type(value) is int and least <= value <= most)
 
 
-def number(above: float, most: float) -> Rule:
-    return Rule(f"above {above} and at most {most}", lambda n: type(n) in (int, float) and above < n <= most)
+def number(above: float, most: float, unit: str = "") -> Rule:
+    wanted = f"above {above} and at most {most:,} {unit}".rstrip()
+    return Rule(wanted, lambda value: type(value) in (int, float) and above < value <= most, _as_float)
+
+
+def between(least: float, most: float, unit: str = "") -> Rule:
+    wanted = f"from {least} to {most} {unit}".rstrip()
+    return Rule(wanted, lambda value: type(value) is float and least <= value <= most, _as_float)
 
 
 def one_of(choices: Sequence[str]) -> Rule:
-    return Rule(f"one of {', '.join(choices)}", lambda value: value in choices)
+    """In any letter case."""
+    wanted = f"one of {', '.join(choices)}"
+    return Rule(wanted, lambda value: value in choices, lambda v: v.lower() if isinstance(v, str) else v)
 
 
 def require(settings: object, **rules: Rule) -> None:
     for name, rule in rules.items():
-        if not rule.allows(value := getattr(settings, name)):
-            raise SettingsError(f"{name} must be {rule.wanted}, not {value!r}")
+        if not rule.allows(value := rule.tidy(given := getattr(settings, name))):
+            raise SettingsError(f"{name} must be {rule.wanted}, not {given!r}")
+        object.__setattr__(settings, name, value)
 
 
 def require_each(settings: object, **rules: Rule) -> None:
@@ -55,24 +78,9 @@ def require_each(settings: object, **rules: Rule) -> None:
             raise SettingsError(f"{name} holds a value twice")
 
 
-def lower_case(settings: object, *names: str) -> None:
-    """Let a file give these in any letter case, as their flags may."""
-    for name in names:
-        if isinstance(value := getattr(settings, name), str):
-            object.__setattr__(settings, name, value.lower())
-
-
 def word_list(name: str, value: object) -> list[str]:
     """The words of "a,b", or of a list of such strings."""
     parts = [value] if isinstance(value, str) else value
     if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
         raise SettingsError(f"{name} must be a list of names, not {value!r}")
     return " ".join(parts).replace(",", " ").split()
-
-
-def column_list(value: object) -> str:
-    """`columns`, checked and joined by commas, from a number, a text or a list."""
-    columns = word_list("columns", str(value) if type(value) is int else value)
-    if columns:
-        parse_columns(columns)
-    return ",".join(columns)
