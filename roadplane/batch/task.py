@@ -163,7 +163,7 @@ def finish(
     if regardless or not plan.is_done:
         scan = plan.frame.load(settings.columns)
         unit = settings.unit_of(scan)
-        if scan.source and not scan.unit:
+        if scan.source and not (scan.unit or scan.source.suffix.endswith(".bin")):
             systems.require_lengths(scan.points[:: 1 + len(scan.points) // 256])
         scan = replace(scan, unit=None if unit == "m" else unit)
         result, seconds = find(scan) if find else timed(detect, scan, settings)

@@ -72,7 +72,7 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
 
 
 def _is_from_eval(cloud: Path) -> bool:
-    """Before 0.3.0 these had no mark of their own."""
+    """Up to 0.2.0 these had no mark of their own."""
     frames = cloud.absolute().parent.parent
     return cloud.suffix == ".ply" and frames.name == "frames" and (frames.parent / "results.json").is_file()
 

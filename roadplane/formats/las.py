@@ -41,7 +41,6 @@ _FINEST_SCALE = 1e-4  # a tenth of a millimetre, finer than any LiDAR
 _LARGEST_STORED = 2**31 - 1
 _UNEVEN_CHUNKS = (0, 2**32 - 1)  # in place of a LAZ chunk's number of points
 _LAYERS, _EXTRA_BYTES = {10: 9, 11: 1, 12: 2, 13: 1}, 14  # by LASzip's number for a part of a point
-_CHECKED_CHUNKS = 20  # all of a small file's
 _BLOCK_POINTS = 250_000  # unpacked at a time, so that a false count fails before much is allocated
 # Not the parallel one: whole drives already use every core, and its threads do not survive a fork.
 _BACKEND = laspy.LazBackend.Lazrs
@@ -57,10 +56,11 @@ def read(path: Path) -> Scan:
 
 
 @contextmanager
-def reader(path: Path) -> Iterator[Any]:
+def reader(path: Path, is_checked: bool = False) -> Iterator[Any]:
     """laspy's reader of a file of any size. Any error within is taken for damage, and names the file."""
     with opened(path, "LAS") as file, blaming_the_file():
-        check_sizes(file)
+        if not is_checked:
+            check_sizes(file)
         with laspy.open(file, closefd=False, laz_backend=_BACKEND) as source:
             yield source
 
@@ -102,24 +102,27 @@ def _check_compressed(file: BufferedReader, start: int, count: int, point_bytes:
     described = laspy.LasHeader.read_from(file).vlrs.get("LasZipVlr")[0].record_data
     if sum(length for _, length, _ in struct.iter_unpack("<HHH", described[34:])) != point_bytes:
         raise DataError("damaged: its header and its compression disagree on the size of a point")
-    _check_layers(file, start + 8, table, described, point_bytes, chunks)
     (chunk_points,) = struct.unpack_from("<I", described, 12)
     if chunk_points not in _UNEVEN_CHUNKS and (chunks - 1) * chunk_points > count:  # the last may be empty
         raise more_than_claimed(count)
-
-
-def _check_layers(
-    file: BufferedReader, at: int, end: int, described: bytes, point_bytes: int, chunks: int
-) -> None:
-    """In LAS 1.4's formats a chunk gives its layers' sizes, and lazrs fills as much memory as those claim."""
     items = struct.iter_unpack("<HHH", described[34:])
-    layers = sum(length if kind == _EXTRA_BYTES else _LAYERS.get(kind, 0) for kind, length, _ in items)
-    for _ in range(min(chunks, _CHECKED_CHUNKS) if layers else 0):
-        if at + point_bytes < end:  # the last may be empty
-            file.seek(at := at + point_bytes + 4)
-            at += 4 * layers + sum(struct.unpack(f"<{layers}I", file.read(4 * layers)))
-            if at > end:
-                raise DataError("cut short or damaged: its compressed points end early")
+    if layers := sum(length if kind == _EXTRA_BYTES else _LAYERS.get(kind, 0) for kind, length, _ in items):
+        held = _points_in_chunks(file, start + 8, table, point_bytes, layers)
+        if held > count:
+            raise more_than_claimed(count)
+        check_length(count, 1, held, limited=False)
+
+
+def _points_in_chunks(file: BufferedReader, at: int, end: int, point_bytes: int, layers: int) -> int:
+    """In LAS 1.4's formats each has a first point, a count, and sizes that lazrs allocates unchecked."""
+    held, heading = 0, struct.Struct(f"<{point_bytes}x{1 + layers}I")
+    while at + heading.size <= end:
+        file.seek(at)
+        points, *sizes = heading.unpack(file.read(heading.size))
+        held, at = held + points, at + heading.size + sum(sizes)
+    if at > end:
+        raise DataError("cut short or damaged: its compressed points end early")
+    return held
 
 
 def _number_at(file: BufferedReader, offset: int, length: int) -> int:

@@ -42,7 +42,7 @@ class Labeller:
         header = Header(stamp_of(message), message.header.frame_id)
 
         def send(outputs: messages.Messages, level: int, text: str) -> Report:
-            for topic in messages.TOPICS:
+            for topic in messages.NODE_TOPICS:
                 if topic in topics and (data := outputs.build(topic)):
                     publish(topic, data)
             return Report(header, level, text, outputs.figures())

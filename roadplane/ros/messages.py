@@ -1,7 +1,7 @@
 """What is published for one cloud, by the node and into a bag alike. All lengths are metres."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,11 +26,13 @@ TOPICS = {
     "labelled": "sensor_msgs/msg/PointCloud2",
     "edges": "visualization_msgs/msg/MarkerArray",
 }
+NODE_TOPICS = TOPICS | {"costmap": TOPICS["grid"]}
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 OK, WARN, ERROR, STALE = range(4)
 
 _COSTS = np.full(256, -1, np.int8)
 _COSTS[[ROAD, OTHER_GROUND, NON_GROUND]] = 0, 50, 100
+_STEEPEST = 0.25  # the cosine of a tilt beyond which the frame's x and y do not span the ground
 _EDGE_WIDTH, _EDGE_COLOUR = 0.15, (0.8, 0.1, 0.5, 1.0)
 
 
@@ -50,9 +52,13 @@ class Messages:
         self.header, self.cloud, self.labels, self.options = header, cloud, labels, options
 
     def build(self, topic: str) -> bytes | None:
-        """One of `TOPICS`, or None where there is nothing true to say on it."""
-        if topic == "grid":
+        """One of `NODE_TOPICS`, or None where there is nothing true to say on it."""
+        if topic in ("grid", "costmap"):
             grid, lift = self._grid()
+            if topic == "costmap":
+                if abs(grid.axes[2, 2]) < _STEEPEST:
+                    return None
+                grid, lift = _unturned(grid, lift), 0.0
             pose = rotations.pose_of(grid.axes.T, grid.origin + lift * grid.axes[2])
             costs = grid.classes.tobytes().translate(_COSTS.data)  # in a third of np.take's time
             cells = np.frombuffer(costs, np.int8).reshape(grid.classes.shape)
@@ -85,6 +91,26 @@ class Messages:
 
     def _measures(self) -> Mapping[str, tuple[str, NDArray[Any]]]:
         raise NotImplementedError
+
+
+def _unturned(grid: OccupancyGrid, lift: float) -> OccupancyGrid:
+    """The ground's cells by their x and y in the cloud's frame, for those who ignore a grid's rotation."""
+    start, turn = grid.origin + lift * grid.axes[2], grid.axes[:2, :2]
+    if (turn == np.eye(2)).all():
+        return replace(grid, origin=start)
+    square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    corners = square * grid.classes.shape[::-1] @ turn
+    low, size = corners.min(axis=0), np.ceil(np.ptp(corners, axis=0)).astype(int)
+    classes = np.full(size[::-1], INVALID, np.uint8)
+    for kind in (
+        ROAD,
+        OTHER_GROUND,
+        NON_GROUND,
+    ):  # a cell now lies across up to three each way; the worst wins
+        cells = (np.argwhere(grid.classes == kind)[:, None, ::-1] + 0.01 + 0.98 * square) @ turn - low
+        spans = np.linspace(cells.min(axis=1), cells.max(axis=1), 3).astype(np.intp)
+        classes[spans[:, None, :, 1], spans[None, :, :, 0]] = kind
+    return replace(grid, classes=classes, origin=np.append(start[:2] + low * grid.cell, 0), axes=np.eye(3))
 
 
 class Found(Messages):

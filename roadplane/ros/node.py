@@ -1,7 +1,6 @@
 """The rclpy node: topics, parameters and diagnostics around a `Labeller`."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
@@ -15,7 +14,6 @@ from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
@@ -23,52 +21,15 @@ from roadplane.config import build
 from roadplane.errors import RoadplaneError, SettingsError
 from roadplane.formats.escaping import one_line, printable
 from roadplane.ros import cdr, messages
+from roadplane.ros.follower import Follower, Manner, overrides
 from roadplane.ros.labeller import Labeller, Report
 from roadplane.ros.poses import Poses
 from roadplane.ros.settings import NodeSettings
 
 _CLASSES = {kind.__name__: kind for kind in (PointCloud2, OccupancyGrid, MarkerArray)}
-_LATCHED, _VOLATILE = DurabilityPolicy.TRANSIENT_LOCAL, DurabilityPolicy.VOLATILE
+_KEPT = Manner(reliable=True, latched=True)  # which suits any subscriber
 # Seconds between looks at who publishes, and without a cloud before that is reported.
 LOOK_EVERY, SILENCE = 0.1, 1.0
-
-
-class Follower:
-    """A subscription that asks for as much as every publisher of its topic offers."""
-
-    def __init__(self, node: Any, kind: Any, depth: int, callback: Callable[..., None]) -> None:
-        self._node, self._kind, self._depth, self._callback = node, kind, depth, callback
-        self._subscription: Any = None
-        self.topic, self.reliable, self.latched = "", False, False
-
-    def follow(self, topic: str) -> None:
-        publishers = self._node.get_publishers_info_by_topic(topic) if topic else []
-        offers = [p.qos_profile for p in publishers if p.topic_type.endswith(f"/{self._kind.__name__}")]
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        latched = reliable and all(offer.durability == _LATCHED for offer in offers)
-        changed = topic != self.topic or (offers and (reliable, latched) != (self.reliable, self.latched))
-        if changed and self._subscription:
-            self._node.destroy_subscription(self._subscription)
-            self._subscription = None
-        self.topic = topic
-        if offers and not self._subscription:
-            self.reliable, self.latched = reliable, latched
-            qos = _qos(self._depth, reliable, latched)
-            self._subscription = self._node.create_subscription(self._kind, topic, self._callback, qos)
-            manner = ("reliable" if reliable else "best effort") + (", transient local" if latched else "")
-            self._node.get_logger().info(f"Subscribed to {topic} ({manner})")
-
-    def catch_up(self) -> None:
-        """Hand on every message that waits.
-
-        rclpy takes one from each topic in turn, so a busy node would fall behind on the faster one.
-        """
-        for _ in range(self._depth if self._subscription else 0):
-            with self._subscription.handle:
-                taken = self._subscription.handle.take_message(self._kind, False)
-            if taken is None:
-                return
-            self._callback(taken[0])
 
 
 class RoadplaneNode(Node):  # type: ignore[misc]
@@ -79,26 +40,37 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         self._declare_parameters()
 
         self._outputs: dict[str, Any] = {}
-        self._advertise(latched=False)
+        self._holding: set[str] = set()  # the outputs that have a message for a late subscriber
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._heard = time.monotonic()
         # A queue of one: a cloud that waits is replaced by a newer one.
         self._clouds = Follower(self, PointCloud2, 1, self.on_cloud)
         self._odometry = Follower(self, Odometry, 50, self.poses.add_odometry)
         self._static: Any = None
+        try:
+            for topic in messages.NODE_TOPICS:
+                self._advertise(topic)
+            self._look()
+        except (RuntimeError, TypeError, AttributeError) as error:  # as rclpy meets a policy's bad value
+            raise SettingsError(f"cannot apply qos_overrides: {one_line(error)}") from error
         # Simulated time stands still until a bag plays, which is too late to subscribe.
         self.create_timer(LOOK_EVERY, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def on_cloud(self, message: Any) -> None:
         started = time.monotonic()
         self._odometry.catch_up()
-        wanted = [
-            t for t, output in self._outputs.items() if self._latched or output.get_subscription_count()
-        ]
-        report = self.labeller.label(message, wanted, lambda topic, data: self._outputs[topic].publish(data))
+        report = self.labeller.label(message, list(filter(self._is_wanted, self._outputs)), self._publish)
         self._heard = time.monotonic()
         report.figures["time (ms)"] = f"{1e3 * (self._heard - started):.2f}"
         self._report(report)
+
+    def _is_wanted(self, topic: str) -> bool:
+        """A latched cloud may be the only one, so its answers are all built."""
+        return bool(self._clouds.manner.latched or self._outputs[topic].get_subscription_count())
+
+    def _publish(self, topic: str, data: bytes) -> None:
+        self._outputs[topic].publish(data)
+        self._holding.add(topic)
 
     def _report(self, report: Report) -> None:
         header, level, text, figures = report
@@ -108,46 +80,53 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
     def _look(self) -> None:
         settings = self.labeller.settings
-        self._odometry.follow(settings.odometry and self.resolve_topic_name(settings.odometry))
+        self._odometry.follow(settings.odometry)
         if settings.odometry and self._static is None and find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
 
-            qos = _qos(100, reliable=True, latched=True)
+            qos = _KEPT.qos(100)
             self._static = self.create_subscription(TFMessage, "/tf_static", self.poses.add_static, qos)
-        self._clouds.follow(self.resolve_topic_name(settings.topic))
-        if self._clouds.latched != self._latched:
-            self._advertise(self._clouds.latched)
+        self._clouds.follow(settings.topic)
+        for topic in [topic for topic in self._holding if not self._is_wanted(topic)]:
+            self._advertise(topic)  # no longer built, so what it holds would be stale for the next subscriber
         if time.monotonic() - self._heard > SILENCE:
             self._heard = time.monotonic()
             header = cdr.Header(self.get_clock().now().nanoseconds, "")
             self._report(Report(header, messages.STALE, self._why_silent(), {}))
 
     def _why_silent(self) -> str:
-        topic, ours = self._clouds.topic, {output.topic_name for output in self._outputs.values()}
+        topic = self.resolve_topic_name(self._clouds.topic)
+        ours = {output.topic_name for output in self._outputs.values()}
         kind = messages.TOPICS["labelled"]
         clouds = [
             name for name, kinds in self.get_topic_names_and_types() if kind in kinds and name not in ours
         ]
         if topic in clouds and self.count_publishers(topic):
-            hint = "" if self._clouds.reliable else "; best effort can lose large ones (see docs/ros.md)"
+            hint = (
+                "" if self._clouds.manner.reliable else "; best effort can lose large ones (see docs/ros.md)"
+            )
             return f"no clouds are arriving on {topic}{hint}"
         others = ", ".join(name for name in clouds if name != topic)
         return f"nothing publishes clouds on {topic}" + (f"; give --topic, one of {others}" if others else "")
 
-    def _advertise(self, latched: bool) -> None:
-        """Reliable, which suits any subscriber. A latched cloud gets latched answers."""
-        self._latched = latched
-        for topic, kind in messages.TOPICS.items():
-            if topic in self._outputs:
-                self.destroy_publisher(self._outputs[topic])
-            qos = _qos(1 if latched else 2, reliable=True, latched=latched)
-            self._outputs[topic] = self.create_publisher(_CLASSES[kind.split("/")[-1]], f"~/{topic}", qos)
+    def _advertise(self, topic: str) -> None:
+        if topic in self._outputs:
+            self.destroy_publisher(self._outputs[topic])
+        self._holding.discard(topic)
+        kind, name = _CLASSES[messages.NODE_TOPICS[topic].split("/")[-1]], f"~/{topic}"
+        options = overrides(self, name, "publisher")
+        self._outputs[topic] = self.create_publisher(kind, name, _KEPT.qos(2), qos_overriding_options=options)
 
     def _declare_parameters(self) -> None:
         defaults = vars(self.labeller.settings)
         given = self.get_parameters_by_prefix("")
         for name in given.keys() - defaults.keys() - {"use_sim_time", "start_type_description_service"}:
-            self.get_logger().warning(f"Unknown parameter {name!r}; the settings are {', '.join(defaults)}")
+            if not name.startswith("qos_overrides."):
+                self.get_logger().warning(
+                    f"Unknown parameter {name!r}; the settings are {', '.join(defaults)}"
+                )
+        for name in defaults.keys() & given.keys():  # or each would keep the type of its first value
+            self.set_descriptor(name, ParameterDescriptor(dynamic_typing=True))
         for name in defaults.keys() - given.keys():
             value = defaults[name]
             value = [float(number) for number in value] if isinstance(value, list | tuple) else value
@@ -168,7 +147,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         if values["up"] is True:  # YAML's reading of a bare y
             values["up"] = "y"
         settings = build(NodeSettings, values)
-        ours = [self.resolve_topic_name(f"~/{topic}") for topic in messages.TOPICS]
+        ours = [self.resolve_topic_name(f"~/{topic}") for topic in messages.NODE_TOPICS]
         for name in (settings.topic, *filter(None, [settings.odometry])):
             try:
                 resolved = self.resolve_topic_name(name)
@@ -178,11 +157,6 @@ class RoadplaneNode(Node):  # type: ignore[misc]
                 raise SettingsError(f"{resolved} is this node's own output")
         if settings != self.labeller.settings:
             self.labeller = Labeller(settings, self.poses)
-
-
-def _qos(depth: int, reliable: bool, latched: bool) -> Any:
-    reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-    return QoSProfile(depth=depth, reliability=reliability, durability=_LATCHED if latched else _VOLATILE)
 
 
 def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNode] = RoadplaneNode) -> None:

@@ -81,7 +81,7 @@ class Sorted(NamedTuple):
 def read_run(file: LasFile, start: int) -> tuple[Any, Any]:
     """A run's stored records, and the file's header."""
     wanted = min(RUN_POINTS, file.count - start)
-    with las.reader(file.path) as source:
+    with las.reader(file.path, is_checked=True) as source:
         if source.header.point_count != file.count:
             raise DataError("it changed while it was being read")
         if start:

@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from roadplane.batch import outputs
 from roadplane.batch.settings import SAVE_KINDS
+from roadplane.cli import main
 from roadplane.survey import STREAMED, files, tasks
 
 resource = pytest.importorskip("resource")
@@ -47,6 +49,26 @@ def test_no_cut_file_is_published(desk, name, kind):
         assert not [name for name in desk.files() if name.endswith(".partial")]
     desk.detect(*arguments)
     assert Path("roadplane-out", file).stat().st_size == pytest.approx(sizes[file], abs=3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["eval", "street", "--methods", "pca", "--step", "5", "--pictures", "1", "-j1"],
+        ["synthetic", "noisy-convergence"],
+        ["demo"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_nor_by_the_other_commands(desk, command):
+    assert CliRunner().invoke(main, [*command, "-o", "whole"]).exit_code == 0
+    sizes = {file: Path("whole", file).stat().st_size for file in desk.files("whole")}
+    for limit in (100, 5000, max(sizes.values()) - 1000):
+        with files_end_at(limit):
+            done = CliRunner().invoke(main, [*command, "-o", f"cut{limit}"], catch_exceptions=False)
+        assert (done.exit_code, "cannot write" in done.stderr) == (1, True)
+        for file in desk.files(f"cut{limit}"):
+            assert ".unfinished" in file or sizes[file] <= limit
 
 
 def test_a_bag_that_fails_between_scans_is_named(desk):

@@ -127,15 +127,17 @@ def test_headers_that_claim_too_much(tmp_path, small, refused, count):
             tracemalloc.stop()
 
 
-@pytest.mark.parametrize(("count", "claimed"), [(120_000, 99_999), (120_000, 10), (100_000, 100_000)])
-def test_a_laz_header_that_leaves_out_a_chunk(tmp_path, refused, count, claimed):
+@pytest.mark.parametrize(
+    ("count", "claimed"), [(120_000, 99_999), (120_000, 119_999), (120_000, 10), (100_000, 100_000), (90, 91)]
+)
+def test_a_laz_header_whose_count_is_wrong(tmp_path, refused, count, claimed):
     path = tmp_path / "a.laz"
     formats.write(path, Scan(np.random.default_rng(0).uniform(1, 9, (count, 3))))
     content = bytearray(path.read_bytes())
     struct.pack_into("<Q", content, 247, claimed)
     path.write_bytes(content)
-    if claimed < count:
-        refused(path, "more data")
+    if claimed != count:
+        refused(path, "more data" if claimed < count else "cut short")
     else:
         assert len(formats.read(path).points) == count
 

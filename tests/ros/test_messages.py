@@ -42,8 +42,8 @@ def label(cloud, topics=messages.TOPICS, **options):
     sent = {}
 
     def publish(topic, data):
-        sent[topic] = STORE.deserialize_cdr(data, messages.TOPICS[topic])
-        assert bytes(STORE.serialize_cdr(sent[topic], messages.TOPICS[topic])) == data
+        sent[topic] = STORE.deserialize_cdr(data, messages.NODE_TOPICS[topic])
+        assert bytes(STORE.serialize_cdr(sent[topic], messages.NODE_TOPICS[topic])) == data
 
     report = Labeller(NodeSettings(**options), Poses()).label(cloud, topics, publish)
     return sent, report
@@ -153,6 +153,28 @@ def test_the_grid_lies_on_the_ground_under_the_points(street, message, points_of
     assert (costs_at(grid, road) == 0).mean() > 0.9
     assert (costs_at(grid, other) == 50).mean() > 0.6
     assert abs(np.median(in_grid(grid, road)[:, 2])) < 0.15
+
+
+@pytest.mark.parametrize("angles", [(0, 0, 0), (0, 35, 0), (180, 0, 70), (30, -40, 200)])
+def test_the_costmap_is_right_for_a_reader_that_ignores_rotation(street, message, angles):
+    turn = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
+    cloud = message(moved(street, turn))
+    costmap, result = label(cloud, ["costmap"])[0]["costmap"], roadplane.detect(cloud)
+    places = result.positions()
+    near = np.linalg.norm(places, axis=1) < 25
+    feet = places - np.outer(result.plane.distance(places), result.up)  # what Nav2 asks about
+    corner, info = costmap.info.origin.position, costmap.info
+    columns, rows = ((feet[near, :2] - (corner.x, corner.y)) // info.resolution).astype(int).T
+    costs = costmap.data.reshape(info.height, info.width)[rows, columns]
+    standing = (result.labels == 0) & (result.height > 0.3) & (result.height < 2)
+    assert info.origin.orientation.w == 1
+    assert (costs[standing[near]] == 100).mean() > 0.97
+    assert (costs[result.road[near]] == 0).mean() > 0.8
+
+
+def test_a_frame_on_its_side_has_no_costmap(street, message):
+    turn = Rotation.from_euler("x", -90, degrees=True).as_matrix()
+    assert list(label(message(moved(street, turn)), ["grid", "costmap"])[0]) == ["grid"]
 
 
 def test_edges_replace_the_earlier_ones(street, message):

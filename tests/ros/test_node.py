@@ -151,10 +151,12 @@ class Vehicle:
 @pytest.fixture(scope="module")
 def launch(layout_of):
     @contextmanager
-    def running(*flags, parameters=(), end=signal.SIGINT, **environment):
+    def running(*flags, parameters=(), rules=(), end=signal.SIGINT, **environment):
         name = next(NAMES)
         command = [sys.executable, "-m", "roadplane", "ros", "--topic", f"/{name}_in/points", *flags]
         command += ["--ros-args", "-r", f"__node:={name}", *(a for p in parameters for a in ("-p", p))]
+        command += [word for rule in rules for word in ("-r", rule)]
+        command = [word.replace("NODE", name) for word in command]
         with subprocess.Popen(command, env=os.environ | environment) as process:
             try:
                 vehicle = Vehicle(name, process, layout_of)
@@ -322,11 +324,69 @@ def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_o
         )
 
 
+@pytest.mark.parametrize("qos", [RELIABLE, qos_profile_sensor_data], ids=["reliable", "best effort"])
+def test_a_driver_that_waits_for_a_subscriber_has_its_first_cloud_answered_once(launch, street, qos):
+    with launch() as vehicle:
+        topic = f"/{vehicle.name}_in/points"
+        vehicle.listen(topics=[])
+        vehicle.wait(lambda: vehicle.reports and vehicle.node.count_subscribers(topic))
+        vehicle.drive(qos)
+        vehicle.wait(vehicle.driver.get_subscription_count)
+        if qos is RELIABLE:  # best effort promises nothing for a cloud that overtakes discovery
+            vehicle.ask(vehicle.cloud(street))
+            vehicle.wait(lambda: vehicle.subscription() == [qos.reliability])
+            vehicle.ask(vehicle.cloud(street))
+            assert sum(status.level == OK for status in vehicle.reports) == 2
+        else:
+            assert vehicle.insist(street)["status"].level == OK
+
+
+def test_a_transient_local_subscriber_gets_grids_and_never_a_stale_one(launch, street):
+    with launch() as vehicle:
+        stamps, topic = [], f"/{vehicle.name}/costmap"
+
+        def subscribe():
+            return vehicle.node.create_subscription(
+                OccupancyGrid, topic, lambda grid: stamps.append(grid.header.stamp.sec), LATCHED
+            )
+
+        def writers():
+            return [bytes(info.endpoint_gid) for info in vehicle.node.get_publishers_info_by_topic(topic)]
+
+        vehicle.listen(topics=[])
+        vehicle.drive()
+        first = subscribe()
+        vehicle.wait(lambda: vehicle.insist(street) and stamps)
+        before = writers()
+        vehicle.node.destroy_subscription(first)
+        vehicle.wait(lambda: before[0] not in writers())
+        stamps.clear()
+        now = next(vehicle.seconds)
+        subscribe()
+        vehicle.wait(lambda: vehicle.insist(street) and stamps)
+        assert min(stamps) > now
+
+
+def test_overrides_remapping_and_the_types_of_parameters(launch, street):
+    parameters = ["reach:=30", "up:=y", "qos_overrides./NODE/ground.publisher.reliability:=best_effort"]
+    parameters += ["qos_overrides./NODE_in/second.subscription.reliability:=best_effort"]
+    rules = ["/NODE_in/points:=/NODE_in/second", "/NODE_in/second:=/NODE_in/third"]
+    with launch(parameters=parameters, rules=rules) as vehicle:
+        for name, value in ("reach", 40.0), ("up", [0.0, 0.0, 1.0]), ("up", "z"):
+            assert (answer := vehicle.set(name, value)).successful, answer.reason
+        vehicle.listen(topics=["grid"])
+        vehicle.drive(topic="second")
+        assert vehicle.insist(street)["grid"].info.width == 400
+        assert set(vehicle.subscription()) == {ReliabilityPolicy.BEST_EFFORT}
+        (ground,) = vehicle.node.get_publishers_info_by_topic(f"/{vehicle.name}/ground")
+        assert ground.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+
+
 def test_odometry_that_came_while_it_was_busy_is_used(street, layout_of):
     busy = RoadplaneNode(NodeSettings(odometry="/busy/odom"))  # here, so that the test decides when it works
     vehicle = Vehicle("roadplane", SimpleNamespace(poll=lambda: None), layout_of)
     odometry = vehicle.node.create_publisher(Odometry, "/busy/odom", RELIABLE)
-    vehicle.wait(lambda: rclpy.spin_once(busy, timeout_sec=0.02) or odometry.get_subscription_count())
+    vehicle.wait(lambda: rclpy.spin_once(busy, timeout_sec=0.02) or odometry.get_subscription_count() == 1)
     for second in range(1, 31):
         message = Odometry(child_frame_id="velodyne")
         message.header.stamp.sec, message.header.frame_id = second, "odom"
@@ -343,7 +403,11 @@ def test_odometry_that_came_while_it_was_busy_is_used(street, layout_of):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["-p", "clearance:=7.0"], "clearance must"), (["-p", "oops"], "ROS did not start")],
+    [
+        (["-p", "clearance:=7.0"], "clearance must"),
+        (["-p", "oops"], "ROS did not start"),
+        (["-p", "qos_overrides./roadplane/grid.publisher.durability:=long"], "qos_overrides"),
+    ],
 )
 def test_a_bad_parameter_ends_it_with_the_cause(arguments, cause):
     command = [sys.executable, "-m", "roadplane", "ros", "--ros-args", *arguments]

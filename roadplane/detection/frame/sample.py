@@ -84,7 +84,7 @@ def too_few_points(valid: int, count: int) -> DataError:
 
 
 def line_or_spot() -> NoGroundError:
-    return NoGroundError("no ground: the points lie on one line or spot")
+    return NoGroundError("no ground: the points lie on one line or spot, as they do if x and y are degrees")
 
 
 def _range_of_misses(sample: Sample) -> float | None:
