@@ -26,6 +26,7 @@ METHODS = ("dpcp", *SINGLE_PLANE_METHODS)
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 UNITS = tuple(METRES_PER_UNIT)
 SCENES = ("auto", "scan", "map")
+CLASS_USES = ("respect", "trust", "ignore")
 UP_AXES = {
     "x": (1, 0, 0),
     "y": (0, 1, 0),
@@ -39,6 +40,7 @@ RULES = {
     "method": one_of(METHODS),
     "unit": one_of(("auto", *UNITS)),
     "scene": one_of(SCENES),
+    "classes": one_of(CLASS_USES),
     "threshold": number(0, 1, "metre"),
     "clearance": between(0.02, 0.7, "metres"),  # less is within a sensor's noise
     "cell": between(0, 100, "metres"),
@@ -48,7 +50,7 @@ RULES = {
     "scheduler": SCHEDULER,
     **dict.fromkeys(("overhead", "reach"), number(0, 100_000, "metres")),
     **dict.fromkeys(("model", "poses", "frames", "calib", "data", "labels", "odometry"), TEXT),
-    **dict.fromkeys(("road", "road_class", "force", "speed"), YES_OR_NO),
+    **dict.fromkeys(("road", "road_class", "only_classes", "force", "speed"), YES_OR_NO),
     **dict.fromkeys(("step", "seeds"), whole(1)),
     **dict.fromkeys(("jobs", "pictures"), whole(0)),
 }
@@ -69,9 +71,14 @@ class Settings:
     clearance: float = 0.08
     vehicle: str | Sequence[float] = "auto"
     model: str = ""
+    classes: str = "respect"
 
     def __post_init__(self) -> None:
         check(self)
+        if self.classes == "trust":
+            if self.scene == "scan" or self.method != "dpcp":
+                raise SettingsError("classes can be trusted only in a map, and by the default method")
+            object.__setattr__(self, "scene", "map")
         self.up_direction()
         self.vehicle_box()
 

@@ -19,6 +19,7 @@ import laspy
 import numpy as np
 import psutil
 import rasterio
+import survey_trials as trials
 from numpy.typing import NDArray
 
 import roadplane
@@ -33,7 +34,8 @@ from roadplane.evaluation.summary import Totals
 from roadplane.evaluation.table import Table
 
 WIDE_TILE = "ign_0292_6833.laz"
-SET_ASIDE = ("samp12", "samp23", "samp42", "samp52", "samp61", "ign_77060_627755", "4_6_crop")
+SET_ASIDE = ("samp12", "samp23", "samp42", "samp52", "ign_77060_627755", "4_6_crop")
+NOISY_TILES = ("ign_77055_627755", "ign_77060_627755", "samp12")
 ROUTES = (11, 12, 13)  # seeds that took no part in the design
 STRIP = 250.0  # metres: the width of a generated flight line
 METHOD = """\
@@ -65,7 +67,7 @@ def accuracy(surveys: Path) -> list[Table]:
     rows += [row(path.stem + " *" * (path.stem in SET_ASIDE), [files[path]]) for path in ordered]
     header = ["File", "Kappa", "SMRF's", "Type I", "SMRF's", "Type II", "SMRF's"]
     scan, started = roadplane.read(surveys / WIDE_TILE), time.process_time()
-    roadplane.detect(scan)
+    roadplane.detect(scan, classes="ignore")
     ours, theirs = time.process_time() - started, files[Path(WIDE_TILE)][1].mean("seconds")
     figures = [
         ["Processor seconds, without reading or writing", f"{ours:.2f}"],
@@ -77,12 +79,68 @@ def accuracy(surveys: Path) -> list[Table]:
     return [Table("Ground, %", header, rows), Table(f"The 1 km tile, {WIDE_TILE}", ["", "Figure"], figures)]
 
 
+def noise(surveys: Path) -> Table:
+    rows = []
+    for name in NOISY_TILES:
+        scan = roadplane.read(next(surveys.rglob(f"{name}.laz")))
+        ground = own.classed_as_ground(scan)
+        for kind, change in {"none": lambda points, some, _: (points, some & False), **trials.NOISES}.items():
+            points, moved = change(scan.points, ground, np.random.default_rng(100))
+            result = roadplane.detect(points, scene="map", up="z")
+            shares = result.ground[ground & ~moved], result.noise[moved], result.noise[~moved]
+            figures = (f"{100 * share.mean():.2f}" if len(share) else "" for share in shares)
+            rows.append([name + " *" * (name in SET_ASIDE), kind, *figures])
+    note = (
+        "Ground points, 1% of the tile, are moved 0.5 to 5 m down: singly, in clumps, or in slabs that sink "
+        "as one. Or 5% of all points go 2 to 60 m over their surroundings. The IGN tiles have 30 points a "
+        "square metre, and the ISPRS sample has one."
+    )
+    header = ["File", "Noise", "Ground found", "Noise marked", "Real points marked"]
+    return Table("Noise, %", header, rows, note, names=2)
+
+
+def whole_command(surveys: Path) -> Table:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "dense.laz"), Path(folder, "out", "dense.laz")
+        trials.repeat_tile(surveys / f"{NOISY_TILES[0]}.laz", source, 8)
+        ours = [
+            sys.executable,
+            "-m",
+            "roadplane",
+            "detect",
+            source,
+            "--save",
+            "laz",
+            "--force",
+            "-o",
+            target.parent,
+        ]
+        commands = {
+            "roadplane --only-classes": [*ours, "--only-classes"],
+            "roadplane, with label and height": ours,
+            "PDAL's SMRF": ["pdal", "translate", source, target, "smrf", "--writers.las.forward=all"],
+        }
+        for name, command in commands.items():
+            _, spent, most = watched(list(map(str, command)))
+            rows.append(
+                [
+                    name,
+                    f"{spent:.1f}",
+                    f"{most / 1e6:.0f}",
+                    f"{target.stat().st_size / source.stat().st_size:.2f}×",
+                ]
+            )
+    title = "The whole command, LAZ to LAZ, on 4.7 million points at 29 a square metre"
+    return Table(title, ["", "Processor seconds", "MB", "Size over the input's"], rows)
+
+
 def on_the_model(path: Path) -> float:
     """By the value of the cell that holds each point."""
     scan = roadplane.read(path)
     ground = scan.points[own.classed_as_ground(scan)]
     with tempfile.TemporaryDirectory() as folder:
-        survey.save_dtm(Path(folder, "dtm.tif"), scan, roadplane.detect(scan))
+        survey.save_dtm(Path(folder, "dtm.tif"), scan, roadplane.detect(scan, classes="ignore"))
         with rasterio.open(Path(folder, "dtm.tif")) as image:
             rows, columns = rasterio.transform.rowcol(image.transform, ground[:, 0], ground[:, 1])
             z = image.read(1)[np.clip(rows, 0, image.height - 1), np.clip(columns, 0, image.width - 1)]
@@ -91,11 +149,13 @@ def on_the_model(path: Path) -> float:
 
 def moved_labels(path: Path) -> float:
     """The most, between one tile in memory and two layouts of streamed tiles."""
-    whole = roadplane.detect(roadplane.read(path)).labels
+    whole = roadplane.detect(roadplane.read(path), classes="ignore").labels
     return max(
         float(np.mean(done.whole()[1].labels != whole))
         for corner in ((0, 0), (201, 333))
-        for _, done in survey.classify([path], tiling=Tiling(corner, 512))
+        for _, done in survey.classify(
+            [path], settings=roadplane.Settings(classes="ignore"), tiling=Tiling(corner, 512)
+        )
         if isinstance(done, survey.Classified)
     )
 
@@ -181,7 +241,8 @@ def main(millions: tuple[int, ...], density: float) -> None:
     if millions:
         print(sizes(millions, density).markdown())
         return
-    tables = [*accuracy(data_folder() / "surveys"), road()]
+    surveys = data_folder() / "surveys"
+    tables = [*accuracy(surveys), noise(surveys), whole_command(surveys), road()]
     print(METHOD, *(table.markdown() for table in tables), sep="\n\n")
 
 

@@ -13,12 +13,29 @@ class Options:
     def __init__(self, arg: Sequence[tuple[str, float]], /) -> None: ...
 
 @overload
-def terrain_cells(points: NDArray[numpy.float32], metres: float) -> NDArray[numpy.float64]: ...
+def terrain_clusters(
+    points: NDArray[numpy.float32], metres: float, chosen: NDArray[numpy.bool_], size: Sequence[float]
+) -> tuple[NDArray[numpy.int32], NDArray[numpy.float64]]: ...
 @overload
-def terrain_cells(points: NDArray[numpy.float64], metres: float) -> NDArray[numpy.float64]:
+def terrain_clusters(
+    points: NDArray[numpy.float64], metres: float, chosen: NDArray[numpy.bool_], size: Sequence[float]
+) -> tuple[NDArray[numpy.int32], NDArray[numpy.float64]]:
+    """
+    Each chosen point's voxel, or -1; and for each voxel, x, y and z of a point in it, its count of
+    points, and its cluster: the least number among the voxels that a chain of neighbours joins to it.
+    """
+
+@overload
+def terrain_cells(
+    points: NDArray[numpy.float32], metres: float, barred: NDArray[numpy.bool_] | None = None
+) -> NDArray[numpy.float64]: ...
+@overload
+def terrain_cells(
+    points: NDArray[numpy.float64], metres: float, barred: NDArray[numpy.bool_] | None = None
+) -> NDArray[numpy.float64]:
     """
     For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns
-    that hold the four float32 of `Cell`.
+    that hold the rest of `Cell`.
     """
 
 @overload
@@ -69,9 +86,9 @@ class Network:
     def strays(self, options: Options) -> numpy.typing.NDArray[numpy.bool_]:
         """Seeds far under nearly everything about them."""
 
-    def pits(self) -> numpy.typing.NDArray[numpy.bool_]:
+    def pits(self, of_all: Graph, options: Options) -> numpy.typing.NDArray[numpy.bool_]:
         """
-        Seeds that lie alone under an even surface, however many others do so elsewhere.
+        Small patches that lie under an even surface, however many others do so.
         """
 
     def survive_opening(
@@ -81,9 +98,11 @@ class Network:
 
     def perched(
         self, strays: numpy.typing.NDArray[numpy.bool_], options: Options
-    ) -> numpy.typing.NDArray[numpy.bool_]:
+    ) -> tuple[numpy.typing.NDArray[numpy.bool_], NDArray[numpy.float64]]:
         """
         Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.
+
+        Also, as a column, the z between the walls' feet under each seed of a wide deck; else -inf.
         """
 
     def roofs(
@@ -110,6 +129,17 @@ class Network:
     ) -> numpy.typing.NDArray[numpy.bool_]:
         """
         `ground`, and the seeds that continue its slopes, up to a terrace's brink or a ridge's crest.
+        """
+
+    def mounds(
+        self,
+        of_all: Graph,
+        ground: numpy.typing.NDArray[numpy.bool_],
+        barred: numpy.typing.NDArray[numpy.bool_],
+        options: Options,
+    ) -> numpy.typing.NDArray[numpy.bool_]:
+        """
+        Sparse patches off the `ground` that have no wall and no steep side, as a dyke has none.
         """
 
     def hanging(

@@ -24,8 +24,8 @@ FOLDERS = {"ground": "ground", "nonground": "nonground", "kitti-plane": "planes"
 SUFFIXES = {"grid": "npz", "edges": "geojson", "dtm": "tif"}
 # The settings that an output depends on, besides the detector's.
 OPTIONS = {
-    "las": ["road_class"],
-    "laz": ["road_class"],
+    "las": ["road_class", "only_classes"],
+    "laz": ["road_class", "only_classes"],
     "dtm": ["cell"],
     "grid": ["cell", "overhead"],
     "mcap": ["cell", "overhead"],
@@ -87,8 +87,10 @@ def save(
             from roadplane.formats import las
 
             road = result.road if settings.road_class and split else None
-            labelled = with_result(scan, result.labels, result.height, result.road_score)
-            formats.write(path, las.classified(labelled, result.ground, road))
+            noise = (result.noise, result.height) if isinstance(result, Result) else None
+            if not settings.only_classes:
+                scan = with_result(scan, result.labels, result.height, result.road_score)
+            formats.write(path, las.classified(scan, result.ground, road, noise, not settings.only_classes))
         case "label":
             from roadplane.formats import label
 

@@ -30,6 +30,7 @@ class RunSettings(Settings):
     output: str = "roadplane-out"
     save: str | Sequence[str] = ("ply",)
     road_class: bool = False
+    only_classes: bool = False
     cell: float = 0.0
     overhead: float = 2.5
     calib: str = ""
@@ -67,6 +68,7 @@ class RunSettings(Settings):
             "model": (full and self.road, "the road, which --no-road or another --method does not find"),
             "poses": (full or "mcap" in saves, "the default --method"),
             "road_class": (saves & {"las", "laz"}, "--save las or laz"),
+            "only_classes": (saves & {"las", "laz"}, "--save las or laz"),
             "cell": (saves & {"grid", "dtm", "mcap"}, "--save grid, dtm or mcap"),
             "overhead": (saves & {"grid", "mcap"}, "--save grid or mcap"),
         }

@@ -36,7 +36,7 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
     def write(kind: str, path: Path) -> str | None:
         if kind not in survey.STREAMED:
             return outputs.save(kind, path, *whole(), settings, str(task.frame), plan.cameras[kind])
-        done.save(kind, path, settings.road_class, settings.cell)
+        done.save(kind, path, settings.road_class, settings.cell, settings.only_classes)
         return None
 
     figures = summary.map_figures(

@@ -162,6 +162,7 @@ def finish(
     settings, name = task.job.settings, str(task.frame)
     if regardless or not plan.is_done:
         scan = plan.frame.load(settings.columns)
+        scan.points.flags.writeable = False  # so that a map's result needs no copy of them
         unit = settings.unit_of(scan)
         if scan.source and not (scan.unit or scan.source.suffix.endswith(".bin")):
             systems.require_lengths(scan.points[:: 1 + len(scan.points) // 256])

@@ -35,6 +35,9 @@ PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
 )
 @click.option("--road-class/--no-road-class", default=None, help="In LAS, write road as class 11, not as 2.")
 @click.option(
+    "--only-classes", is_flag=True, default=None, help="In LAS, change the classes and add no field."
+)
+@click.option(
     "--cell", type=float, metavar="METRES", help="A grid's cell (default 0.2), or a terrain model's."
 )
 @click.option("--overhead", type=float, metavar="METRES", help="A grid ignores what is higher (default 2.5).")

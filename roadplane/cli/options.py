@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from roadplane.config import METHODS, SCENES, UNITS, Settings
+from roadplane.config import CLASS_USES, METHODS, SCENES, UNITS, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -50,6 +50,12 @@ clearance = click.option(
     metavar="METRES",
     help=f"What stands or sinks more than this is not ground (default {Settings.clearance}).",
 )
+classes = click.option(
+    "--classes",
+    type=click.Choice(CLASS_USES, case_sensitive=False),
+    help="A survey's own classes: its buildings, bridges and plants are not ground (respect, the default), "
+    "its ground is the ground (trust), or they count for nothing.",
+)
 vehicle = click.option(
     "--vehicle", metavar="BOX", help="The vehicle's own box, XMIN,XMAX,YMIN,YMAX in metres (default auto)."
 )
@@ -78,7 +84,7 @@ inputs = click.argument("inputs", nargs=-1, required=True, type=click.Path(reada
 
 def scans(command: Command) -> Command:
     """What `detect` and `view` both take: the inputs, how to read them, and the detector's settings."""
-    detector = method, road, clearance, scene, up, unit, vehicle, model, threshold
+    detector = method, road, clearance, scene, classes, up, unit, vehicle, model, threshold
     for option in reversed((inputs, config, *detector, columns, topic, frames, step)):
         command = option(command)
     return command

@@ -47,10 +47,11 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         plane, labels, heights, surface, places = thresholding.find(points, drawn, decided, settings)
         decided = decided._replace(up=plane[:3])
     elif (decided := frame.decide(drawn, scan.viewpoint, settings)).plane is None:
-        from roadplane.detection.terrain import maps
+        from roadplane.detection.terrain import classes, maps
 
-        plane, labels, heights, surface = maps.find(points, drawn, decided.up, settings.clearance)
-        places = points.copy()
+        marks = classes.marks_of(scan, settings.classes)
+        plane, labels, heights, surface = maps.find(points, drawn, decided.up, settings.clearance, marks)
+        places = points if points.flags.owndata and not points.flags.writeable else points.copy()
     else:
         plane = decided.plane
         found = ground.find(points, drawn, decided.view, plane, settings.clearance)

@@ -12,7 +12,7 @@ from roadplane.config import Settings
 from roadplane.detection.planning import occupancy, own_body
 from roadplane.detection.planning.occupancy import OccupancyGrid
 from roadplane.detection.road import edges
-from roadplane.detection.surface import ScanSurface, Surface
+from roadplane.detection.surface import ScanSurface, Surface, TurnedSurface
 from roadplane.geometry import Plane, level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 
@@ -75,6 +75,20 @@ class Result(Labelling):
         return edges.of_scan(
             self.surface, self.places, self.labels, self.road_score, self.height, self.sensor_height
         )
+
+    @cached_property
+    def noise(self) -> NDArray[np.bool_]:
+        """A map's stray points, under its ground or in the air. Their label is 0. A scan's are not sought."""
+        from roadplane.detection.terrain import TerrainSurface, noise
+
+        surface, points = self.surface, self.places
+        if isinstance(surface, TurnedSurface):
+            with np.errstate(invalid="ignore", over="ignore"):
+                points = points @ surface.axes.T
+            surface = surface.level
+        if isinstance(surface, TerrainSurface):
+            return noise.in_tiles(surface, points, self.labels, self.height)
+        return np.zeros(len(self.labels), bool)
 
     def positions(self) -> NDArray[np.float64]:
         """The input's points again, a scan's to millimetres near its sensor. NaN if invalid or far off."""

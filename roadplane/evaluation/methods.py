@@ -63,7 +63,7 @@ class Contest:
             return Answer(np.zeros(len(self.scan.points), np.uint8), refusal=str(error) or "no ground")
 
     def ask_detector(self, method: str) -> Answer:
-        settings = replace(self.settings.detector(), method=method, unit="m")
+        settings = replace(self.settings.detector(), method=method, unit="m", classes="ignore")
         began = perf_counter()
         result = detect(self.scan, settings)
         answer = self.of_result(result, perf_counter() - began)

@@ -16,8 +16,8 @@ from roadplane.datasets import kitti, label_files
 from roadplane.datasets.classes import UNLABELLED
 from roadplane.datasets.labelled import LabelledScans, NotFoundError, Reader, classes_of_mask
 from roadplane.detection.frame.sample import valid_points
+from roadplane.detection.terrain.classes import GROUND
 from roadplane.errors import FileError
-from roadplane.evaluation.surveys import GROUND_CLASSES
 from roadplane.labels import OTHER_GROUND, ROAD
 from roadplane.scan import Scan
 
@@ -77,7 +77,10 @@ def read_survey(path: Path) -> tuple[Scan, NDArray[np.uint16]]:
     if "label" in scan.added or ownership.wrote(path):
         found = np.isin(scan.fields.get("label", 0), (ROAD, OTHER_GROUND))
         # Classes that someone has corrected since are theirs.
-        if (classed_as_ground(scan) == found)[scan.fields["classification"] <= 2].all():
+        if (
+            "label" not in scan.added
+            or (classed_as_ground(scan) == found)[scan.fields["classification"] <= 2].all()
+        ):
             raise not_the_truth(path)
     ground, usable = classed_as_ground(scan), valid_points(scan.usable_points())
     if ground[usable].all() or not ground[usable].any():
@@ -91,7 +94,7 @@ def not_the_truth(path: Path) -> FileError:
 
 
 def classed_as_ground(scan: Scan) -> NDArray[np.bool_]:
-    return np.isin(scan.fields.get("classification", np.zeros(len(scan.points))), GROUND_CLASSES)
+    return np.isin(scan.fields.get("classification", np.zeros(len(scan.points))), GROUND)
 
 
 def find_labels(folder: Path) -> dict[str, Path]:

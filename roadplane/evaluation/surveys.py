@@ -17,9 +17,6 @@ from roadplane.evaluation import peers
 from roadplane.evaluation.scores import Mask
 from roadplane.formats.escaping import one_line
 
-# Ground; its key points, in LAS before 1.4; and road surface.
-GROUND_CLASSES = (2, 8, 11)
-
 
 def require(method: str) -> None:
     """Raise if a method is not installed."""

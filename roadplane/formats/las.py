@@ -25,7 +25,7 @@ from roadplane.scan import AXES, Scan, Source, as_scan, check_count
 from roadplane.version import __version__
 
 UNCLASSIFIED, GROUND, ROAD_SURFACE = 1, 2, 11
-NOISE = (7, 18)
+LOW_NOISE, HIGH_NOISE = 7, 18
 
 _MAX_EXTRA_COLUMNS = 341  # as many 192-byte descriptions as one variable-length record holds
 _STORED_AXES = ("X", "Y", "Z")
@@ -41,7 +41,7 @@ _FINEST_SCALE = 1e-4  # a tenth of a millimetre, finer than any LiDAR
 _LARGEST_STORED = 2**31 - 1
 _UNEVEN_CHUNKS = (0, 2**32 - 1)  # in place of a LAZ chunk's number of points
 _LAYERS, _EXTRA_BYTES = {10: 9, 11: 1, 12: 2, 13: 1}, 14  # by LASzip's number for a part of a point
-_BLOCK_POINTS = 250_000  # unpacked at a time, so that a false count fails before much is allocated
+_BLOCK_POINTS = 50_000  # worked on at a time: in the cache, and a false count fails before much is used
 # Not the parallel one: whole drives already use every core, and its threads do not survive a fork.
 _BACKEND = laspy.LazBackend.Lazrs
 
@@ -49,10 +49,10 @@ _BACKEND = laspy.LazBackend.Lazrs
 def read(path: Path) -> Scan:
     with reader(path) as source:
         check_count((header := source.header).point_count)
-        blocks = [block.array for block in source.chunk_iterator(_BLOCK_POINTS)]
-        records = np.concatenate([np.empty(0, header.point_format.dtype()), *blocks])
-        del blocks
-        return scan_of(records, header, suffix(path))
+        records, count = np.empty(header.point_count, header.point_format.dtype()), 0
+        for block in source.chunk_iterator(_BLOCK_POINTS):
+            records[count : (count := count + len(block))].view(np.uint8)[:] = block.array.view(np.uint8)
+        return scan_of(records[:count], header, suffix(path))
 
 
 @contextmanager
@@ -138,26 +138,30 @@ def header_of(scan: Scan) -> Any:
 
 def withheld(records: Any) -> NDArray[np.bool_]:
     """The points that the specification leaves out of processing: those flagged so, and noise."""
-    return np.asarray(np.asarray(records["withheld"], bool) | np.isin(records["classification"], NOISE))
+    classes = np.asarray(records["classification"])
+    return np.asarray(
+        np.asarray(records["withheld"], bool) | (classes == LOW_NOISE) | (classes == HIGH_NOISE)
+    )
 
 
 def write(path: Path, scan: Scan, *, own_names: bool = False) -> None:
     """Write LAS, or LAZ if the name says so. A scan that came from LAS keeps its header."""
     if path.name.lower().endswith(".copc.laz"):
         raise FileError(f"{path}: roadplane does not write COPC's index; leave .copc out of the name")
-    header, records = encode(scan, path)
+    header, blocks = encode(scan, path)
     with atomic_write(path) as file, writer(file, header, suffix(path) == ".laz") as target:
-        target.write_points(records)
+        for records in blocks:
+            target.write_points(records)
 
 
-def encode(scan: Scan, path: Path) -> tuple[Any, Any]:
-    """The header and the stored records of a scan that is to go to `path`."""
+def encode(scan: Scan, path: Path) -> tuple[Any, Iterator[Any]]:
+    """The header, and blocks of the stored records, of a scan that is to go to `path`."""
     scan = as_scan(scan)
     original = header_of(scan)
     inherited = original is not None
     header = _inherited_header(original) if inherited else _new_header(scan)
     points = scan.to_file(scan.points) if inherited else scan.points
-    stored, blank = _stored_points(points, header, keep_grid=inherited)
+    blank = _lay_grid(points, header, keep_grid=inherited)
     columns, notes = _arrange(scan.fields, header, path)
     _describe(header, original, scan.added)
     if not inherited and (packed := _packed_colour(scan.fields)) is not None:
@@ -168,24 +172,40 @@ def encode(scan: Scan, path: Path) -> tuple[Any, Any]:
         notes.append(_WITHHELD_NOTE)
     header.vlrs.extend(laspy.VLR(_OUR_RECORD, 1, "How to restore a field", note.encode()) for note in notes)
 
-    records = laspy.ScaleAwarePointRecord.zeros(len(stored), header=header)
-    if not inherited:  # the standard numbers returns from 1
-        records["return_number"] = records["number_of_returns"] = np.ones(len(stored), np.uint8)
-    for name, values in (columns | dict(zip(_STORED_AXES, stored.T, strict=True))).items():
-        if len(values):
-            records[name] = values
-    return header, records
+    def block(rows: slice) -> Any:
+        records = laspy.ScaleAwarePointRecord.zeros(len(blank[rows]), header=header)
+        if not inherited:  # the standard numbers returns from 1
+            records["return_number"] = records["number_of_returns"] = np.ones(len(records), np.uint8)
+        for name, values in columns.items():
+            records[name] = values[rows]
+        for k, axis in enumerate(_STORED_AXES):
+            steps = (points[rows, k].astype(np.float64) - header.offsets[k]) / header.scales[k]
+            records[axis] = np.rint(np.where(blank[rows], 0, steps))
+        return records
+
+    return header, map(block, _blocks(len(points)))
 
 
-def classified(scan: Scan, ground: NDArray[np.bool_], road: NDArray[np.bool_] | None = None) -> Scan:
-    """The scan with `new_classes`. Any that the input had are also kept whole, as `input_classification`.
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_POINTS) for start in range(0, count, _BLOCK_POINTS)]
 
-    Only the point formats of LAS 1.4 have a class for road, so with `road` an older one gives way to those.
+
+def classified(
+    scan: Scan,
+    ground: NDArray[np.bool_],
+    road: NDArray[np.bool_] | None = None,
+    noise: tuple[NDArray[np.bool_], NDArray[Any]] | None = None,
+    keeps_former: bool = True,
+) -> Scan:
+    """The scan with classes 0, 1 and 2 made anew. The input's are also kept, as `input_classification`.
+
+    `noise` says which points are, and gives every point's height. Only the point formats of LAS 1.4 have a
+    class for high noise, and one for road: so with `road` an older format gives way to those.
     """
     fields, classes = dict(scan.fields), np.zeros(len(ground), np.uint8)
     if (former := fields.get("classification")) is not None:
         classes = former.astype(np.uint8) if _fits(former, 8) else classes
-        if not _fits(former, 1):
+        if not _fits(former, 1 if keeps_former else 8):
             fields.setdefault("input_classification", former)
     if road is not None and (header := header_of(scan)) and header.point_format.id < len(_NEWER_FORMAT):
         assert scan.source is not None
@@ -195,15 +215,14 @@ def classified(scan: Scan, ground: NDArray[np.bool_], road: NDArray[np.bool_] | 
         for flag, number in _CLASSES_NOW_FLAGS.items():
             fields[flag] = ((classes == number) | (fields.get(flag, 0) != 0)).astype(np.uint8)
             classes = np.where(classes == number, np.uint8(UNCLASSIFIED), classes)
-    unexamined = False if scan.withheld is None else scan.withheld
-    classes = np.where(unexamined, classes, new_classes(classes, ground, road))
-    return replace(scan, fields=fields | {"classification": classes})
-
-
-def new_classes(old: NDArray[Any], ground: NDArray[np.bool_], road: Any = None) -> NDArray[np.uint8]:
-    """Classes 0, 1 and 2 become 2 on the ground and 1 off it, or 11 on a given `road`. Others stay."""
-    found = np.where(False if road is None else road, ROAD_SURFACE, np.where(ground, GROUND, UNCLASSIFIED))
-    return np.where(old > GROUND, old, found).astype(np.uint8)
+    found = np.where(ground, np.uint8(GROUND), np.uint8(UNCLASSIFIED))
+    if road is not None:
+        found[road] = ROAD_SURFACE
+    if noise is not None:
+        is_old = (header := header_of(scan)) and header.point_format.id < len(_NEWER_FORMAT)
+        found[noise[0]] = np.where(noise[1][noise[0]] > 0, LOW_NOISE if is_old else HIGH_NOISE, LOW_NOISE)
+    stays = (classes > GROUND) | (False if scan.withheld is None else scan.withheld)
+    return replace(scan, fields=fields | {"classification": np.where(stays, classes, found)})
 
 
 @contextmanager
@@ -227,8 +246,11 @@ def writer(file: BinaryIO, header: Any, compress: bool) -> Iterator[Any]:
 def scan_of(records: NDArray[Any], header: Any, named: str = ".las") -> Scan:
     """Stored records as a scan, whose z has the unit of x and y."""
     scaled = laspy.ScaleAwarePointRecord(records, header.point_format, header.scales, header.offsets)
+    points = np.empty((len(records), 3))
     with np.errstate(all="ignore"):
-        points = np.stack([records[axis] for axis in _STORED_AXES], axis=1) * header.scales + header.offsets
+        for rows in _blocks(len(records)):
+            for k, axis in enumerate(_STORED_AXES):
+                points[rows, k] = records[axis][rows] * header.scales[k] + header.offsets[k]
     names = [name for name in header.point_format.dimension_names if name not in (*_STORED_AXES, *AXES)]
     notes = [bytes(r.record_data).decode(errors="replace") for r in header.vlrs if r.user_id == _OUR_RECORD]
     fields = unpack({name: np.asarray(scaled[name]) for name in names}, notes)
@@ -302,13 +324,15 @@ def _describe(header: Any, original: Any, added: tuple[str, ...]) -> None:
                 described.no_data = no_data
 
 
-def _stored_points(
-    points: NDArray[Any], header: Any, *, keep_grid: bool
-) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-    """Points as LAS's scaled integers, and which have no place among those. Sets the header's grid."""
-    blank = ~np.isfinite(points).all(axis=1)
-    placed = points[~blank & points.any(axis=1)].astype(np.float64)
-    low, high = (placed.min(axis=0), placed.max(axis=0)) if len(placed) else np.zeros((2, 3))
+def _lay_grid(points: NDArray[Any], header: Any, *, keep_grid: bool) -> NDArray[np.bool_]:
+    """Set the header's scales and offsets, and say which points have no place among its integers."""
+    blank, zero, boxes = np.empty(len(points), bool), np.empty(len(points), bool), []
+    for rows in _blocks(len(points)):
+        axes = np.ascontiguousarray(points[rows].T)
+        blank[rows], zero[rows] = ~np.isfinite(axes).all(axis=0), ~axes.any(axis=0)
+        if (placed := axes.compress(~(blank[rows] | zero[rows]), axis=1)).size:
+            boxes += [placed.min(axis=1), placed.max(axis=1)]
+    low, high = (extreme(np.array(boxes or [[0, 0, 0]], np.float64), axis=0) for extreme in (np.min, np.max))
 
     def holds(corners: NDArray[Any]) -> bool:
         return bool((np.abs(corners - header.offsets) <= _LARGEST_STORED * header.scales).all())
@@ -320,9 +344,8 @@ def _stored_points(
         while not holds(np.array([low, high])):
             header.scales = header.scales * 10
     if header.offsets.any() and not keep_grid:
-        blank |= ~points.any(axis=1)  # an empty return's zeros are no place on a map
-    stored = (np.where(blank[:, None], header.offsets, points) - header.offsets) / header.scales
-    return np.rint(stored).astype(np.int32), blank
+        blank |= zero  # an empty return's zeros are no place on a map
+    return blank
 
 
 def _arrange(fields: Table, header: Any, path: Path) -> tuple[Table, list[str]]:
@@ -357,7 +380,10 @@ def _holds(dimension: Any, values: NDArray[Any]) -> bool:
 
 
 def _fits(values: NDArray[Any], bits: int) -> bool:
-    return values.ndim == 1 and values.dtype.kind in "fiu" and bool(np.isin(values, np.arange(2**bits)).all())
+    if values.ndim != 1 or values.dtype.kind not in "fiu":
+        return False
+    is_whole = values.dtype.kind != "f" or (values == np.round(values)).all()
+    return bool(is_whole and values.min(initial=0) >= 0 and values.max(initial=0) < 2**bits)
 
 
 def _sixteen_bits(values: NDArray[Any]) -> NDArray[np.uint16]:

@@ -104,7 +104,9 @@ class Classified:
         result = Labelling(self.plane, labels, heights, height, self.support, scores)
         return self._with_unit(formats.read(self.file.path)), result
 
-    def save(self, kind: str, path: Path, road_class: bool = False, cell: float = 0.0) -> None:
+    def save(
+        self, kind: str, path: Path, road_class: bool = False, cell: float = 0.0, only_classes: bool = False
+    ) -> None:
         """Write one of the `STREAMED` kinds, atomically. `cell` is a terrain model's, in metres."""
         if kind == "label":
             with atomic_write(path) as file:
@@ -119,16 +121,16 @@ class Classified:
             lines = [line / self.file.to_metres for line in road.find_edges(fields, self._box)]
             geojson.write(path, lines, systems.of(self._header))
         else:
-            self._save_points(kind, path, road_class)
+            self._save_points(kind, path, road_class, only_classes)
 
-    def _save_points(self, kind: str, path: Path, road_class: bool) -> None:
+    def _save_points(self, kind: str, path: Path, road_class: bool, only_classes: bool) -> None:
         with atomic_write(path) as file, ExitStack() as stack:
             target = first_heading = None
             compress = formats.suffix(path) == ".laz"
             for start in progress_bar(self.runs, "Writing", len(self.runs), self.progress):
                 records, header = store.read_run(self.file, start)
                 scan = self._with_unit(las.scan_of(records.array, header, formats.suffix(self.file.path)))
-                scan = self._output(kind, scan, self._answers(start), road_class)
+                scan = self._output(kind, scan, self._answers(start), road_class, only_classes)
                 if kind == "ply":
                     heading, columns = ply.encode(scan, self.file.count)
                     if first_heading is None:
@@ -137,11 +139,14 @@ class Classified:
                         raise DataError("a 64-bit field of its points does not fit one PLY; use --save laz")
                     write_records(file, columns, record_type(columns))
                     continue
-                header, records = las.encode(scan, path)
+                header, blocks = las.encode(scan, path)
                 target = target or stack.enter_context(las.writer(file, header, compress))
-                target.write_points(records)
+                for block in blocks:
+                    target.write_points(block)
 
-    def _output(self, kind: str, scan: Scan, answers: NDArray[Any], road_class: bool) -> Scan:
+    def _output(
+        self, kind: str, scan: Scan, answers: NDArray[Any], road_class: bool, only_classes: bool
+    ) -> Scan:
         labels = answers["label"]
         ground = (labels == ROAD) | (labels == OTHER_GROUND)
         if kind in ("ground", "nonground"):
@@ -149,11 +154,15 @@ class Classified:
         scores = answers["score"] if self.is_split else None
         if kind == "ply":
             return with_result(scan, labels, answers["height"], scores, label_colours(labels))
-        scan = with_result(scan, labels, answers["height"], scores)
-        if self.has_classes:  # even if this run has none, since every run needs the same fields
+        if not only_classes:
+            scan = with_result(scan, labels, answers["height"], scores)
+        if (
+            self.has_classes and not only_classes
+        ):  # even if this run has none: every run needs the same fields
             former = scan.fields.get("input_classification", scan.fields["classification"])
             scan = replace(scan, fields=scan.fields | {"input_classification": former})
-        return las.classified(scan, ground, labels == ROAD if road_class and self.is_split else None)
+        on_road = labels == ROAD if road_class and self.is_split else None
+        return las.classified(scan, ground, on_road, (answers["noise"], answers["height"]), not only_classes)
 
     def _answers(self, start: int) -> NDArray[Any]:
         """A run's, in the file's order."""

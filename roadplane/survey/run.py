@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from roadplane.config import Settings
 from roadplane.detection.frame.sample import FEWEST_POINTS, too_few_points
 from roadplane.detection.terrain import Tiling, steps
+from roadplane.detection.terrain.classes import NO_GROUND_CLASS
 from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.errors import NO_MEMORY, NoGroundError, RoadplaneError
 from roadplane.files import writing_to
@@ -166,7 +167,10 @@ class Batch:
         boxes = np.array(list(self.each("Thinning", shop.summarise, parts))).reshape(-1, 2, 2)
         self.tiles = list(dict.fromkeys(part.key for part in parts))
         grounds = [ground for ground in self.each("Ground", shop.find_ground, self.tiles) if ground.vertices]
+        is_trusted = shop.settings.classes == "trust"
         if not grounds:
+            if is_trusted:
+                raise NoGroundError(NO_GROUND_CLASS)
             steps.require_ground(on_ground=0)
         self.spacing = float(np.average([g.spacing for g in grounds], weights=[g.vertices for g in grounds]))
         landmarks = np.array([ground.landmarks[0] for ground in grounds])
@@ -194,4 +198,4 @@ class Batch:
                 self.tallies[stretch.run.file.path].append(tally)
                 answers = Answers(stretch, part.path.with_suffix(".answers"), rows.start)
                 self.answers[stretch.run.file.path, stretch.run.start].append(answers)
-        steps.require_ground(*layers)
+        steps.require_ground(*layers[: 1 if is_trusted else 2])

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.detection.frame.sample import valid_points
+from roadplane.detection.terrain.classes import Marks, barred_by
 from roadplane.detection.terrain.tiles import Key, Table, Tiling
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.files import writing_to
@@ -22,7 +23,7 @@ from roadplane.survey.files import LasFile
 RUN_POINTS, PART_POINTS = 1_000_000, 2_000_000
 SQUARES = 128  # along a tile's side
 
-POINT = np.dtype([("stored", "i4", 3), ("row", "u4"), ("intensity", "u2"), ("square", "u2")])
+POINT = np.dtype([("stored", "i4", 3), ("row", "u4"), ("intensity", "u2"), ("square", "u2"), ("class", "u1")])
 _SPREAD = np.array([int(f"{k:b}", 4) for k in range(SQUARES)], np.uint16)  # for a Z-order curve
 
 
@@ -45,8 +46,8 @@ class Stretch(NamedTuple):
     def read(self) -> NDArray[Any]:
         return np.fromfile(self.run.path, POINT, self.stop - self.start, offset=self.start * POINT.itemsize)
 
-    def squares(self) -> NDArray[np.uint16]:
-        return np.array(np.memmap(self.run.path, POINT, "r")[self.start : self.stop]["square"])
+    def column(self, name: str) -> NDArray[Any]:
+        return np.array(np.memmap(self.run.path, POINT, "r")[self.start : self.stop][name])
 
 
 class Part(NamedTuple):
@@ -65,6 +66,10 @@ class Part(NamedTuple):
                 points["intensity"],
             )
         return cloud
+
+    def marks(self, use: str) -> Marks:
+        classes = np.concatenate([stretch.column("class") for stretch in self.stretches])
+        return Marks(barred_by(classes, use), is_whole=use == "trust")
 
     def rows(self) -> Iterator[tuple[Stretch, slice]]:
         start = 0
@@ -115,6 +120,7 @@ def sort_run(tiling: Tiling, run: Run) -> Sorted | RoadplaneError:
     table = np.empty(len(chosen), POINT)
     table["square"], table["row"] = squares[chosen], kept[chosen]
     table["stored"], table["intensity"] = stored[table["row"]], records["intensity"][table["row"]]
+    table["class"] = np.asarray(records["classification"])[table["row"]]
     save(run.path, table)
     return Sorted(tiles, int(np.max(records.classification)))
 
@@ -126,11 +132,11 @@ def divide(key: Key, stretches: list[Stretch], folder: Path) -> list[Part]:
         return [Part(key, folder / stem, stretches)]
     counts = np.zeros(SQUARES**2, np.int64)
     for stretch in stretches:
-        counts += np.bincount(stretch.squares(), minlength=SQUARES**2)
+        counts += np.bincount(stretch.column("square"), minlength=SQUARES**2)
     firsts = np.unique((counts.cumsum() - counts) // PART_POINTS, return_index=True)[1]
     parts = [Part(key, folder / f"{stem}_{first}", []) for first in firsts]
     for stretch in stretches:
-        cuts = (stretch.start + np.searchsorted(stretch.squares(), [*firsts, SQUARES**2])).tolist()
+        cuts = (stretch.start + np.searchsorted(stretch.column("square"), [*firsts, SQUARES**2])).tolist()
         for part, start, stop in zip(parts, cuts, cuts[1:], strict=False):
             if stop > start:
                 part.stretches.append(Stretch(stretch.run, start, stop))

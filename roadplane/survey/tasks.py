@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
 from roadplane.config import Settings
-from roadplane.detection.terrain import steps
+from roadplane.detection.terrain import noise, steps
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
@@ -18,8 +17,8 @@ from roadplane.labels import OTHER_GROUND, ROAD
 from roadplane.survey import road
 from roadplane.survey.store import Part, load, save
 
-ANSWER = np.dtype([("height", "f4"), ("label", "u1")])
-SPLIT_ANSWER = np.dtype([("height", "f4"), ("label", "u1"), ("score", "f4")])
+ANSWER = np.dtype([("height", "f4"), ("label", "u1"), ("noise", "?")])
+SPLIT_ANSWER = np.dtype([*ANSWER.descr, ("score", "f4")])
 SAMPLE = 4096  # points of each file, for its plane
 
 
@@ -72,14 +71,13 @@ class Workshop:
         folder = self.file("cells", part.key)
         with writing_to(self.folder):
             folder.mkdir(exist_ok=True)
-        save(folder / part.path.name, core.terrain_cells(points, 1.0))
+        save(folder / part.path.name, steps.summarise(points, 1.0, part.marks(self.settings.classes)))
         return box_of(points)
 
     def find_ground(self, key: Key) -> Ground:
         options = TerrainOptions(clearance=self.settings.clearance)
-        vertices = steps.find_vertices(
-            self.tiling, key, self.tiling.window(key, self.cells, CELL_COLUMNS), options
-        )
+        cells = self.tiling.window(key, self.cells, CELL_COLUMNS)
+        vertices = steps.find_vertices(self.tiling, key, cells, options, self.settings.classes == "trust")
         save(self.file("vertices", key), vertices)
         return Ground(steps.thin(vertices).copy(), steps.spacing(vertices), len(vertices))
 
@@ -100,12 +98,13 @@ class Workshop:
         points = part.cloud()[:, :3]
         low, high = box_of(points)
         vertices = self.tiling.near(low, high, self.vertices, VERTEX_COLUMNS)
-        labels, heights = steps.label(points, 1.0, vertices, landmark)
-        layers = steps.count_layers(labels, heights, vertices)
+        labels, heights = steps.label(points, 1.0, vertices, landmark, part.marks(self.settings.classes))
+        layers = steps.count_layers(points, 1.0, labels, heights, vertices)
         answers = np.empty(len(points), SPLIT_ANSWER if is_split else ANSWER)
         if is_split:
             labels, answers["score"] = road.split(labels, heights, points, self.field)
         answers["label"], answers["height"] = labels, heights
+        answers["noise"] = noise.find(points, 1.0, labels, heights)
         save(part.path.with_suffix(".answers"), answers)
         tallies = []
         for stretch, rows in part.rows():

@@ -240,3 +240,24 @@ def test_sparse_woods_and_their_borders_are_not_taken_for_walls(landscape, densi
     points, _ = landscape("forest", density=density)
     cells = core.terrain_cells(points, 1.0)
     assert facades.find(cells, Squares(cells, 1.0)).mean() < 0.002
+
+
+@pytest.mark.parametrize(("top", "height", "side"), [(1, 3, 0.8), (3, 3, 0.8), (6, 3, 0.8), (1, 1.5, 0.5)])
+def test_a_narrow_dyke_in_a_sparse_survey_is_ground(top, height, side):
+    random = np.random.default_rng(0)
+    x, y = 2.5 * (np.indices((80, 80)).reshape(2, -1) + random.uniform(-0.2, 0.2, (2, 6400))) - 100
+    z = np.clip(height - side * (np.abs(0.9 * x + 0.43 * y + 10 * np.sin(y / 40)) - top / 2), 0, height)
+    assert find_terrain(np.column_stack([x, y, z + random.normal(0, 0.05, 6400)])).labels[z > 0].mean() > 0.9
+
+
+@pytest.mark.parametrize("density", [0.3, 2])
+@pytest.mark.parametrize("turn", [0, 12, 30, 45])
+@pytest.mark.parametrize("width", [12, 35, 60])
+def test_a_bridge_of_any_width_and_bearing_is_not_ground(width, turn, density):
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-80, 80, (2, round(density * 160**2)))
+    on_deck, cutting = np.abs(y) < width / 2, np.clip(np.abs(x) - 10, 0, 9) / 1.5
+    points = np.column_stack([x, y, np.where(on_deck, 6, cutting) + random.normal(0, 0.02, len(x))])
+    found = find_terrain(Rotation.from_euler("z", turn, degrees=True).apply(points) + GRID).labels
+    assert found[on_deck & (np.abs(x) < 8)].mean() < (0.1 if density > 1 else 0.3)
+    assert found[~on_deck | (np.abs(x) > 22)].mean() > 0.98

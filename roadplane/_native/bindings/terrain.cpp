@@ -1,5 +1,6 @@
 // Bindings of the loops for a map's terrain. Cells and vertices are rows of doubles, in metres.
 #include "arrays.hpp"
+#include "terrain/clusters.hpp"
 #include "terrain/surface.hpp"
 
 // Flags are NumPy's bools.
@@ -62,12 +63,15 @@ auto reader(const Points<T>& points, double metres) {
 }
 
 template <typename T>
-Output<double> terrain_cells(Points<T> points, double metres) {
+Output<double> terrain_cells(Points<T> points, double metres, std::optional<Array<const bool, 1>> barred) {
+    require(!barred || barred->size() == points.shape(0), "each point needs a flag");
+    const bool* flags = barred ? barred->data() : nullptr;
     const auto read = reader(points, metres);
     std::vector<Cell> cells;
     {
         nb::gil_scoped_release released;
-        for_each_cell(points.shape(0), read, [&](Row* first, Row* last) { cells.push_back(summarise(first, last)); });
+        for_each_cell(points.shape(0), read,
+                      [&](Row* first, Row* last) { cells.push_back(summarise(first, last, flags)); });
     }
     return to_table(cells);
 }
@@ -113,6 +117,23 @@ Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb
     return elevations;
 }
 
+template <typename T>
+auto terrain_clusters(Points<T> points, double metres, Array<const bool, 1> chosen, std::array<double, 3> size) {
+    const auto read = reader(points, metres);
+    require(chosen.size() == points.shape(0) && chosen.size() < 1u << 31,
+            "each of fewer than 2^31 points needs a flag");
+    require(size[0] > 1e-3 && size[1] > 1e-3 && size[2] > 1e-3, "a voxel must be over a millimetre wide");
+    auto numbers = allocate<Index>(chosen.size());
+    Voxels voxels({size[0], size[1], size[2]});
+    {
+        nb::gil_scoped_release released;
+        for (size_t i = 0; i < points.shape(0); ++i)
+            numbers.data()[i] = chosen.data()[i] && is_placed(read(i)) ? voxels.add(read(i)) : NONE;
+        voxels.join();
+    }
+    return std::pair(numbers, to_table(voxels.voxels));
+}
+
 // Binds a test of each seed as a method of their network.
 template <typename... Given, typename... Extras>
 void bind_test(nb::class_<Tin>& network, const char* name, Flags (*test)(const Seeds&, Given...), Extras... extras) {
@@ -127,6 +148,16 @@ void bind_test(nb::class_<Tin>& network, const char* name, Flags (*test)(const S
         return test(tin.points, given...);
     };
     network.def(name, checked, nb::call_guard<nb::gil_scoped_release>(), extras...);
+}
+
+std::pair<Flags, Output<double>> perched_seeds(const Tin& tin, const Flags& strays, const Options& options) {
+    require_one_each(tin, strays.size());
+    Perched perched;
+    {
+        nb::gil_scoped_release released;
+        perched = find_perched(tin.points, strays, options);
+    }
+    return {perched.flags, to_table(perched.floors)};
 }
 
 void describe_cells(const Tin& tin, const Flags& linked, Table<Cell> cells, Table<Vertex, double> vertices,
@@ -145,9 +176,14 @@ std::pair<Flags, Flags> judge_cells(const Tin& tin, const Flags& chosen, const F
 
 template <typename T>
 void bind_for(nb::module_& module) {
+    module.def("terrain_clusters", &terrain_clusters<T>, "points"_a.noconvert(), "metres"_a, "chosen"_a.noconvert(),
+               "size"_a,
+               "Each chosen point's voxel, or -1; and for each voxel, x, y and z of a point in it, its count of\n"
+               "points, and its cluster: the least number among the voxels that a chain of neighbours joins to it.");
     module.def("terrain_cells", &terrain_cells<T>, "points"_a.noconvert(), "metres"_a,
+               "barred"_a.noconvert() = nb::none(),
                "For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns\n"
-               "that hold the four float32 of `Cell`.");
+               "that hold the rest of `Cell`.");
     module.def("terrain_labels", &terrain_labels<T>, "points"_a.noconvert(), "metres"_a, "vertices"_a.noconvert(),
                "Each point's label (1 ground, 0 not, 255 invalid), and its height over the vertices' surface.");
 }
@@ -174,18 +210,21 @@ void bind_terrain(nb::module_& module) {
              "vertices"_a.noconvert(), "options"_a,
              "Which of the chosen cells lie on the surface, and which far above. It writes their `vertices`.");
     bind_test(network, "strays", find_strays, "options"_a, "Seeds far under nearly everything about them.");
-    bind_test(network, "pits", find_pits,
-              "Seeds that lie alone under an even surface, however many others do so elsewhere.");
+    bind_test(network, "pits", find_pits, "of_all"_a, "options"_a,
+              "Small patches that lie under an even surface, however many others do so.");
     bind_test(network, "survive_opening", survive_opening, "strays"_a, "options"_a,
               "Seeds that opening with ever wider windows never lowers abruptly.");
-    bind_test(network, "perched", find_perched, "strays"_a, "options"_a,
-              "Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.");
+    network.def("perched", &perched_seeds, "strays"_a, "options"_a,
+                "Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.\n\n"
+                "Also, as a column, the z between the walls' feet under each seed of a wide deck; else -inf.");
     bind_test(network, "roofs", find_roofs, "of_all"_a, "of_ground"_a, "ground"_a, "covered"_a, "options"_a,
               "Stretches of `ground` that walls raise above the rest.");
     bind_test(network, "spikes", find_spikes, "of_ground"_a, "ground"_a, "options"_a,
               "Seeds of `ground` that stand out of it.");
     bind_test(network, "grown", grow, "of_all"_a, "ground"_a, "barred"_a, "options"_a,
               "`ground`, and the seeds that continue its slopes, up to a terrace's brink or a ridge's crest.");
+    bind_test(network, "mounds", find_mounds, "of_all"_a, "ground"_a, "barred"_a, "options"_a,
+              "Sparse patches off the `ground` that have no wall and no steep side, as a dyke has none.");
     bind_test(network, "hanging", find_hanging, "ground"_a, "upright"_a, "options"_a,
               "Upright seeds of `ground` that are above the open ground beside them.");
     bind_test(network, "low_things", find_low_things, "ground"_a, "options"_a,

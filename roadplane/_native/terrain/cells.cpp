@@ -14,7 +14,7 @@ constexpr double DEEPEST_NOISE = 30;
 
 }  // namespace
 
-Cell summarise(Row* first, Row* last) {
+Cell summarise(Row* first, Row* last, const bool* barred) {
     std::sort(first, last, [](const Row& a, const Row& b) {
         return std::tie(a.point.z, a.point.x, a.point.y) < std::tie(b.point.z, b.point.x, b.point.y);
     });
@@ -36,10 +36,11 @@ Cell summarise(Row* first, Row* last) {
         return row.point.z > bottom->point.z + 2 * LAYER && row.point.z < bottom->point.z + 4 * LAYER;
     });
     const bool upright = just_above >= 2 && just_above * 4 >= size;
-    const Point& level = bottom[(size - 1) / (upright ? 16 : 4)].point;
+    const auto& [level, index] = bottom[(size - 1) / (upright ? 16 : 4)];
     const double spread = size < 3 || upright ? std::nan("") : bottom[3 * size / 4].point.z - level.z;
     const std::ptrdiff_t count = last - first;
-    return {level, float(spread), float(count), float(first[count * 9 / 10].point.z - level.z), float(upright)};
+    return {level,   float(spread),          float(count), float(first[count * 9 / 10].point.z - level.z),
+            upright, barred && barred[index]};
 }
 
 }  // namespace roadplane::terrain

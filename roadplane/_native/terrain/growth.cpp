@@ -3,68 +3,6 @@
 
 namespace roadplane::terrain {
 
-namespace {
-
-// The plane through a `share` of the chosen seeds, from the level one at their median.
-Plane fit_most(const Seeds& seeds, const std::vector<Index>& chosen, double share, std::vector<double>& spare) {
-    const auto quantile = [&](double part, auto value) {
-        spare.clear();
-        for (Index j : chosen) spare.push_back(value(j));
-        const auto rank = spare.begin() + std::ptrdiff_t(part * double(spare.size()));
-        std::nth_element(spare.begin(), rank, spare.end());
-        return *rank;
-    };
-    Plane plane{{0, 0, quantile(0.5, [&](Index j) { return seeds[j].z; })}, 0, 0, 0};
-    const auto off = [&](Index j) { return std::abs(seeds[j].z - plane.z_at(seeds[j])); };
-    for (int pass = 0; pass < 2; ++pass) {
-        const double limit = quantile(share, off);
-        Fit fit(seeds[chosen[0]]);
-        for (Index j : chosen)
-            if (off(j) <= limit) fit.add(seeds[j]);
-        plane = fit.plane();
-    }
-    return plane;
-}
-
-}  // namespace
-
-Flags find_pits(const Seeds& seeds) {
-    // Metres: the most scatter that an even surface has, and the least depth of a pit.
-    constexpr double EVEN = 0.15, SHALLOWEST = 0.5;
-    constexpr int REACH = 2;
-    constexpr size_t FEWEST = 9;  // Among sparser seeds, pits are few enough to be found as strays.
-    const Raster raster(seeds, 1, REACH);
-    const auto seed_at = raster.lowest(seeds, [](size_t) { return true; });
-    Flags pits(seeds.size());
-    std::vector<Index> around;
-    std::vector<double> heights;
-    for (Index i = 0; i < Index(seeds.size()); ++i) {
-        const Index at = raster.at(seeds[i]);
-        Index found[(2 * REACH + 1) * (2 * REACH + 1)];
-        size_t size = 0, higher = 0, level = 0;
-        for (int y = -REACH; y <= REACH; ++y)
-            for (int x = -REACH; x <= REACH; ++x)
-                found[size] = seed_at[at + y * raster.width + x], size += (found[size] != NONE) & (found[size] != i);
-        if (size < FEWEST) continue;
-        for (size_t k = 0; k < size; ++k) {
-            const double rise = seeds[found[k]].z - seeds[i].z;
-            higher += rise > SHALLOWEST, level += std::abs(rise) < 2 * EVEN;
-        }
-        // Most of the ground under trees has company at its own height, and needs no plane to show it.
-        if (2 * higher <= size || level > 2) continue;
-        around.assign(found, found + size);
-        Plane plane = fit_most(seeds, around, 0.6, heights);
-        const auto over = [&](Index j) { return seeds[j].z - plane.z_at(seeds[j]); };
-        // Beside a wall fewer lie on one surface, and those must be more even.
-        if (plane.scatter > EVEN && (plane = fit_most(seeds, around, 0.4, heights)).scatter > EVEN / 4) continue;
-        // Ground under a crop is as deep as other returns that got through.
-        const auto company = std::count_if(around.begin(), around.end(),
-                                           [&](Index j) { return std::abs(over(j) - over(i)) < 2 * EVEN; });
-        pits[i] = over(i) < -SHALLOWEST && company < 2;
-    }
-    return pits;
-}
-
 Flags find_spikes(const Seeds& seeds, const Graph& network, const Flags& ground, const Options& options) {
     const double spike_height = options["spike_height"];
     Flags spikes(seeds.size());
@@ -119,7 +57,7 @@ Flags grow(const Seeds& seeds, const Graph& all, Flags ground, const Flags& barr
             for (Index j : all[from]) {
                 if (!is_open(j)) continue;
                 const double run = distance(base, seeds[j]);
-                const double most = growth_height + growth_slope * run;
+                const double most = growth_height + growth_slope * run + plane.scatter / 2;
                 if (run < REACH && std::abs(seeds[j].z - plane.z_at(seeds[j])) < most) taken.push_back(j);
             }
         }

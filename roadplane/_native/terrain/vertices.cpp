@@ -64,7 +64,7 @@ std::pair<Flags, Flags> judge(const Tin& tin, const Flags& chosen, const Flags& 
             return true;  // the face of a cliff
         // Away from its vertices the surface is less sure, the more so where it is rough or steep.
         const double doubt = gap_slope * s.band / widest_band + gap_tilt * lesser(s.slope(), 1.0);
-        const double most = 0.75 * s.band + (cell.upright ? 0 : doubt * lesser(s.gap, 3.0));
+        const double most = 0.55 * s.band + (cell.upright ? 0 : doubt * lesser(s.gap, 3.0));
         // Only on smooth ground is what lies lower a hole.
         return cell.z < s.z + most && cell.z > s.z - most - 4 * (s.band - clearance);
     };

@@ -53,7 +53,7 @@ void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
 
 }  // namespace
 
-Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
+Perched find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
     const double wall_slope = options["wall_slope"], widest_bridge = options["widest_bridge"];
     constexpr int GAP = 2;
     constexpr float FLAT = 0.5f, APART = 2 * GAP + 3;
@@ -64,14 +64,17 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
     for (size_t at = 0; at < raster.size(); ++at)
         levels[at] = seed_at[at] == NONE ? std::nanf("") : float(seeds[seed_at[at]].z);
     Flags votes(raster.size());
-    // Along rows, columns and both diagonals, every line at once.
+    std::vector<float> floors(raster.size(), -INFINITE);
+    // Along rows, columns, diagonals and knight's moves, every line at once.
     struct Line {
         Index last = 0, climbed = NONE;
-        float level = std::nanf("");
+        float level = std::nanf(""), wall = 0;
     };
     const auto wall_height = float(options["wall_height"]);
-    for (int step : {1, raster.width - 1, raster.width, raster.width + 1}) {
-        const double pace = step == 1 || step == raster.width ? 1 : std::sqrt(2.0);
+    const double headroom = options["headroom"], widest_deck = options["widest_deck"];
+    for (const auto& [across, up] : {std::pair{1, 0}, {-1, 1}, {0, 1}, {1, 1}, {2, 1}, {-2, 1}, {1, 2}, {-1, 2}}) {
+        const int step = across + up * raster.width;
+        const double pace = std::sqrt(across * across + up * up);
         std::vector<Line> lines(step);
         for (Index at = 0, k = 0; at < Index(raster.size()); ++at, k = k + 1 < step ? k + 1 : 0) {
             if (seed_at[at] == NONE) continue;
@@ -83,19 +86,66 @@ Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& optio
             // Adjacent squares' seeds are within APART, which spares looking them up in a forest.
             const bool is_sheer = seed_at[at - step] != NONE && std::abs(rise) > wall_slope * APART;
             if (!is_sheer && std::abs(rise) < wall_slope * distance(seeds[line.last], seeds[last])) continue;
-            if (rise < 0 && line.climbed != NONE && (at - line.climbed) / step * pace < widest_bridge) {
+            if (rise < 0 && line.climbed != NONE) {
+                const auto is_within = [&, from = line.climbed](float relief) {
+                    for (Index on = from; on < at; on += step)
+                        if (std::abs(levels[on] - levels[from]) >= relief) return false;
+                    return at - from > 3 * step;
+                };
+                const double length = (at - line.climbed) / step * pace;
                 // Near a bank only the line straight across a bridge meets both walls. Its deck is flat.
-                bool is_deck = at - line.climbed > 3 * step;
-                for (Index on = line.climbed; on < at; on += step)
-                    is_deck &= std::abs(levels[on] - levels[line.climbed]) < FLAT;
-                for (Index on = line.climbed; on < at; on += step) votes[on] += is_deck ? 2 : 1;
+                const bool is_narrow = length < widest_bridge && pace < 2;
+                const bool is_wide_deck =
+                    !is_narrow && length < widest_deck && lesser(-rise, line.wall) > headroom && is_within(2 * FLAT);
+                const int vote = is_narrow ? 1 + is_within(FLAT) : 2 * is_wide_deck;
+                for (Index on = line.climbed; vote && on < at; on += step) votes[on] += vote;
+                const float foot = levels[line.climbed] - line.wall,
+                            fall = (foot - levels[at]) / float(at - line.climbed);
+                for (Index on = line.climbed; is_wide_deck && on < at; on += step)
+                    floors[on] = foot - fall * float(on - line.climbed);
             }
-            line.climbed = rise > 0 ? at : NONE;
+            line.climbed = rise > 0 ? at : NONE, line.wall = rise;
         }
     }
-    Flags perched(seeds.size());
-    for (size_t i = 0; i < seeds.size(); ++i) perched[i] = votes[raster.at(seeds[i])] >= 2;
+    Perched perched;
+    for (const Point& seed : seeds)
+        perched.flags.push_back(votes[raster.at(seed)] >= 2), perched.floors.push_back(floors[raster.at(seed)]);
     return perched;
+}
+
+Flags find_mounds(const Seeds& seeds, const Graph& all, const Flags& ground, const Flags& barred,
+                  const Options& options) {
+    // Metres between seeds. Over denser ones, growth follows a mound's curve, and a low hedge is no steeper than one.
+    constexpr double SPARSE = 2, REACH = 8;
+    const double wall_slope = options["wall_slope"], fewest = options["least_mound"], walled = options["mound_walls"];
+    const auto count = Index(seeds.size());
+    std::vector<Index> patches(count);
+    std::iota(patches.begin(), patches.end(), 0);
+    const auto for_each_link = [&](auto use) {
+        for (Index i = 0; i < count; ++i)
+            if (!ground[i])
+                for (Index j : all[i])
+                    if (const double run = distance(seeds[i], seeds[j]); run < REACH) use(i, j, run);
+    };
+    for_each_link([&](Index i, Index j, double) {
+        if (!ground[j]) join_sets(patches.data(), i, j);
+    });
+    struct Links {
+        float all = 0, at_rim = 0, steep = 0, length = 0;
+    };
+    std::vector<Links> links(count);
+    for_each_link([&](Index i, Index j, double run) {
+        Links& own = links[root_of(patches.data(), i)];
+        own.all += 1, own.at_rim += ground[j], own.length += float(run);
+        own.steep += std::abs(seeds[i].z - seeds[j].z) > wall_slope * run + 0.1;
+    });
+    Flags mounds(count);
+    for (Index i = 0; i < count; ++i) {
+        const Links& own = links[root_of(patches.data(), i)];
+        mounds[i] =
+            !barred[i] && own.all >= 6 * fewest && own.length > SPARSE * own.all && own.steep < walled * own.at_rim;
+    }
+    return mounds;
 }
 
 Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, const Flags& ground, const Flags& covered,

@@ -1,5 +1,10 @@
 """A tile's ground, from its cells: seeds, low outliers, opening, walls, growth, and the surface."""
 
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,60 +12,112 @@ from roadplane._native import core, numbers_of
 from roadplane.detection.terrain import facades
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.squares import Squares, contents_of
-from roadplane.detection.terrain.surface import BAND, VERTEX_COLUMNS
+from roadplane.detection.terrain.surface import BAND, SLOPES, VERTEX_COLUMNS
 from roadplane.detection.terrain.tiles import Table
 
 Flags = NDArray[np.bool_]
 
 # A cell with fewer points than this in the nine squares about it, each so many metres wide, makes no surface.
 FEWEST_ABOUT, ABOUT = 10, 12.0
+# Metres: the radius of a window that clears most of a wood.
+UNDERGROWTH = 3
+# Metres between points. A sparser survey is shrunk, so that the windows hold enough of them.
+WIDEST_GAP = 4.0
+# Points that need more, or whose heights differ by this much within a few gaps, are in another unit.
+MOST_SHRINKING, TALLEST = 16, 200.0
 
 
 def find(cells: Table, options: TerrainOptions) -> Table:
     """The vertices of the ground's surface. The cells are in the order of `core.terrain_cells`."""
+    cells, scale = _shrunk_if_sparse(cells)
     numbers, contents, squares = numbers_of(options), contents_of(cells), Squares(cells, 1.0)
-    in_company = Squares(cells, ABOUT).sums_about(contents.counts, 1) >= FEWEST_ABOUT
-    is_seed = squares.lowest(cells[:, 2], in_company)
-    covered = squares.greatest(cells[:, 2] + contents.rises) > cells[:, 2] + options.storey
-    seeds = core.Network(cells[is_seed])
+    in_company = Squares(cells, ABOUT).sums_about(contents["count"], 1) >= FEWEST_ABOUT
+    if not in_company.any():
+        return np.empty((0, VERTEX_COLUMNS))
+    is_seed = squares.lowest(cells[:, 2], in_company & ~_pits(cells, numbers))
+    covered = squares.greatest(cells[:, 2] + contents["top"]) > cells[:, 2] + options.storey
+    seeds = core.Network(seed_cells := cells[is_seed])
 
-    strays = seeds.strays(numbers) | seeds.pits()
-    perched = seeds.perched(strays, numbers)
-    ground = seeds.survive_opening(strays, numbers) & ~perched
-    of_ground, of_all = _neighbours(seeds, ground)
-    ground &= ~seeds.roofs(of_all, of_ground, ground, covered[is_seed], numbers)
+    strays = seeds.strays(numbers)
+    floor = seeds.survive_opening(strays, numbers_of(replace(options, widest_window=UNDERGROWTH)))
+    strays[floor] |= _pits(seed_cells[floor], numbers)
+    perched, under_deck = seeds.perched(strays, numbers)
+    barred = perched | (contents["barred"][is_seed] > 0)
+    # The corner of a wide roof looks like a deck, and is needed to find that roof's walls.
+    ground = seeds.survive_opening(strays, numbers) & (~barred | (under_deck[:, 0] > -np.inf))
+    of_ground, of_floor, of_all = _neighbours(seeds, ground, floor, np.ones_like(floor))
+    ground &= ~seeds.roofs(of_all, of_ground, ground, covered[is_seed], numbers) & ~barred
     ground &= ~seeds.spikes(of_ground, ground, numbers)
-    ground = seeds.grown(of_all, ground, perched, numbers)
-    ground &= ~seeds.hanging(ground, contents.upright[is_seed] > 0, numbers)
+    ground = seeds.grown(of_floor, ground, barred, numbers)
+    ground = seeds.grown(of_all, ground, barred, numbers)
+    ground |= seeds.mounds(of_all, ground, barred, numbers)
+    ground &= ~seeds.hanging(ground, contents["upright"][is_seed] > 0, numbers)
     ground &= ~seeds.low_things(ground, numbers)
-    del seeds, of_ground, of_all
+    del seeds, seed_cells, of_ground, of_floor, of_all
 
-    barred = squares.greatest(_among(is_seed, perched))
-    vertices, ground = _add_fitting_cells(
-        cells, _among(is_seed, ground), in_company, is_seed, barred, numbers
-    )
+    eligible, perched = in_company & (contents["barred"] == 0), squares.greatest(_among(is_seed, perched))
+    vertices, ground = _add_fitting_cells(cells, _among(is_seed, ground), eligible, is_seed, perched, numbers)
+    _sink_decks(vertices, squares.greatest(_among(is_seed, under_deck[:, 0], -np.inf)))
     # Such a vertex is still the best guess at the surface, but no point is ground on its account.
     vertices[facades.find(cells, squares), BAND] = 0
+    vertices[:, :3] *= scale
     return vertices.compress(ground, axis=0)
 
 
-def _neighbours(seeds: "core.Network", chosen: Flags) -> tuple["core.Graph", "core.Graph"]:
-    """Among the chosen seeds alone, and among them all."""
-    seeds.insert(chosen)
-    of_chosen = seeds.graph()
-    seeds.insert(~chosen)
-    return of_chosen, seeds.graph()
+def through(cells: Table, options: TerrainOptions) -> Table:
+    """The vertices of a surface through all the cells that are not barred."""
+    cells = cells[contents_of(cells)["barred"] == 0]
+    every, none = np.ones(len(cells), bool), np.zeros(len(cells), bool)
+    return _add_fitting_cells(cells, every, none, none, none, numbers_of(options))[0]
 
 
-def _among(is_seed: Flags, of_seeds: Flags) -> Flags:
-    """A flag of each seed, as one of each cell."""
-    flags = np.zeros_like(is_seed)
-    flags[is_seed] = of_seeds
-    return flags
+def _shrunk_if_sparse(cells: Table) -> tuple[Table, int]:
+    """By a power of two, which loses no bit of a coordinate."""
+    side = 32 * WIDEST_GAP
+    counts = np.bincount(Squares(cells, side).of, contents_of(cells)["count"])
+    if counts.sum() < 20 * FEWEST_ABOUT or np.count_nonzero(counts) < 9:  # too little to tell a density by
+        return cells, 1
+    scale = 1 << max(0, math.ceil(math.log2(side / math.sqrt(counts.max()) / WIDEST_GAP)))
+    if scale == 1 or scale > MOST_SHRINKING or np.quantile(_spans(cells, scale * ABOUT), 0.5) > TALLEST:
+        return cells, 1
+    return np.column_stack([cells[:, :3] / scale, cells[:, 3:]]), scale
+
+
+def _spans(cells: Table, side: float) -> Table:
+    squares = Squares(cells, side)
+    return np.asarray(squares.greatest(cells[:, 2]) + squares.greatest(-cells[:, 2]))
+
+
+def _pits(cells: Table, numbers: "core.Options") -> Flags:
+    network = core.Network(cells)
+    network.insert(np.ones(len(cells), bool))
+    return network.pits(network.graph(), numbers)
+
+
+def _neighbours(seeds: "core.Network", *sets: Flags) -> Iterator["core.Graph"]:
+    """Among the seeds of the first set, among those and the second's, and so on."""
+    inserted = np.zeros_like(sets[0])
+    for chosen in sets:
+        seeds.insert(chosen & ~inserted)
+        inserted |= chosen
+        yield seeds.graph()
+
+
+def _among(is_seed: Flags, of_seeds: NDArray[Any], blank: float = 0) -> NDArray[Any]:
+    """A value of each seed, as one of each cell."""
+    values = np.full(len(is_seed), blank, of_seeds.dtype)
+    values[is_seed] = of_seeds
+    return values
+
+
+def _sink_decks(vertices: Table, floors: Table) -> None:
+    """Triangles cross a wide bridge from bank to bank, so its deck fits them. The ground is under it."""
+    on_deck = np.flatnonzero(floors > -np.inf)
+    vertices[on_deck, 2], vertices[on_deck, SLOPES] = floors[on_deck], 0
 
 
 def _add_fitting_cells(
-    cells: Table, ground: Flags, eligible: Flags, is_seed: Flags, barred: Flags, numbers: "core.Options"
+    cells: Table, ground: Flags, eligible: Flags, is_seed: Flags, perched: Flags, numbers: "core.Options"
 ) -> tuple[Table, Flags]:
     """Each cell as a vertex; and the ground, with the cells that fit its surface, in two rounds."""
     vertices, surface = np.zeros((len(cells), VERTEX_COLUMNS)), core.Network(cells)
@@ -68,7 +125,7 @@ def _add_fitting_cells(
     surface.insert(ground)
     surface.describe(ground, cells, vertices, numbers)
     rest = eligible & ~ground
-    first, far_above = surface.judge(rest, is_seed, barred, cells, vertices, numbers)
+    first, far_above = surface.judge(rest, is_seed, perched, cells, vertices, numbers)
     surface.insert(first)
-    second, _ = surface.judge(rest & ~first & ~far_above, is_seed, barred, cells, vertices, numbers)
+    second, _ = surface.judge(rest & ~first & ~far_above, is_seed, perched, cells, vertices, numbers)
     return vertices, ground | first | second

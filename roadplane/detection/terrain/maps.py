@@ -12,6 +12,7 @@ from roadplane.detection.frame import levels, plane
 from roadplane.detection.frame.sample import SIZE, Sample
 from roadplane.detection.surface import Surface, TurnedSurface
 from roadplane.detection.terrain import find_terrain
+from roadplane.detection.terrain.classes import Marks
 from roadplane.geometry import Vector, from_level, level_axes
 
 
@@ -23,13 +24,13 @@ class MapGround(NamedTuple):
     surface: Surface
 
 
-def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float) -> MapGround:
+def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float, marks: Marks) -> MapGround:
     axes = level_axes([*up, 0])
     turn, is_level = np.array(axes), up[2] == 1
     if not is_level:
         with np.errstate(invalid="ignore", over="ignore"):
             points = points @ turn.T
-    terrain = find_terrain(points, sample.metres, clearance)
+    terrain = find_terrain(points, sample.metres, clearance, marks=marks)
     vertices = terrain.surface.vertices
     ground = (vertices[:: 1 + len(vertices) // SIZE] - turn @ sample.centre) * sample.metres
     fitted = from_level(plane_of(np.ascontiguousarray(ground.T, dtype=np.float32)), axes, 0)

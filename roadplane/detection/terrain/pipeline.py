@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
 from roadplane.detection.terrain import steps
+from roadplane.detection.terrain.classes import Marks
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS, TerrainSurface
-from roadplane.detection.terrain.tiles import Tiling, box_of
+from roadplane.detection.terrain.tiles import Key, Tiling, box_of
 from roadplane.labels import INVALID
 
 
@@ -29,6 +29,7 @@ def find_terrain(
     clearance: float = 0.08,
     tiling: Tiling | None = None,
     options: TerrainOptions | None = None,
+    marks: Marks | None = None,
 ) -> Terrain:
     """The ground of (N, 3) float32 or float64 points whose z is up. `metres` is the length of their unit.
 
@@ -37,7 +38,8 @@ def find_terrain(
     """
     points = points if points.flags.aligned else points.copy()
     options = replace(options or TerrainOptions(), clearance=clearance)
-    cells = core.terrain_cells(points, metres)
+    marks = marks or Marks()
+    cells = steps.summarise(points, metres, marks)
     if tiling is None:
         left, bottom = np.floor(box_of(cells)[0]) if len(cells) else (0, 0)
         tiling = Tiling(corner=(float(left), float(bottom)))
@@ -47,21 +49,29 @@ def find_terrain(
         tiled = {key: cells.take(rows, axis=0) for key, rows in tiling.group(cells).items()}
     del cells
     found = {
-        key: steps.find_vertices(tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), options)
+        key: steps.find_vertices(
+            tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), options, marks.is_whole
+        )
         for key in tiled
     }
+    del tiled
     if not any(map(len, found.values())):
         steps.require_ground(on_ground=0)
-    layers = np.zeros(2, np.int64)
     landmarks = np.concatenate([steps.thin(vertices) for vertices in found.values()])
 
-    labels, heights = np.full(len(points), INVALID, np.uint8), np.full(len(points), np.nan, np.float32)
-    members: dict[Any, Any] = (
-        tiling.group(points, metres) if len(found) > 1 else dict.fromkeys(found, slice(None))
-    )
-    for key in found:
-        rows, vertices = members[key], tiling.window(key, found.get, VERTEX_COLUMNS)
-        labels[rows], heights[rows] = answer = steps.label(points[rows], metres, vertices, landmarks)
-        layers += steps.count_layers(*answer, vertices)
-    steps.require_ground(*layers)
+    def label(key: Key, rows: Any) -> tuple[NDArray[np.uint8], NDArray[np.float32], NDArray[np.int64]]:
+        own, vertices = points[rows], tiling.window(key, found.get, VERTEX_COLUMNS)
+        answer = steps.label(own, metres, vertices, landmarks, marks.of(rows))
+        return *answer, steps.count_layers(own, metres, *answer, vertices)
+
+    if len(found) == 1:
+        labels, heights, layers = label(next(iter(found)), slice(None))
+    else:
+        labels, heights = np.full(len(points), INVALID, np.uint8), np.full(len(points), np.nan, np.float32)
+        layers = np.zeros(2, np.int64)
+        for key, rows in tiling.group(points, metres).items():
+            if key in found:
+                labels[rows], heights[rows], counted = label(key, rows)
+                layers += counted
+    steps.require_ground(*layers[: 1 if marks.is_whole else 2])
     return Terrain(labels, heights, TerrainSurface(tiling, tuple(found.items()), metres))

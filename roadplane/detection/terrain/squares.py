@@ -1,24 +1,19 @@
 """A tile's cells, gathered into the squares of a grid that is fixed to the map."""
 
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.detection.terrain.tiles import Table
 
-
-class Contents(NamedTuple):
-    """What each cell holds, besides its point. _native/terrain/cells.hpp explains them."""
-
-    spreads: NDArray[np.float32]
-    counts: NDArray[np.float32]
-    rises: NDArray[np.float32]
-    upright: NDArray[np.float32]
+# What each cell holds, besides its point. _native/terrain/cells.hpp explains them.
+CONTENTS = np.dtype([("spread", "f4"), ("count", "f4"), ("top", "f4"), ("upright", "u2"), ("barred", "u2")])
 
 
-def contents_of(cells: Table) -> Contents:
-    return Contents(*cells[:, 3:].view(np.float32).T)
+def contents_of(cells: Table) -> NDArray[Any]:
+    return cells[:, 3:].view(CONTENTS)[:, 0]
 
 
 class Squares:
@@ -31,11 +26,12 @@ class Squares:
         self.shape = int(x.max(initial=0)) + 1, int(y.max(initial=0)) + 1
         self.of = (x * self.shape[1] + y).astype(np.intp)
 
-    def greatest(self, values: NDArray[Any]) -> NDArray[Any]:
-        field = np.empty(self.shape, values.dtype).ravel()
-        field[self.of] = values
-        np.maximum.at(field, self.of, values)
-        return np.asarray(field.take(self.of))
+    def greatest(self, values: NDArray[Any], reach: int = 0) -> NDArray[Any]:
+        """Over the window that reaches so many squares each way."""
+        least = values.min(initial=0)
+        field = np.full(self.shape, least, values.dtype)
+        np.maximum.at(field.ravel(), self.of, values)
+        return self._in_windows(field, reach, np.maximum, least)
 
     def lowest(self, heights: Table, counted: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether the row is the lowest that is counted, or the first of several."""
@@ -46,7 +42,6 @@ class Squares:
         return np.asarray((from_end > 0) & (from_end == self.greatest(from_end)))
 
     def sums_about(self, values: NDArray[Any], reach: int) -> NDArray[Any]:
-        """Over the window that reaches so many squares each way."""
         field = np.bincount(self.of, values, self.shape[0] * self.shape[1]).reshape(self.shape)
         return self._in_windows(field, reach)
 
@@ -56,8 +51,10 @@ class Squares:
         field.put(self.of[chosen], 1)
         return self._in_windows(field, reach)
 
-    def _in_windows(self, field: NDArray[Any], reach: int) -> NDArray[Any]:
-        for _ in range(2):  # down the rows and then, turned over, down the columns
-            padded = np.pad(field, [(reach, reach), (0, 0)])
-            field = np.asarray(sum(padded[k : k + len(field)] for k in range(2 * reach + 1))).T
+    def _in_windows(
+        self, field: NDArray[Any], reach: int, join: Any = np.add, beyond: Any = 0
+    ) -> NDArray[Any]:
+        for _ in range(2 if reach else 0):  # down the rows and then, turned over, down the columns
+            padded = np.pad(field, [(reach, reach), (0, 0)], constant_values=beyond)
+            field = reduce(join, (padded[k : k + len(field)] for k in range(2 * reach + 1))).T
         return np.asarray(field.ravel().take(self.of))

@@ -7,24 +7,40 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.detection.terrain import ground
+from roadplane.detection.terrain.classes import Marks
 from roadplane.detection.terrain.options import TerrainOptions
-from roadplane.detection.terrain.surface import BAND, ROUGHNESS
+from roadplane.detection.terrain.surface import BAND, ROUGHNESS, SLOPES
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, where
 from roadplane.errors import NoGroundError
+from roadplane.labels import INVALID
 
 GROUND = 1
 FEWEST_ON_GROUND = 8
-# Metres of scatter that real ground, even under trees on a hillside, mostly stays below.
+# Metres of scatter that real ground, even under trees, mostly stays below.
 ROUGHEST = 0.13
+# Ground that is steeper than this is rougher too.
+STEEP = 0.3
 # In a volume of noise, a layer over the underside holds at least this share of the underside's points.
 EVEN = 0.8
+# Crowns and trunks are more clumped than this, however little ground shows under them.
+CLUMPED = 1.4
 MOST_LANDMARKS = 256
 SQUARE = 10.0  # metres over which points are counted
 
 
-def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions) -> Table:
+def summarise(points: NDArray[Any], metres: float, marks: Marks) -> Table:
+    """The cells that can shape the ground."""
+    if marks.is_whole and marks.barred is not None:
+        apart = marks.barred, ~marks.barred  # or a wrongly low point would hide the ground over it
+        return np.concatenate(
+            [core.terrain_cells(points[some], metres, marks.barred[some]) for some in apart]
+        )
+    return core.terrain_cells(points, metres, marks.barred)
+
+
+def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions, all_ground: bool) -> Table:
     """A tile's own vertices, from the cells of its window."""
-    vertices = ground.find(cells, options)
+    vertices = (ground.through if all_ground else ground.find)(cells, options)
     return where(vertices, tiling.holds(key, vertices))
 
 
@@ -43,7 +59,7 @@ def spacing(vertices: Table) -> float:
 
 
 def label(
-    points: NDArray[Any], metres: float, vertices: Table, landmarks: Table
+    points: NDArray[Any], metres: float, vertices: Table, landmarks: Table, marks: Marks
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """Labels and heights. Without vertices, heights are over the nearest landmark."""
     labels, heights = core.terrain_labels(points, metres, vertices)
@@ -53,11 +69,17 @@ def label(
         if len(lost):
             nearest = np.hypot(*(landmarks[:, :2] - lost[:, :2].min(axis=0)).T).argmin()
             heights[valid] = lost[:, 2] - landmarks[nearest, 2]
+    if marks.barred is not None:
+        np.copyto(labels, (marks.is_whole | (labels == GROUND)) & ~marks.barred, where=labels != INVALID)
     return labels, heights
 
 
 def count_layers(
-    labels: NDArray[np.uint8], heights: NDArray[np.float32], vertices: Table
+    points: NDArray[Any],
+    metres: float,
+    labels: NDArray[np.uint8],
+    heights: NDArray[np.float32],
+    vertices: Table,
 ) -> NDArray[np.int64]:
     """The points on the ground, and a count of those over it that is higher only in a volume of noise."""
     on_ground = np.count_nonzero(labels == GROUND)
@@ -66,8 +88,20 @@ def count_layers(
     over, band = heights[labels == 0], float(np.median(vertices[:, BAND]))
     roughness = np.nanmedian(np.append(vertices[:, ROUGHNESS], 0))
     if roughness > ROUGHEST:
-        return np.array([on_ground, np.count_nonzero(over < 30 * roughness) // 2])
-    return np.array([on_ground, np.histogram(over, 3, (2 * band, 9 * band))[0].min()])
+        is_steep = np.median(np.hypot(*vertices[:, SLOPES].T)) > STEEP
+        above = np.count_nonzero(over < 30 * roughness) // (4 if is_steep else 2)
+    else:
+        above = np.histogram(over, 3, (2 * band, 8 * band))[0].min()
+    is_noise = above > EVEN * on_ground and _clumping(points, metres, labels != INVALID) < CLUMPED
+    return np.array([on_ground, above if is_noise else 0])
+
+
+def _clumping(points: NDArray[Any], metres: float, valid: NDArray[np.bool_]) -> float:
+    """How many times more pairs of points share a small voxel than if they filled larger ones evenly."""
+    extent = np.diff(np.quantile(points[valid], [0.25, 0.75], axis=0), axis=0).clip(min=0.01) * 2 * metres
+    side = max(float(extent.prod() / np.count_nonzero(valid)) ** (1 / 3), 0.01)
+    fine, coarse = (core.terrain_clusters(points, metres, valid, [k * side] * 3)[1][:, 3] for k in (0.5, 1.5))
+    return float(27 * fine @ (fine - 1)) / max(float(coarse @ (coarse - 1)), 1)
 
 
 def require_ground(on_ground: int, just_above: int = 0) -> None:

@@ -13,7 +13,7 @@ from roadplane.detection.terrain.tiles import FARTHEST, Key, Table, Tiling, box_
 
 # The columns of the loops' tables.
 CELL_COLUMNS, VERTEX_COLUMNS = 5, 7
-BAND, ROUGHNESS = 5, 6
+SLOPES, BAND, ROUGHNESS = slice(3, 5), 5, 6
 # Metres from seen ground within which the surface is known.
 REACH = 30.0
 
