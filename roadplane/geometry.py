@@ -83,6 +83,14 @@ def distance_to(plane: Vector, place: Vector) -> float:
     return dot(plane, place) + plane[3]
 
 
+def turns_of(angles: NDArray[Any]) -> NDArray[np.float64]:
+    """(..., 3, 3) rotations Rz(yaw) · Ry(pitch) · Rx(roll), from roll, pitch and yaw in radians."""
+    halves = np.asarray(angles)[..., None] / 2
+    quaternions = np.concatenate([np.sin(halves) * np.eye(3), np.cos(halves)], axis=-1)
+    roll, pitch, yaw = np.moveaxis(poses_of(np.zeros_like(quaternions[..., :3]), quaternions), -3, 0)
+    return np.asarray(yaw @ pitch @ roll)[..., :3, :3]
+
+
 def poses_of(places: NDArray[Any], quaternions: NDArray[Any]) -> NDArray[np.float64]:
     """(..., 4, 4), from places and unit quaternions as x, y, z, w."""
     cross = np.cross(np.eye(3), quaternions[..., None, :3])

@@ -4,6 +4,7 @@ import math
 import re
 from array import array
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,42 +12,89 @@ from numpy.typing import NDArray
 from roadplane.datasets.kitti import read_lines
 from roadplane.errors import FileError
 
-WIDTHS = (8, 12, 13, 16, 17)
-FORMS = "KITTI's form has 12 (a 3×4 matrix) and TUM's has 8 (time x y z qx qy qz qw)"
+TUM = ("time", "x", "y", "z", "qx", "qy", "qz", "qw")
+# What the columns are where no header says. Other widths are matrices.
+UNNAMED = {3: TUM[1:4], 8: TUM}
+WIDTHS = (*UNNAMED, 12, 13, 16, 17)
+FORMS = (
+    "KITTI's form has 12 (a 3×4 matrix) and TUM's has 8; name any other columns in a first line, "
+    "such as time,x,y,z,qw,qx,qy,qz,other"
+)
 # Hours of poses at 200 a second.
 MOST_BYTES = 250_000_000
 # A spreadsheet's error, such as #REF!, is no comment.
 COMMENT = re.compile(r'[ \t"]*(%|//|#(?![A-Z/0]+[!?]|N/A))')
-TUM_NAMES = [re.compile(f"(t|p|pos|position)?{axis}") for axis in "xyz"]
-TUM_NAMES += [re.compile(f"(q|quat|orientation){axis}") for axis in "xyzw"]
+# Of a heading's letters, without its unit. Where several columns fit, the earliest pattern's first is taken.
+PLACE, TURN = (
+    "(t|p|prsr|pos|.*(position|translation))?",
+    "(q|qrs|quat|quaternion|ori|rot|.*(orientation|rotation))",
+)
+NAMES = {
+    "time": (
+        ".*stamp(secs?)?",
+        "(gps|unix|utc|ros)?time(stamp)?(s|secs?|seconds|[mun]s)?|t|ts|secs?|seconds",
+    ),
+    "nanoseconds": ("(.*stamp)?n(ano)?secs?",),
+    "x": (f"{PLACE}xm?", "east(ing)?"),
+    "y": (f"{PLACE}ym?", "north(ing)?"),
+    "z": (f"{PLACE}zm?", "up|h|height|elev(ation)?|alt(itude)?"),
+    **{f"q{axis}": (TURN + axis,) for axis in "xyzw"},
+    **{
+        name: (f"({name}|{other})(deg|rad)?",)
+        for name, other in (("roll", "phi"), ("pitch", "theta"), ("yaw", "psi"))
+    },
+    "heading": ("(true)?(heading|azimuth)(deg|rad)?",),
+}
+UNIT = re.compile(r"\s*[(\[][^)\]]{0,20}[)\]]")
 
 
-def read(path: Path) -> tuple[list[int], NDArray[np.float64]]:
-    """Each pose's line number, and its row of the table."""
+class Table(NamedTuple):
+    lines: list[int]
+    """Each row's number in the file."""
+    rows: NDArray[np.float64]
+    headings: dict[str, str]
+    """For each column, its name among `NAMES` and the file's own. None for rows that are matrices."""
+
+    def columns(self, *names: str) -> NDArray[np.float64] | None:
+        if not {*names} <= {*self.headings}:
+            return None
+        return self.rows[:, [list(self.headings).index(name) for name in names]]
+
+
+def read(path: Path) -> Table:
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise FileError(f"{path}: over the limit of {MOST_BYTES // 10**6} MB for a pose file")
     lines: list[int] = []
-    values, width, order = array("d"), 0, None
+    values, width, header, named = array("d"), 0, list[str](), dict[str, int]()
     for line, text in enumerate(read_lines(path), 1):
         words = _words(text)
-        if not words or COMMENT.match(text) or (not lines and _is_title(words)):
-            if not lines:
-                order = _tum_order(words) or order
+        if not lines and (found := _named(cells := _cells(text.lstrip("#%/ ")))):
+            header, named = cells, found
             continue
+        if not words or COMMENT.match(text) or (not lines and _is_title(words)):
+            continue
+        if named and len(words) != len(header):  # a cell is empty, or holds a space
+            words = [cell.replace(",", ".") for cell in _cells(text)]
+        count = len(words)
+        if named and count <= max(named.values()):
+            raise FileError(f"{path}: line {line} has {count} values; the header names {len(header)}")
+        words = [words[index] for index in named.values()] or words
         numbers = [*map(_number, words)]
         for word, number in zip(words, numbers, strict=True):
             if not math.isfinite(number):
                 raise FileError(f"{path}: line {line} has {word[:24]!r} where a number should be")
-        if len(words) not in ((width,) if lines else WIDTHS):
+        if not named and count not in ((width,) if lines else WIDTHS):
             expected = f"line {lines[0]} has {width}" if lines else FORMS
-            raise FileError(f"{path}: line {line} has {len(words)} numbers; {expected}")
+            raise FileError(f"{path}: line {line} has {count} numbers; {expected}")
         width = len(words)
         lines.append(line)
         values.extend(numbers)
     if not lines:
         raise FileError(f"{path}: no line of numbers in UTF-8 text; {FORMS}")
-    table = np.array(values).reshape(-1, width)
-    return lines, table[:, order] if order and width == 8 else table
+    headings = {name: header[index] for name, index in named.items()}
+    return Table(
+        lines, np.array(values).reshape(-1, width), headings or dict.fromkeys(UNNAMED.get(width, ()), "")
+    )
 
 
 def _is_title(words: list[str]) -> bool:
@@ -72,12 +120,23 @@ def _number(word: str) -> float:
         return math.nan
 
 
-def _tum_order(words: list[str]) -> list[int] | None:
-    """The columns in TUM's order, if a header names them: some programs put the quaternion's w first."""
-    names = [re.sub("[^a-z]", "", word.lower()) for word in words if word[0] not in "(["]
-    names = [name for name in names if name]
-    order = [index for pattern in TUM_NAMES for index, name in enumerate(names) if pattern.fullmatch(name)]
-    if len(names) != 8 or len(order) != 7:
-        return None
-    time = [index for index in range(8) if index not in order]
-    return time + order
+def _cells(text: str) -> list[str]:
+    """As `_words`, but empty cells count, and a unit stays with its heading."""
+    text = text.replace('"', "")
+    if separator := next((mark for mark in ";\t," if text.count(mark) > 1), None):
+        return [cell.strip() for cell in text.split(separator)]
+    return re.findall(rf"\S+(?:{UNIT.pattern})?", text)
+
+
+def _named(cells: list[str]) -> dict[str, int]:
+    """The columns that a header names, if a position is among them."""
+    letters = [re.sub(r"[^a-z\d]", "", UNIT.sub("", cell[:80].lower())) for cell in cells]
+    named: dict[str, int] = {}
+    for name, patterns in NAMES.items():
+        fitting = (k for pattern in patterns for k, word in enumerate(letters) if re.fullmatch(pattern, word))
+        if (index := next(fitting, None)) is not None:
+            named[name] = index
+    if len(cells) == 8 and named.keys() == {*TUM[1:]}:  # TUM's form, whatever it calls the time
+        named["time"] = min({*range(8)} - {*named.values()})
+    is_matrix = any(re.fullmatch(r"[a-z]\d\d", word) for word in letters) and len(named) < 6  # r11 r12 r13 tx
+    return named if {*"xyz"} <= named.keys() and not is_matrix else {}

@@ -1,8 +1,9 @@
-"""A drive's pose file, in KITTI's form or TUM's, and which of its poses is each scan's.
+"""A drive's pose file, and which of its poses is each scan's.
 
 KITTI       a 3×4 or 4×4 matrix a line, row by row
 KITTI-360   the same after the frame's number
 TUM         time, x, y, z, and a quaternion's x, y, z, w
+A table     whose header names a position, and perhaps a time and a quaternion or three angles
 """
 
 import re
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from roadplane.datasets import kitti, pose_lines
 from roadplane.detection.drive.motion import ROTATION_TOLERANCE, fault_of
 from roadplane.errors import FileError
-from roadplane.geometry import poses_of
+from roadplane.geometry import poses_of, turns_of
 
 Array = NDArray[np.float64]
 
@@ -37,15 +38,34 @@ class Poses:
     """Seconds, in TUM's form."""
     numbers: Array | None = None
     """The frames', where the file gives them."""
+    has_turns: bool = True
+    """Positions alone are a path through a map, and place no scan."""
+
+    def clock_of(self, stamps: Sequence[float | None], recorded: Sequence[float]) -> list[float]:
+        """A bag's scans are at their stamps, unless the poses are plainly on the recorder's clock."""
+        taken, arrived = np.array(stamps, np.float64), np.array(recorded)
+        if len(np.unique(taken[taken > 0])) < len(taken) / 2:  # the driver set none
+            return list(recorded)
+        taken = np.where(taken > 0, taken, arrived + np.median((taken - arrived)[taken > 0]))
+        on_recorders = self._covers(arrived).all() and not self._covers(taken).any()
+        return list(recorded if on_recorders else taken)
+
+    def _covers(self, seconds: Array) -> NDArray[np.bool_]:
+        first, last = (np.nan, np.nan) if self.times is None else self.times[[0, -1]]
+        return np.asarray((seconds >= first - OVERHANG) & (seconds <= last + OVERHANG))
 
     def of_scans(self, stems: Sequence[str], times: Sequence[float | None] | None = None) -> Array:
         """A pose for each scan of a whole drive, given their names in order and, if known, their times."""
-        seconds = _times_of(stems, times or [None])
+        if not self.has_turns:
+            raise FileError(
+                f"{self.path}: a drive's poses need qx, qy, qz and qw, or roll, pitch and heading"
+            )
+        seconds = times_of(stems, times or [None])
         numbers = np.array([*map(float, stems)]) if all(map(str.isdecimal, stems)) else None
         if self.numbers is not None and numbers is not None:
             return self._between(self.numbers, numbers)
         if self.times is not None and seconds is not None:
-            outside = (seconds < self.times[0] - OVERHANG) | (seconds > self.times[-1] + OVERHANG)
+            outside = ~self._covers(seconds)
             if not outside.any():
                 self._require_no_gap(self.times, seconds, stems)
                 return self._between(self.times, seconds)
@@ -87,22 +107,28 @@ class Poses:
 
 def read(path: Path, calibration: Path | None = None) -> Poses:
     """With a KITTI layout's `calibration`, a camera's poses become the scanner's."""
-    lines, table = pose_lines.read(path)
-    is_tum = table.shape[1] == 8
-    keys = table[:, 0] if table.shape[1] in (8, 13, 17) else None
-    matrices = _from_tum(table, lines, path) if is_tum else _from_kitti(table)
+    lines, rows, headings = table = pose_lines.read(path)
+    if headings:
+        keys, turns = _times_in(table), _turns_in(table, path)
+        matrices = np.tile(np.eye(4), (len(rows), 1, 1))
+        matrices[:, :3, 3] = table.columns(*"xyz")
+        if turns is None:
+            return Poses(path, matrices, has_turns=False)
+        matrices[:, :3, :3] = turns
+    else:
+        keys, matrices = rows[:, 0] if rows.shape[1] % 4 else None, _from_kitti(rows)
     for line, matrix in zip(lines, matrices, strict=True):
         if problem := fault_of(matrix.tolist()):
             raise FileError(f"{path}: the pose on line {line} {problem}")
     if keys is not None and (backwards := np.diff(keys) < 0).any():
         raise FileError(f"{path}: line {lines[backwards.argmax() + 1]} is earlier than the line before it")
     if calibration:
-        matrices = _of_the_scanner(matrices, path, calibration, table.shape[1])
+        matrices = _of_the_scanner(matrices, path, calibration, 0 if headings else rows.shape[1])
     matrices = _made_rigid(matrices)
     # kiss-icp writes the lines' numbers where it has no times; others put a time before a matrix.
-    if keys is None or (is_tum and (keys == range(len(keys))).all()):
+    if keys is None or (headings and (keys == range(len(keys))).all()):
         return Poses(path, matrices)
-    if not is_tum and (keys == keys.round()).all() and keys[-1] < 1e8:
+    if not headings and (keys == keys.round()).all() and keys[-1] < 1e8:
         return Poses(path, matrices, numbers=keys)
     return Poses(path, matrices, times=_in_seconds(keys))
 
@@ -114,13 +140,49 @@ def _from_kitti(table: Array) -> Array:
     return matrices
 
 
-def _from_tum(table: Array, lines: list[int], path: Path) -> Array:
-    lengths = np.linalg.norm(table[:, 4:], axis=1)
+def _times_in(table: pose_lines.Table) -> Array | None:
+    if (times := table.columns("time", "nanoseconds")) is not None and times[:, 1].max() < 1e9:
+        return np.asarray(times @ (1, 1e-9))
+    if (times := table.columns("time")) is None:
+        return None
+    unit = re.search(r"[\W_]([mun])s\b", table.headings["time"].lower())
+    return times[:, 0] / (1000 ** (1 + "mun".index(unit[1])) if unit else 1)
+
+
+def _turns_in(table: pose_lines.Table, path: Path) -> Array | None:
+    if (quaternions := table.columns("qx", "qy", "qz", "qw")) is None:
+        return _from_angles(table)
+    lengths = np.linalg.norm(quaternions, axis=1)
     if (stretched := np.abs(lengths - 1) > 2 * ROTATION_TOLERANCE).any():
         index = int(stretched.argmax())
         fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
-        raise FileError(f"{path}: the pose on line {lines[index]} is not rigid: {fault}")
-    return poses_of(table[:, 1:4], table[:, 4:] / lengths[:, None])
+        raise FileError(f"{path}: the pose on line {table.lines[index]} is not rigid: {fault}")
+    return poses_of(quaternions[:, :3], quaternions / lengths[:, None])[:, :3, :3]
+
+
+def _from_angles(table: pose_lines.Table) -> Array | None:
+    """Headers seldom give the unit, or say whether the angles are a compass's. So the path does."""
+    name = "yaw" if "yaw" in table.headings else "heading"
+    angles, places = table.columns("roll", "pitch", name), table.columns(*"xyz")
+    if angles is None or places is None:
+        return None
+    heading = table.headings[name].lower()
+    in_degrees = "deg" in heading or "°" in heading or np.abs(angles).max() > 7
+    readings = (
+        [np.radians(angles)] if in_degrees else [angles] if "rad" in heading else [angles, np.radians(angles)]
+    )
+    # A compass runs clockwise from north, and goes with a pitch that is positive nose up.
+    compass = [reading * (1, -1, -1) + (0, 0, np.pi / 2) for reading in readings]
+    steps = np.diff(places, axis=0)
+
+    def steadiness(turns: Array) -> float:
+        """Read rightly, a vehicle travels one way in its own frame: most likely along x."""
+        travel = np.einsum("ni,nij->j", steps, turns[:-1])
+        return float(np.linalg.norm(travel) + (1e-3 * travel[0] if name == "heading" else 0))
+
+    turns = [turns_of(one) for one in (readings + compass if name == "yaw" else compass + readings)]
+    steadiest = max(map(steadiness, turns))
+    return next(one for one in turns if steadiness(one) >= steadiest * (1 - 1e-4))
 
 
 def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int) -> Array:
@@ -137,7 +199,7 @@ def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int
     return np.asarray((np.eye(4) if is_360 else np.linalg.inv(to_camera)) @ matrices @ to_camera)
 
 
-def _times_of(stems: Sequence[str], times: Sequence[float | None]) -> Array | None:
+def times_of(stems: Sequence[str], times: Sequence[float | None]) -> Array | None:
     if None not in times:
         return np.array(times, np.float64)
     found = [TIME_IN_NAME.findall(stem) for stem in stems]

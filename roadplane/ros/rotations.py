@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.geometry import poses_of
+from roadplane.geometry import poses_of, turns_of
 
 
 def matrix_of(pose: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]:
@@ -29,9 +29,6 @@ def pose_of(rotation: NDArray[Any], place: NDArray[Any]) -> list[float]:
 
 def from_angles(x: float, y: float, z: float, roll: float, pitch: float, yaw: float) -> NDArray[np.float64]:
     """(4, 4), from metres and radians as in a URDF's origin."""
-    halves = np.array([roll, pitch, yaw]) / 2
-    about_x, about_y, about_z = (
-        matrix_of([0, 0, 0, *(np.sin(half) * axis), np.cos(half)])
-        for half, axis in zip(halves, np.eye(3), strict=True)
-    )
-    return matrix_of([x, y, z, 0, 0, 0, 1]) @ about_z @ about_y @ about_x
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = turns_of(np.array([roll, pitch, yaw])), (x, y, z)
+    return pose

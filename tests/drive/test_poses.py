@@ -77,6 +77,61 @@ def test_a_header_may_put_the_quaternions_w_first(truth, read, header):
     assert np.allclose(read(f"{header}\n{text_of(rows)}").matrices, truth, atol=1e-5)
 
 
+def named_tables(truth):
+    place, turn = truth[:, :3, 3], Rotation.from_matrix(truth[:, :3, :3])
+    quaternion, angles, spare = turn.as_quat(), turn.as_euler("xyz"), np.full((COUNT, 3), 0.5)
+    compass = np.degrees(angles) * (1, -1, -1) + (0, 0, 90)
+    parts = [f"position/{axis}" for axis in "xyz"] + [f"orientation/{axis}" for axis in "xyzw"]
+    ros = " ".join(f"field/pose/pose/{part}" for part in parts)
+    return {
+        "#timestamp[ns] p_RS_R_x p_RS_R_y p_RS_R_z q_RS_w q_RS_x q_RS_y q_RS_z v_RS_R_x v_RS_R_y v_RS_R_z":
+            [TIMES * 1e9, place, quaternion[:, [3, 0, 1, 2]], spare],
+        f"%time field/header/stamp {ros} field/twist/twist/linear/x":
+            [TIMES + 9, TIMES * 1e9, place, quaternion, TIMES],
+        "vx vy vz sec nanosec X Y Z QX QY QZ QW": [spare, TIMES // 1, TIMES % 1 * 1e9, place, quaternion],
+        "time x y z roll pitch yaw": [TIMES, place, angles],
+        "time x y z roll pitch yaw speed": [TIMES, place, np.degrees(angles), TIMES],
+        "GpsTime Easting Northing Height Roll Pitch Heading": [TIMES, place, compass],
+        "heading pitch roll z y x t": [np.radians(compass)[:, ::-1], place[:, ::-1], TIMES],
+        "time x y z roll pitch heading": [TIMES, place, angles],
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_table_is_read_by_its_columns_names(truth, read, saved):
+    for header, columns in named_tables(truth).items():
+        found = read(SAVED[saved](f"{header}\n{text_of(np.column_stack(columns))}"))
+        assert np.allclose(found.matrices, truth, atol=1e-5), header
+        assert np.abs(found.times - TIMES).max() < 1e-5, header
+
+
+def test_columns_of_words_and_empty_ones_are_passed_over(truth, read):
+    rows = "".join(f"RTK fix,,{line.replace(' ', ',')}\n" for line in text_of(tum_rows(truth)).splitlines())
+    assert np.allclose(read("status,note,time,x,y,z,qx,qy,qz,qw\n" + rows).matrices, truth, atol=1e-5)
+
+
+def test_a_matrix_keeps_its_form_under_a_header(truth, read):
+    header = "r11 r12 r13 tx r21 r22 r23 ty r31 r32 r33 tz\n"
+    assert np.allclose(read(header + text_of(kitti_rows(truth))).matrices, truth, atol=1e-5)
+
+
+@pytest.mark.parametrize("header", ["", "X Y Z\n"])
+def test_positions_alone_are_a_path_and_place_no_scan(truth, read, header):
+    path = read(header + text_of(truth[:, :3, 3]))
+    assert np.allclose(path.matrices[:, :3, 3], truth[:, :3, 3], atol=1e-5)
+    with pytest.raises(FileError, match="need qx"):
+        path.of_scans(STEMS)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "recorded"),
+    [(TIMES, TIMES + 0.11), (TIMES, TIMES + 1e6), (TIMES - 1.5e9, TIMES), (TIMES * 0, TIMES)],
+    ids=["a lag", "a replay", "the sensor's own clock", "no stamps"],
+)
+def test_a_bags_scans_are_matched_on_the_clock_of_the_poses(truth, read, stamps, recorded):
+    assert read(tum_rows(truth)).clock_of(list(stamps), list(recorded)) == list(TIMES)
+
+
 @pytest.mark.parametrize("of_camera", [True, False])
 def test_a_calibration_is_applied_to_a_cameras_poses_and_not_to_the_scanners(
     truth, read, tmp_path, of_camera

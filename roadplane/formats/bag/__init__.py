@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ _KINDS = {".bag": ("ROS bag", Ros1), ".mcap": ("MCAP", Mcap), ".db3": ("SQLite",
 _CLOUDS = r"/PointCloud2$|^livox.*/CustomMsg$"
 # A driver may publish these beside the above, which are then taken unless a topic is named.
 _OTHER_CLOUDS = r"^(sensor_msgs|foxglove(_msgs)?)[./](msg/)?PointCloud$"
+_POSES = r"/(Odometry|Pose(WithCovariance)?Stamped|TransformStamped|TFMessage|tfMessage)$"
 _PACKETS = r"(?i)packet|(velodyne|pandar|rslidar|robosense)\w*scan$"
 _recent = threading.local()
 
@@ -70,6 +71,26 @@ class Bag:
         """When each frame was recorded, in nanoseconds since 1970. Only the index is read."""
         return [time for time, _, _ in self._index(topic)]
 
+    def stamps(self, topic: str) -> list[int | None]:
+        """Each frame's header.stamp, in nanoseconds, or None for a damaged one. Every message is read."""
+        stamps: list[int | None] = [None] * len(self._index(topic))
+        for position in range(len(stamps)):
+            with suppress(FileError):
+                stamps[position] = self.read(topic, position).stamp
+        return stamps
+
+    def pose_topics(self) -> list[str]:
+        return self._topics_of(_POSES)
+
+    def messages(self, topic: str) -> Iterator[Any]:
+        """Those of one of `pose_topics`, as rclpy would give them."""
+        from roadplane.formats.bag.message import deserialized
+
+        for _, file, place in self._index(topic):
+            with _naming(f"{file}: {topic}"):
+                message = deserialized(self._storage(file).message(place), self._types[topic])
+            yield message
+
     def read(self, topic: str, position: int) -> Scan:
         frames = self._index(topic)
         if not 0 <= position < len(frames):
@@ -96,7 +117,7 @@ class Bag:
 
     def _index(self, topic: str) -> list[tuple[int, Path, Any]]:
         if topic not in self._frames:
-            name, frames = self.choose_topic(topic), []
+            name, frames = topic if topic in self.pose_topics() else self.choose_topic(topic), []
             for file in self._files:
                 with _naming(file):
                     frames += [(time, file, place) for time, place in self._storage(file).index(name)]

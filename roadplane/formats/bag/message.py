@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 from dataclasses import replace
 from functools import cache
@@ -30,22 +31,33 @@ def decode(data: bytes, topic: Topic) -> Scan:
         cloud = json.loads(data, object_hook=lambda members: SimpleNamespace(**members))
         cloud.data = base64.b64decode(cloud.data)
         return foxglove.scan_of(cloud)
+    if kind.endswith("CustomMsg"):
+        return _from_livox(_unpacked(data, topic), encoding == "cdr")
+    if kind.endswith("PointCloud2"):
+        return from_message(deserialized(data, topic, CLOUD_TYPE))
+    if kind.startswith("foxglove"):
+        return foxglove.scan_of(deserialized(data, topic, "foxglove_msgs/msg/PointCloud"))
+    return _from_old_cloud(deserialized(data, topic, "sensor_msgs/msg/PointCloud"))
+
+
+def deserialized(data: bytes, topic: Topic, kind: str = "") -> Any:
+    """As a message of that `kind`, or of the topic's own."""
+    kind = kind or re.sub(r"/(msg/)?", "/msg/", topic.kind, count=1)
+    kind = "tf2_msgs/msg/TFMessage" if kind.lower().endswith("tfmessage") else kind
+    if topic.encoding == "ros1":
+        return _types("ros1_noetic").deserialize_ros1(data, kind)
+    return _types("ros2_humble").deserialize_cdr(_unpacked(data, topic), kind)
+
+
+def _unpacked(data: bytes, topic: Topic) -> bytes:
+    kind, encoding, _ = topic
     if encoding not in ("ros1", "cdr"):
         raise DataError(f"its messages are encoded as {encoding!r}, which roadplane does not read for {kind}")
     if encoding == "cdr" and data.startswith(b"\x28\xb5\x2f\xfd"):  # --compression-mode message
         import zstandard
 
-        data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-    if kind.endswith("CustomMsg"):
-        return _from_livox(data, encoding == "cdr")
-    deserialize = getattr(
-        _types("ros1_noetic" if encoding == "ros1" else "ros2_humble"), f"deserialize_{encoding}"
-    )
-    if kind.endswith("PointCloud2"):
-        return from_message(deserialize(data, CLOUD_TYPE))
-    if kind.startswith("foxglove"):
-        return foxglove.scan_of(deserialize(data, "foxglove_msgs/msg/PointCloud"))
-    return _from_old_cloud(deserialize(data, "sensor_msgs/msg/PointCloud"))
+        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+    return data
 
 
 @cache
@@ -53,7 +65,8 @@ def _types(store: str) -> Any:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     types = get_typestore(Stores(store))
-    for name, definition in foxglove.ROS_DEFINITIONS.items():
+    tf = {"tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms"}  # ROS 1's store lacks it
+    for name, definition in (foxglove.ROS_DEFINITIONS | tf).items():
         types.register(get_types_from_msg(definition, name))
     return types
 
