@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,12 +20,14 @@ import laspy
 import numpy as np
 import psutil
 import rasterio
+import road_trials
 import survey_trials as trials
 from numpy.typing import NDArray
 
 import roadplane
 from roadplane import survey
 from roadplane.datasets.labelled import data_folder
+from roadplane.datasets.poses import read as read_poses
 from roadplane.datasets.street import Drive, Sensor, random_route
 from roadplane.detection.terrain import Tiling
 from roadplane.evaluation import own, scores
@@ -37,6 +40,7 @@ WIDE_TILE = "ign_0292_6833.laz"
 SET_ASIDE = ("samp12", "samp23", "samp42", "samp52", "ign_77060_627755", "4_6_crop")
 NOISY_TILES = ("ign_77055_627755", "ign_77060_627755", "samp12")
 ROUTES = (11, 12, 13)  # seeds that took no part in the design
+ROADS = range(100, 106)  # nor did these
 STRIP = 250.0  # metres: the width of a generated flight line
 METHOD = """\
 ## Maps and surveys
@@ -179,6 +183,62 @@ def road() -> Table:
     return Table("Road in a vehicle's map, %", ["Map", "Points", "Ground F1", "Road F1"], rows, note)
 
 
+def profiles() -> Table:
+    errors, possible = defaultdict(list), Counter[str]()
+    for seed in ROADS:
+        made = road_trials.Road(seed)
+        scan, poses = made.mapped()
+        result = survey.with_road(scan, roadplane.detect(scan, scene="map"), poses)
+        table = survey.profile_of(scan, result, poses).table
+        true = made.truth(table["station"])
+        for name in road_trials.TOLERANCES:
+            errors[name] += list(
+                np.nan_to_num(np.abs(table[name] - true[name]), nan=np.inf)[np.isfinite(table[name])]
+            )
+            possible[name] += np.isfinite(true[name]).sum()
+        along, _, beyond = made.off_kerb(np.concatenate(result.edges))
+        errors["edges from the kerb"] += list(np.abs(beyond[(along > 0) & (along < made.length)]))
+        errors["kerb's step in a 5 cm terrain model"] += list(made.step_errors(scan, result))
+    rows = []
+    for name, found in errors.items():
+        told = f"{100 * len(found) / possible[name]:.0f}" if name in possible else ""
+        rows.append([name, told, *(f"{error:.3f}" for error in np.quantile(found, [0.5, 0.9]))])
+    note = (
+        f"{len(ROADS)} generated roads of 100 m with bends, ruts, gantries and parked cars: 300 points a "
+        "square metre, and 4 mm of noise. Errors are percentage points for grade and slopes, and else metres."
+    )
+    return Table(
+        "The road's profile", ["Figure", "Stations told, %", "Median error", "Nine in ten within"], rows, note
+    )
+
+
+def halves(data: Path) -> Table:
+    folder, tables = next(data.rglob("kitti_00run")), []
+    scans, poses = (
+        [*map(roadplane.read, sorted(folder.rglob("*.bin")))],
+        read_poses(folder / "poses.txt").matrices,
+    )
+    for first in (0, 1):
+        half = list(zip(scans, poses, strict=True))[first::2]
+        points = np.vstack([one.points @ pose[:3, :3].T + pose[:3, 3] for one, pose in half])
+        scan = roadplane.Scan(points, {"intensity": np.hstack([one.fields["intensity"] for one, _ in half])})
+        result = survey.with_road(scan, roadplane.detect(scan, scene="map"), poses)
+        tables.append(survey.profile_of(scan, result, poses).table)
+    gaps = {name: np.abs(tables[0][name] - tables[1][name]) for name in road_trials.TOLERANCES}
+    told = {name: gap[np.isfinite(gap)] for name, gap in gaps.items() if np.isfinite(gap).any()}
+    rows = [[name, str(len(gap)), f"{np.median(gap):.3f}", f"{gap.max():.3f}"] for name, gap in told.items()]
+    note = (
+        f"Maps of the even and of the odd scans, over {len(tables[0])} stations. The first five and the "
+        "last five share no station, since a scanner does not see the road under it."
+    )
+    return Table(
+        "The halves of KITTI's drive",
+        ["Figure", "Stations in both", "Median difference", "Greatest"],
+        rows,
+        note,
+    )
+
+
 def generate(path: Path, count: int, density: float) -> None:
     """A square of hills, houses and trees, in flight lines. `user_data` is 1 on the ground."""
     side, random = np.sqrt(count / density), np.random.default_rng(0)
@@ -242,7 +302,14 @@ def main(millions: tuple[int, ...], density: float) -> None:
         print(sizes(millions, density).markdown())
         return
     surveys = data_folder() / "surveys"
-    tables = [*accuracy(surveys), noise(surveys), whole_command(surveys), road()]
+    tables = [
+        *accuracy(surveys),
+        noise(surveys),
+        whole_command(surveys),
+        road(),
+        profiles(),
+        halves(data_folder()),
+    ]
     print(METHOD, *(table.markdown() for table in tables), sep="\n\n")
 
 

@@ -21,12 +21,14 @@ from roadplane.scan import Scan
 
 # A folder of these clouds or planes is itself the input of other tools.
 FOLDERS = {"ground": "ground", "nonground": "nonground", "kitti-plane": "planes"}
-SUFFIXES = {"grid": "npz", "edges": "geojson", "dtm": "tif"}
+SUFFIXES = {"grid": "npz", "edges": "geojson", "dtm": "tif", "contours": "contours.geojson"}
+SUFFIXES |= {"profile": "profile.csv", "profile-png": "profile.png"}
 # The settings that an output depends on, besides the detector's.
 OPTIONS = {
     "las": ["road_class", "only_classes"],
     "laz": ["road_class", "only_classes"],
     "dtm": ["cell"],
+    "contours": ["cell", "interval"],
     "grid": ["cell", "overhead"],
     "mcap": ["cell", "overhead"],
 }
@@ -116,6 +118,10 @@ def save(
             from roadplane.survey import save_dtm
 
             save_dtm(path, scan, result, settings.cell)
+        case "contours" if isinstance(result, Result):
+            from roadplane.survey import save_contours
+
+            save_contours(path, scan, result, settings.interval, settings.cell)
         case "png":
             from roadplane.display import pictures
 

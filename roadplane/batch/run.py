@@ -20,7 +20,7 @@ from roadplane.batch.workers import DIED, ordered_map, ordered_streams
 from roadplane.datasets import kitti
 from roadplane.detection import odometry
 from roadplane.detection.road import model
-from roadplane.errors import FileError
+from roadplane.errors import FileError, RoadplaneError
 
 CRASHED = Outcome(error=DIED)
 
@@ -51,11 +51,13 @@ class Run:
     def motion_of(self, drive: Drive) -> Motion:
         if self.settings.poses in ("", "estimate") or not drive.whole:
             return Motion({})
-        from roadplane.datasets import poses
+        from roadplane.datasets import centre_lines, poses
 
         is_map = len(drive.whole) == 1 or self.settings.scene == "map" or self.is_tile(drive.frames[0])
         given = Path(self.settings.poses)
         file = kitti.find_poses(given, drive.home, len(self.drives) == 1 or (is_map and given.exists()))
+        if is_map and file.suffix.lower() in (".geojson", ".json"):
+            return Motion({}, centre_lines.read(file, system_of(drive.whole[0])))
         if is_map:
             return Motion({}, poses.read(file).matrices)
         read = poses.read(file, kitti.find_calibration(drive.whole[0].path))
@@ -189,6 +191,15 @@ def find_tiles(frames: list[Frame], settings: RunSettings) -> dict[Path, list[Pa
     if tiles and (refused := {"grid", "mcap"} & {*settings.save}):
         raise FileError(f"{min(tiles)}: a survey in tiles has no {min(refused)}; use --save dtm")
     return tiles
+
+
+def system_of(frame: Frame) -> Any:
+    """The coordinate system that a LAS file states, or None."""
+    from roadplane.formats import las, systems
+
+    with suppress(RoadplaneError), las.reader(frame.path) as source:  # it is refused in its own turn
+        return systems.of(source.header)
+    return None
 
 
 def require_means(settings: RunSettings) -> None:

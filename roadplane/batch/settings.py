@@ -15,7 +15,19 @@ from roadplane.formats.columns import parse_columns
 from roadplane.rules import word_list
 
 _CLOUDS = ("ply", "pcd", "las", "laz", "npy", "label", "ground", "nonground")
-SAVE_KINDS = (*_CLOUDS, "kitti-plane", "png", "grid", "edges", "dtm", "mcap", "json")
+SAVE_KINDS = (
+    *_CLOUDS,
+    "kitti-plane",
+    "png",
+    "grid",
+    "edges",
+    "dtm",
+    "contours",
+    "profile",
+    "profile-png",
+    "mcap",
+    "json",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class RunSettings(Settings):
     road_class: bool = False
     only_classes: bool = False
     cell: float = 0.0
+    interval: float = 0.0
     overhead: float = 2.5
     calib: str = ""
     jobs: int = 0
@@ -42,12 +55,15 @@ class RunSettings(Settings):
         kinds = [kind.lower().removeprefix(".") for kind in word_list("save", self.save)]
         for kind in kinds:
             require_choice("save", kind, SAVE_KINDS)
+        kinds += ["profile-png"] * ("profile" in kinds)
         object.__setattr__(self, "save", tuple(kind for kind in SAVE_KINDS if kind in kinds))
         object.__setattr__(self, "columns", column_list(self.columns))
         object.__setattr__(self, "topic", ",".join(word_list("topic", self.topic)))
         object.__setattr__(self, "model", self.model and os.path.abspath(self.model))  # noqa: PTH100
         if "edges" in kinds and not (self.road and self.method == "dpcp"):
             raise SettingsError("edges need the road, which --no-road or another --method does not find")
+        if "profile-png" in kinds and (self.poses in ("", "estimate") or self.method != "dpcp"):
+            raise SettingsError("a profile needs a map's path, by --poses FILE, and the default --method")
         self.selection()
 
     def recorded(self) -> dict[str, Any]:
@@ -69,7 +85,8 @@ class RunSettings(Settings):
             "poses": (full or "mcap" in saves, "the default --method"),
             "road_class": (saves & {"las", "laz"}, "--save las or laz"),
             "only_classes": (saves & {"las", "laz"}, "--save las or laz"),
-            "cell": (saves & {"grid", "dtm", "mcap"}, "--save grid, dtm or mcap"),
+            "cell": (saves & {"grid", "dtm", "contours", "mcap"}, "--save grid, dtm, contours or mcap"),
+            "interval": ("contours" in saves, "--save contours"),
             "overhead": (saves & {"grid", "mcap"}, "--save grid or mcap"),
         }
         return [

@@ -6,6 +6,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from roadplane import survey
 from roadplane.batch import outputs, summary
 from roadplane.batch.task import Outcome, Plan, Task, attempt, conclude
@@ -32,11 +34,15 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
     if isinstance(done, Exception):
         raise done
     settings, whole = task.job.settings, cache(done.whole)
+    profile = cache(lambda: done.profile(np.asarray(task.job.trajectory)))
 
     def write(kind: str, path: Path) -> str | None:
+        if kind.startswith("profile"):
+            profile().save(path)
+            return None
         if kind not in survey.STREAMED:
             return outputs.save(kind, path, *whole(), settings, str(task.frame), plan.cameras[kind])
-        done.save(kind, path, settings.road_class, settings.cell, settings.only_classes)
+        done.save(kind, path, settings.road_class, settings.cell, settings.only_classes, settings.interval)
         return None
 
     figures = summary.map_figures(

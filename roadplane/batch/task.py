@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -171,7 +172,18 @@ def finish(
     if plan.is_done:
         return Outcome(plan.old | {"scan": name}, skipped=True)
 
+    @cache
+    def profile() -> Any:
+        from roadplane.survey import profile_of
+
+        if task.job.trajectory is None:
+            raise FileError("a profile is of a map: join the scans into one, or give --scene map")
+        return profile_of(scan, result, task.job.trajectory)
+
     def write(kind: str, path: Path) -> str | None:
+        if kind.startswith("profile"):
+            profile().save(path)
+            return None
         return outputs.save(kind, path, scan, result, settings, name, plan.cameras[kind])
 
     found = figures(result, unit, seconds) | {"stamp": scan.stamp, "frame_id": scan.frame_id}

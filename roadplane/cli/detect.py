@@ -40,6 +40,7 @@ PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
 @click.option(
     "--cell", type=float, metavar="METRES", help="A grid's cell (default 0.2), or a terrain model's."
 )
+@click.option("--interval", type=float, metavar="METRES", help="Between contours (default 0.5, or 1 ft).")
 @click.option("--overhead", type=float, metavar="METRES", help="A grid ignores what is higher (default 2.5).")
 @options.force
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a scan.")

@@ -71,7 +71,12 @@ class Result(Labelling):
         if self.road_score is None:
             return []
         if not isinstance(self.surface, ScanSurface):
-            return edges.of_points(self.places, self.labels, self.metres, self.up.tolist(), self.road_score)
+            from roadplane.detection.road import kerbs
+
+            lines = edges.of_points(self.places, self.labels, self.metres, self.up.tolist(), self.road_score)
+            index = kerbs.Index(self.places, self)
+            lines = kerbs.snapped([line @ index.axes.T for line in lines], index)
+            return [line @ np.linalg.inv(index.axes).T for line in lines]
         return edges.of_scan(
             self.surface, self.places, self.labels, self.road_score, self.height, self.sensor_height
         )

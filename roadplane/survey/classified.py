@@ -14,6 +14,7 @@ from tqdm import tqdm
 from roadplane import formats
 from roadplane.detection.pipeline import SUPPORT_BAND
 from roadplane.detection.result import Labelling
+from roadplane.detection.road import kerbs
 from roadplane.detection.terrain import maps
 from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.display.colours import label_colours
@@ -25,12 +26,14 @@ from roadplane.formats.records import record_type, write_records
 from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.scan import MAX_POINTS, Scan
-from roadplane.survey import dtm, road, store
+from roadplane.survey import contours, dtm, road, store
 from roadplane.survey.files import LasFile
-from roadplane.survey.store import Stretch
+from roadplane.survey.profile import Profile, measure
+from roadplane.survey.sources import TiledGround
+from roadplane.survey.store import Part, Stretch
 from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
 
-STREAMED = ("ply", "las", "laz", "ground", "nonground", "label", "dtm", "edges")
+STREAMED = ("ply", "las", "laz", "ground", "nonground", "label", "dtm", "contours", "edges")
 """The kinds of output that take no more memory for a larger file."""
 
 
@@ -59,6 +62,7 @@ class Classified:
     tallies: list[Tally]
     tiles: list[Key]
     roads: list[Key]
+    parts: list[tuple[Part, Table]]
     spacing: float
     has_classes: bool
     seconds: float
@@ -105,23 +109,38 @@ class Classified:
         return self._with_unit(formats.read(self.file.path)), result
 
     def save(
-        self, kind: str, path: Path, road_class: bool = False, cell: float = 0.0, only_classes: bool = False
+        self,
+        kind: str,
+        path: Path,
+        road_class: bool = False,
+        cell: float = 0.0,
+        only_classes: bool = False,
+        interval: float = 0.0,
     ) -> None:
-        """Write one of the `STREAMED` kinds, atomically. `cell` is a terrain model's, in metres."""
+        """Write one of the `STREAMED` kinds, atomically. `cell` and `interval` are in metres."""
         if kind == "label":
             with atomic_write(path) as file:
                 for start in self.runs:
                     file.write(label.encode(self._answers(start)["label"], split=self.is_split).data)
         elif kind == "dtm":
-            source = dtm.TiledGround(self.workshop, self.tiles, self._box)
             each = partial(self.each, "Terrain model")
-            dtm.write(path, source, self._header, self.file.to_metres, cell, self.spacing, each)
+            dtm.write(path, self._ground, self._header, self.file.to_metres, cell, self.spacing, each)
+        elif kind == "contours":
+            each, to_metres = partial(self.each, "Contours"), self.file.to_metres
+            contours.write(path, self._ground, self._header, to_metres, interval, cell, self.spacing, each)
         elif kind == "edges":
             fields = ((key, self.workshop.field(key)) for key in self.roads)
-            lines = [line / self.file.to_metres for line in road.find_edges(fields, self._box)]
-            geojson.write(path, lines, systems.of(self._header))
+            lines = kerbs.snapped(
+                road.find_edges(fields, self._box), self._ground.points, partial(self.each, "Kerbs")
+            )
+            geojson.write(path, [line / self.file.to_metres for line in lines], systems.of(self._header))
         else:
             self._save_points(kind, path, road_class, only_classes)
+
+    def profile(self, poses: NDArray[Any]) -> Profile:
+        """Of the stations in this file's box, counted from the start of the whole path."""
+        to_level, each = np.diag(self.file.to_metres), partial(self.each, "Profile")
+        return measure(self._ground.points, poses, to_level, self._box, each)
 
     def _save_points(self, kind: str, path: Path, road_class: bool, only_classes: bool) -> None:
         with atomic_write(path) as file, ExitStack() as stack:
@@ -176,6 +195,10 @@ class Classified:
 
     def _with_unit(self, scan: Scan) -> Scan:
         return replace(scan, unit=None if self.unit == "m" else self.unit)
+
+    @cached_property
+    def _ground(self) -> TiledGround:
+        return TiledGround(self.workshop, self.tiles, self._box, self.parts, self.is_split)
 
     @cached_property
     def _sample(self) -> Table:

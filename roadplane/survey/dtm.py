@@ -2,27 +2,28 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.detection import Result
-from roadplane.detection.terrain import TerrainSurface, steps
-from roadplane.detection.terrain.surface import elevations
-from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
+from roadplane.detection.road.kerbs import HEIGHT, LABEL, Mapper
+from roadplane.detection.terrain.surface import VERTEX_COLUMNS
+from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.errors import DataError, FileError, RoadplaneError, SettingsError
 from roadplane.files import atomic_write
 from roadplane.formats import las, systems
 from roadplane.formats.escaping import one_line
+from roadplane.labels import NON_GROUND
 from roadplane.scan import Scan
-from roadplane.survey.tasks import Workshop
+from roadplane.survey import road
+from roadplane.survey.sources import Ground, ResultGround
 
 NO_DATA = -9999.0
 BLOCK, STORED = 1024, 512  # cells along the side of what is worked out at once, and of what is stored
@@ -30,60 +31,8 @@ MOST_BLOCKS = 1_000_000  # in the file's index, even if nearly all are empty
 SMALLEST_CELL, LARGEST_CELL = 0.05, 100.0  # metres
 # A cell has no data this far from any point: in metres, or in the ground's own gaps if that is more.
 VOID, VOID_GAPS = 2.0, 3.0
-
-
-class Ground(Protocol):
-    """In metres."""
-
-    def extents(self) -> Iterable[Table]:
-        """Boxes that hold the ground."""
-
-    def seen(self, low: Table, high: Table) -> Iterable[Table | None]:
-        """The places of the points, ground or not, between two corners and maybe beyond, a tile at a time."""
-
-    def z_at(self, places: Table) -> Table: ...
-
-
-@dataclass(frozen=True)
-class TiledGround:
-    workshop: Workshop
-    tiles: list[Key]
-    box: Table
-
-    def extents(self) -> Iterator[Table]:
-        for key in self.workshop.tiling.keys_among(self.tiles, *self.box):
-            vertices, cells = self.workshop.vertices(key), self.workshop.cells(key)
-            if vertices is not None and cells is not None and len(vertices):
-                box = box_of(cells)
-                box = np.array([np.maximum(box[0] - 0.5, self.box[0]), np.minimum(box[1] + 0.5, self.box[1])])
-                if (box[0] <= box[1]).all():
-                    yield box
-
-    def seen(self, low: Table, high: Table) -> Iterable[Table | None]:
-        return map(self.workshop.cells, self.workshop.tiling.keys_among(self.tiles, low, high))
-
-    def z_at(self, places: Table) -> Table:
-        return elevations(self.workshop.tiling, self.workshop.vertices, places, self.workshop.tiling.margin)
-
-
-class ResultGround:
-    def __init__(self, scan: Scan, result: Result) -> None:
-        self.result, self.tiling, points = result, Tiling(), scan.usable_points()
-        self.ground = core.terrain_cells(points[result.ground], result.metres)
-        cells = core.terrain_cells(np.require(points, requirements="A"), result.metres)
-        self.cells = {key: cells[rows] for key, rows in self.tiling.group(cells).items()}
-
-    def extents(self) -> Iterator[Table]:
-        return (box_of(self.cells[key]) for key in self.tiling.group(self.ground) if key in self.cells)
-
-    def seen(self, low: Table, high: Table) -> Iterable[Table | None]:
-        return map(self.cells.get, self.tiling.keys_among(list(self.cells), low, high))
-
-    def z_at(self, places: Table) -> Table:
-        surface, metres = self.result.surface, self.result.metres
-        if isinstance(surface, TerrainSurface):  # under a wide roof too
-            return elevations(surface.tiling, dict(surface.tiles).get, places, surface.tiling.margin)
-        return surface.z_at(places / metres) * metres
+# Metres. The surface has a vertex each half metre, so a model this fine takes the points themselves.
+FINE_CELL, FULL_CELL = 0.25, 3
 
 
 class Grid(NamedTuple):
@@ -101,6 +50,10 @@ def require(cell: float) -> None:
     """Raise unless a model with cells of this many metres can be written."""
     if not find_spec("rasterio"):
         raise RoadplaneError("a terrain model needs the gis extra: pip install 'roadplane[gis]'")
+    require_cell(cell)
+
+
+def require_cell(cell: float) -> None:
     if cell and not SMALLEST_CELL <= cell <= LARGEST_CELL:
         raise SettingsError(
             f"a terrain model's cell must be {SMALLEST_CELL} to {LARGEST_CELL:g} m, not {cell:g}"
@@ -110,7 +63,7 @@ def require(cell: float) -> None:
 def save_dtm(path: Path, scan: Scan, result: Result, cell: float = 0.0) -> None:
     """Write a result's ground. `cell` is in metres; 0 takes it from the points' density."""
     ground, to_metres = ResultGround(scan, result), scan.from_file(np.full(3, result.metres))
-    write(path, ground, las.header_of(scan), to_metres, cell, steps.spacing(ground.ground), map)
+    write(path, ground, las.header_of(scan), to_metres, cell, ground.spacing, map)
 
 
 def round_size(size: float) -> float:
@@ -126,15 +79,14 @@ def write(
     to_metres: Table,
     cell: float,
     spacing: float,
-    mapper: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]],
+    mapper: Mapper,
 ) -> None:
     """`header` is the LAS input's, or None. The file's units are the input's, that of z included."""
     require(cell)
     import rasterio
 
     metres, _, z_metres = to_metres.tolist()
-    size = cell / metres or round_size(spacing / metres)
-    grid, blocks = _lay_out(list(ground.extents()), size * metres, max(VOID, VOID_GAPS * spacing))
+    grid, blocks, size = lay_out(ground, cell, spacing, metres)
     system = systems.of(header)
     profile = {"width": grid.width, "height": grid.height, "count": 1, "dtype": "float32", "nodata": NO_DATA}
     profile |= {"tiled": True, "blockxsize": STORED, "blockysize": STORED, "sparse_ok": True}
@@ -150,7 +102,7 @@ def write(
             with rasterio.open(file.name, "w", "GTiff", opener=draft.open, **profile) as image:
                 image.units = [unit.name if unit else f"{z_metres:g} m"]
                 for (row, column), values in zip(
-                    blocks, mapper(partial(_block, ground, grid), blocks), strict=True
+                    blocks, mapper(partial(block, ground, grid), blocks), strict=True
                 ):
                     window = rasterio.windows.Window(column, row, *values.shape[::-1])
                     image.write(np.where(np.isnan(values), NO_DATA, values / z_metres), 1, window=window)
@@ -182,8 +134,11 @@ class _Draft(io.FileIO):
         return len(data)
 
 
-def _lay_out(extents: list[Table], cell: float, void: float) -> tuple[Grid, list[Key]]:
-    """The grid, and the first row and column of each block that may have data."""
+def lay_out(ground: Ground, cell: float, spacing: float, metres: float) -> tuple[Grid, list[Key], float]:
+    """The grid, the first row and column of each block that may have data, and the cell in file units."""
+    require_cell(cell)
+    size = cell / metres or round_size(spacing / metres)
+    extents, cell, void = list(ground.extents()), size * metres, max(VOID, VOID_GAPS * spacing)
     if not extents:
         raise DataError("it has no ground to make a terrain model of")
     lows = np.floor(np.array(extents)[:, 0] / cell).astype(np.int64)
@@ -199,13 +154,16 @@ def _lay_out(extents: list[Table], cell: float, void: float) -> tuple[Grid, list
         for row in range((top - y1) // BLOCK, (top - y0 - 1) // BLOCK + 1)
         for column in range((x0 - left) // BLOCK, (x1 - left - 1) // BLOCK + 1)
     }
-    return Grid(left, top, right - left, top - bottom, cell, void), sorted(blocks)
+    return Grid(left, top, right - left, top - bottom, cell, void), sorted(blocks), size
 
 
-def _block(ground: Ground, grid: Grid, corner: Key) -> NDArray[np.float32]:
+def block(ground: Ground, grid: Grid, corner: Key, overlap: int = 0) -> NDArray[np.float32]:
     from scipy.ndimage import distance_transform_edt
 
-    rows, columns = min(BLOCK, grid.height - corner[0]), min(BLOCK, grid.width - corner[1])
+    rows, columns = (
+        min(BLOCK + overlap, grid.height - corner[0]),
+        min(BLOCK + overlap, grid.width - corner[1]),
+    )
     left, top, spare = grid.left + corner[1], grid.top - corner[0], math.ceil(grid.void / grid.cell)
     low, high = (
         np.array([[left - spare, top - rows - spare], [left + columns + spare, top + spare]]) * grid.cell
@@ -222,5 +180,34 @@ def _block(ground: Ground, grid: Grid, corner: Key) -> NDArray[np.float32]:
         row, column = np.nonzero(
             distance_transform_edt(empty)[spare:-spare, spare:-spare] * grid.cell <= grid.void
         )
-        values[row, column] = ground.z_at(np.column_stack([left + column + 0.5, top - row - 0.5]) * grid.cell)
+        places = np.column_stack([left + column + 0.5, top - row - 0.5]) * grid.cell
+        z = ground.z_at(places)
+        if grid.cell <= FINE_CELL:
+            finer = _through_points(ground.points(low, high), places, grid.cell)
+            z = np.where(np.isnan(finer), z, finer)
+        values[row, column] = z
     return values
+
+
+def _through_points(clouds: Iterable[Table], places: Table, cell: float) -> Table:
+    """The z of triangles between the means of the ground's points in each cell. NaN away from those."""
+    sums = [np.empty((0, 4))]
+    for cloud in clouds:
+        ground = cloud[(cloud[:, LABEL] != NON_GROUND) & (cloud[:, HEIGHT] < road.RAISED)]
+        sums.append(_by_cell(np.column_stack([ground[:, :3], np.ones(len(ground))]), cell))
+    means = _by_cell(np.concatenate(sums), cell)
+    # A full cell's mean is that of its middle, and beside a kerb owes nothing to the cell on that.
+    full = means[:, 3] >= FULL_CELL
+    means[full, :2] = (np.floor(means[full, :2] / cell) + 0.5) * cell
+    vertices = np.column_stack([means[:, :3], np.zeros((len(means), VERTEX_COLUMNS - 3))])
+    return core.terrain_elevations(places, vertices, FINE_CELL)
+
+
+def _by_cell(rows: Table, cell: float) -> Table:
+    """The means of rows of x, y, z and a weight, with the weights' sums."""
+    x, y = np.floor(rows[:, :2] / cell).astype(np.int64).T
+    which = np.unique((x << 32) + y, return_inverse=True)[1]
+    weights = np.bincount(which, rows[:, 3])
+    return np.column_stack(
+        [*(np.bincount(which, rows[:, k] * rows[:, 3]) / weights for k in range(3)), weights]
+    )

@@ -1,7 +1,8 @@
 """Road in a vehicle's map: the scan detector views the map from along the path, and the views vote."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from roadplane.scan import as_scan
 CELL = 0.25
 STRIDE = 4.0  # between views
 LONGEST_GAP = 30.0  # Poses further apart are of two drives.
+STILL = 0.25  # A shorter step is the jitter of a vehicle that stands.
 REACH = 32.0  # of a view
 VOXEL = 0.0625  # A view needs no finer detail.
 HIGHEST_POSE = 4.5  # over the ground, for a vehicle that drives on it
@@ -100,19 +102,34 @@ class Votes:
         return RoadField(self.first, *(layer.astype(np.float32) for layer in layers))
 
 
-def stations(poses: NDArray[Any], to_metres: Table) -> Table:
-    """Places every few metres along the path of (K, 4, 4) poses. `to_metres` is for x, y and z."""
-    path = np.asarray(poses, np.float64)[:, :3, 3] * to_metres
-    found = []
-    for drive in np.split(
-        path, np.flatnonzero(np.linalg.norm(np.diff(path, axis=0), axis=1) > LONGEST_GAP) + 1
-    ):
-        run = np.append(0, np.linalg.norm(np.diff(drive, axis=0), axis=1).cumsum())
+def drives(poses: NDArray[Any], to_level: Table) -> Iterator[Table]:
+    """The places of (K, 4, 4) poses in metres with z up, between the gaps. z is NaN where theirs is."""
+    given = np.asarray(poses, np.float64)[:, :3, 3]
+    path = np.nan_to_num(given) @ to_level.T
+    path[np.isnan(given[:, 2]), 2] = np.nan
+    drive: list[list[float]] = []
+    for place, is_gap in zip(path.tolist(), np.isnan(given[:, 0]).tolist(), strict=True):
+        step = math.dist(place[:2], drive[-1][:2]) if drive else math.inf
+        if drive and (is_gap or step > LONGEST_GAP):
+            yield np.array(drive)
+            drive = []
+        if step > STILL and not is_gap:
+            drive.append(place)
+    if drive:
+        yield np.array(drive)
+
+
+def stations(poses: NDArray[Any], to_level: Table) -> Table:
+    """Places every few metres along the path."""
+    found = [np.empty((0, 3))]
+    for drive in drives(poses, to_level):
+        run = np.append(0, np.hypot(*np.diff(drive[:, :2], axis=0).T).cumsum())
         wanted = np.linspace(0, run[-1], int(np.ceil(run[-1] / STRIDE)) + 1)
         found.append(np.column_stack([np.interp(wanted, run, values) for values in drive.T]))
     # A street that was driven many times needs no view from each pass.
     places = np.concatenate(found)
-    return places[np.sort(np.unique(np.floor(places / (STRIDE / 2)), axis=0, return_index=True)[1])]
+    squares = np.nan_to_num(np.floor(places / (STRIDE / 2)))
+    return places[np.sort(np.unique(squares, axis=0, return_index=True)[1])]
 
 
 def require_on_map(places: Table, low: NDArray[Any], high: NDArray[Any]) -> None:
@@ -134,8 +151,9 @@ def view_from(place: Table, cloud: Table) -> tuple[NDArray[np.float32], Table] |
     """What a scanner over the ground at `place` would see of the cloud, and the scanner's place."""
     x, y = (cloud[:, k] - place[k] for k in range(2))
     ranges = np.hypot(x, y)
+    # A centre line may have no z, and then any height will do.
     under = cloud[
-        (ranges < 2.5) & (cloud[:, 2] < place[2] + 0.5) & (cloud[:, 2] > place[2] - HIGHEST_POSE), 2
+        (ranges < 2.5) & ~(cloud[:, 2] > place[2] + 0.5) & ~(cloud[:, 2] < place[2] - HIGHEST_POSE), 2
     ]
     if not len(under):
         return None
@@ -225,7 +243,7 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
     cloud[:, :3] = result.positions() @ axes.T * result.metres
     if (intensity := scan.fields.get("intensity")) is not None and intensity.ndim == 1:
         cloud[:, 3] = intensity
-    places = stations(poses, scan.from_file(np.full(3, result.metres))) @ axes.T
+    places = stations(poses, axes * scan.from_file(np.full(3, result.metres)))
     if result.scene == "scan" and not _runs_over(places, cloud[result.ground]):
         return result
     tiles = {key: thin(cloud[rows]) for key, rows in TILING.group(cloud).items()}

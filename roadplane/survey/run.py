@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from roadplane.config import Settings
 from roadplane.detection.frame.sample import FEWEST_POINTS, too_few_points
+from roadplane.detection.road.kerbs import Mapper
 from roadplane.detection.terrain import Tiling, steps
 from roadplane.detection.terrain.classes import NO_GROUND_CLASS
 from roadplane.detection.terrain.tiles import Key, Table
@@ -25,8 +26,6 @@ from roadplane.survey.classified import Answers, Classified, progress_bar
 from roadplane.survey.files import LasFile, Layout, readable
 from roadplane.survey.store import Part, Run, Stretch
 from roadplane.survey.tasks import Tally, Workshop
-
-Mapper = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 
 # Smaller than in memory, so that a worker needs under a gigabyte however dense the tile is.
 TILING = Tiling(side=512)
@@ -67,7 +66,7 @@ def classify(
     layout = Layout([*files, *readable([path for path in others if path not in asked], settings)])
     stations = None
     if poses is not None and settings.road and files:
-        stations = road.stations(poses, files[0].to_metres)
+        stations = road.stations(poses, np.diag(files[0].to_metres))
         road.require_on_map(stations, layout.boxes[:, 0].min(axis=0), layout.boxes[:, 1].max(axis=0))
 
     def results() -> Generator[Classified | RoadplaneError, None, None]:
@@ -136,6 +135,7 @@ class Batch:
                     self.tallies[file.path],
                     self.tiles,
                     self.roads,
+                    self.parts,
                     self.spacing,
                     has_classes=self.highest_class[file.path] > 1,
                     seconds=seconds * file.count,
@@ -187,13 +187,13 @@ class Batch:
         labelled = [
             (part, landmarks[[np.hypot(*(landmarks[:, :2] - box[0]).T).argmin()]], bool(self.roads))
             for part, box in zip(parts, boxes, strict=True)
-            if any(stretch.run.keep is None for stretch in part.stretches)
         ]
+        self.parts = list(zip(parts, boxes, strict=True))
         layers = np.zeros(2, np.int64)
         for (part, *_), (counted, tallies) in zip(
             labelled, self.each("Labels", shop.label, labelled), strict=True
         ):
-            layers += counted
+            layers += counted * any(stretch.run.keep is None for stretch in part.stretches)
             for (stretch, rows), tally in zip(part.rows(), tallies, strict=True):
                 self.tallies[stretch.run.file.path].append(tally)
                 answers = Answers(stretch, part.path.with_suffix(".answers"), rows.start)

@@ -93,6 +93,13 @@ class Workshop:
                 np.savez(file, **vars(field))
         return field is not None
 
+    def labelled(self, part: Part, is_split: bool, low: Table, high: Table) -> Table:
+        """The part's points between two corners, as a `kerbs.Source` gives them."""
+        answers = np.memmap(part.path.with_suffix(".answers"), SPLIT_ANSWER if is_split else ANSWER, "r")
+        points = part.cloud()[:, :3]
+        rows = np.flatnonzero(Tiling(margin=0).is_near(points, low, high) & ~answers["noise"])
+        return np.column_stack([points[rows], answers["height"][rows], answers["label"][rows]])
+
     def label(self, task: tuple[Part, Table, bool]) -> tuple[NDArray[np.int64], list[Tally]]:
         part, landmark, is_split = task
         points = part.cloud()[:, :3]

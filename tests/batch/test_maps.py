@@ -93,3 +93,24 @@ def test_pdal_opens_what_a_cloud_optimised_file_gives(desk, program):
     assert desk.files() == ["ground/tile.laz", "tile.json", "tile.laz"]
     summary = json.loads(program("pdal", "info", "--summary", "roadplane-out/tile.laz"))["summary"]
     assert summary["num_points"] == len(desk.street(1.73))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_map_with_a_centre_line_gets_a_profile_and_contours(desk, count):
+    for n in range(count):
+        tile(f"s/{n}.las", 60 * n, n)
+    line = {"type": "LineString", "coordinates": [[5e5 + 0.5, 5e6 + 10], [5e5 + 200, 5e6 + 10]]}
+    Path("line.geojson").write_text(json.dumps(line))
+    flags = "s", "--poses", "line.geojson", "--save", "profile,contours", "--interval", "1", "-j2"
+    desk.detect(*flags)
+    for n in range(count):
+        table = np.genfromtxt(OUT / f"{n}.profile.csv", delimiter=",", names=True)
+        assert np.array_equal(table["station"], 60 * n + np.arange(60))
+        assert np.nanmedian(table["grade"]) == pytest.approx(5, abs=0.01)
+        assert np.isnan(table["kerb_left"]).all() and np.isnan(table["headroom"]).all()
+        assert (OUT / f"{n}.profile.png").read_bytes().startswith(b"\x89PNG")
+        for feature in json.loads((OUT / f"{n}.contours.geojson").read_text())["features"]:
+            x, _, z = np.transpose(feature["geometry"]["coordinates"])
+            assert z[0] == round(z[0]) and np.median(0.05 * (x - 5e5)) == pytest.approx(z[0], abs=0.01)
+    assert desk.rewritten(*flags) == []
+    assert "--poses FILE" in desk.detect("s", "--save", "profile", code=2).stderr
