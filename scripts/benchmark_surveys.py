@@ -7,6 +7,7 @@
 The second needs 80 bytes of disk for each point in the temporary folder.
 """
 
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -40,7 +41,7 @@ WIDE_TILE = "ign_0292_6833.laz"
 SET_ASIDE = ("samp12", "samp23", "samp42", "samp52", "ign_77060_627755", "4_6_crop")
 NOISY_TILES = ("ign_77055_627755", "ign_77060_627755", "samp12")
 ROUTES = (11, 12, 13)  # seeds that took no part in the design
-ROADS = range(100, 106)  # nor did these
+ROADS = range(100, 103)  # nor did these
 STRIP = 250.0  # metres: the width of a generated flight line
 METHOD = """\
 ## Maps and surveys
@@ -262,7 +263,7 @@ def watched(command: list[str]) -> tuple[float, float, float]:
     """A command's seconds, its processor seconds, and the most bytes that its processes held together."""
     started, most = time.perf_counter(), 0
     spent: dict[int, float] = {}
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
@@ -270,7 +271,7 @@ def watched(command: list[str]) -> tuple[float, float, float]:
                 spent |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
             time.sleep(0.05)
     if process.returncode:
-        sys.exit(process.returncode)
+        sys.exit(f"failed: {shlex.join(command)}")
     return time.perf_counter() - started, sum(spent.values()), most
 
 

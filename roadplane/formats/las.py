@@ -172,18 +172,26 @@ def encode(scan: Scan, path: Path) -> tuple[Any, Iterator[Any]]:
         notes.append(_WITHHELD_NOTE)
     header.vlrs.extend(laspy.VLR(_OUR_RECORD, 1, "How to restore a field", note.encode()) for note in notes)
 
+    flags = _flags(header)
+
     def block(rows: slice) -> Any:
         records = laspy.ScaleAwarePointRecord.zeros(len(blank[rows]), header=header)
         if not inherited:  # the standard numbers returns from 1
             records["return_number"] = records["number_of_returns"] = np.ones(len(records), np.uint8)
         for name, values in columns.items():
-            records[name] = values[rows]
+            if name not in flags or values[rows].any():  # most flags are clear, and slow to pack
+                records[name] = values[rows]
         for k, axis in enumerate(_STORED_AXES):
             steps = (points[rows, k].astype(np.float64) - header.offsets[k]) / header.scales[k]
             records[axis] = np.rint(np.where(blank[rows], 0, steps))
         return records
 
     return header, map(block, _blocks(len(points)))
+
+
+def _flags(header: Any) -> list[str]:
+    """The dimensions that share their bytes."""
+    return [each.name for each in header.point_format.dimensions if each.dtype is None]
 
 
 def _blocks(count: int) -> list[slice]:
@@ -246,14 +254,20 @@ def writer(file: BinaryIO, header: Any, compress: bool) -> Iterator[Any]:
 def scan_of(records: NDArray[Any], header: Any, named: str = ".las") -> Scan:
     """Stored records as a scan, whose z has the unit of x and y."""
     scaled = laspy.ScaleAwarePointRecord(records, header.point_format, header.scales, header.offsets)
-    points = np.empty((len(records), 3))
+    flags = _flags(header)
+    points, unpacked = np.empty((len(records), 3)), np.zeros((len(flags), len(records)), np.uint8)
     with np.errstate(all="ignore"):
         for rows in _blocks(len(records)):
             for k, axis in enumerate(_STORED_AXES):
                 points[rows, k] = records[axis][rows] * header.scales[k] + header.offsets[k]
+            block = laspy.PackedPointRecord(records[rows], header.point_format)
+            for name, whole in zip(flags, unpacked, strict=True):
+                if (values := np.asarray(block[name])).any():  # zeros that were never written take no memory
+                    whole[rows] = values
+    bits = dict(zip(flags, unpacked, strict=True))
     names = [name for name in header.point_format.dimension_names if name not in (*_STORED_AXES, *AXES)]
     notes = [bytes(r.record_data).decode(errors="replace") for r in header.vlrs if r.user_id == _OUR_RECORD]
-    fields = unpack({name: np.asarray(scaled[name]) for name in names}, notes)
+    fields = unpack({name: bits[name] if name in bits else np.asarray(scaled[name]) for name in names}, notes)
     if _WITHHELD_NOTE in notes:
         points[np.asarray(scaled["withheld"], bool) & (points == header.offsets).all(axis=1)] = np.nan
     scan = noted(Scan(points, fields, Source(named, layout=header)), notes)

@@ -39,25 +39,34 @@ public:
             if ((first[i] = first[first[i]]) != i) next[i] = std::exchange(next[first[i]], i);
     }
 
-    // On rough ground a deep pit is more likely a gap in the bushes, unless there are many in even ground too.
+    // On rough ground a deep pit is more likely a gap in the bushes, unless there are many in even ground near it.
     Flags find() {
-        constexpr double MANY = 0.003;
-        if (double(peel()) > MANY * count) is_noisy = true, peel();
+        constexpr double MANY = 0.005, SIDE = 32;
+        const Raster raster(points, SIDE, 1);
+        std::vector<double> excess(raster.size());
+        for (const Point& p : points) excess[raster.at(p)] -= MANY;
+        for (Index start : peel(Flags(count, true))) excess[raster.at(points[start])] += 1;
+        for (Index i = 0; i < count; ++i) {
+            double about = 0;
+            for (Index at = raster.at(points[i]), k = 0; k < 9; ++k)
+                about += excess[at + (k / 3 - 1) * raster.width + k % 3 - 1];
+            is_noisy[i] = about > 0;
+        }
+        peel(is_noisy);
         return pits;
     }
 
 private:
-    // Where pits crowd, the surface shows once some of them are known. Returns how many it finds.
-    size_t peel() {
+    // Where pits crowd, the surface shows once some of them are known. Returns the first point of each.
+    std::vector<Index> peel(Flags is_due) {
         constexpr int ROUNDS = 4;
-        size_t found = 0;
-        Flags is_due(count, true);
+        std::vector<Index> found;
         const auto is_new = [&](Index i) {
             return first[i] == i && !pits[i] && std::exchange(is_due[i], false) && is_pit(i);
         };
         for (int round = 0; round < ROUNDS; ++round)
             for (Index start : those(count, is_new)) {
-                ++found;
+                found.push_back(start);
                 for (Index i = start; i != NONE; i = next[i]) {
                     pits[i] = true;
                     for (Index j : all[i]) is_due[first[j]] = true;
@@ -98,7 +107,7 @@ private:
         };
         double depth = depth_under(0.6);
         // Beside a wall fewer lie on one surface, and those must be more even.
-        if (plane.scatter > (is_noisy && depth < deepest ? std::clamp(depth / 6, EVEN, 3 * EVEN) : EVEN)) {
+        if (plane.scatter > (is_noisy[start] && depth < deepest ? std::clamp(depth / 6, EVEN, 3 * EVEN) : EVEN)) {
             depth = depth_under(0.4);
             if (plane.scatter > EVEN / 4) return false;
         }
@@ -116,10 +125,9 @@ private:
     const Index count = Index(points.size());
     // Each point's patch, by its first point, and the chain of the others from there.
     std::vector<Index> first = std::vector<Index>(count), next = std::vector<Index>(count, NONE);
-    Flags pits = Flags(count);
+    Flags pits = Flags(count), is_noisy = Flags(count);
     std::vector<Index> seen = std::vector<Index>(count), patch, around, sound;
     Index visit = 0;
-    bool is_noisy = false;
     std::vector<double> spare;
 };
 

@@ -43,11 +43,11 @@ class TerrainOptions:
     least_mound: float = 8
     mound_walls: float = 0.1
     """So many seeds together are a mound if they have fewer walls than this, for each link to the ground."""
-    gap_slope: float = 0.1
+    gap_slope: float = 0.08
     """How fast the surface grows unsure away from its vertices, where it is roughest,"""
     gap_tilt: float = 0.5
     """and the share of its own slope that adds to that."""
     band_scatters: float = 4.0
     """The ground's half thickness, in units of its scatter,"""
-    widest_band: float = 0.55
+    widest_band: float = 0.48
     """and its limit."""
