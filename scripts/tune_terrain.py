@@ -1,7 +1,8 @@
 """Tries each of the terrain's options a half higher and a third lower, and keeps what raises the mean kappa.
 
 python scripts/tune_terrain.py DATA/surveys. The defaults are rounded from such runs, where they did not harm
-the generated lands of tests/terrain. The samples in SET_ASIDE took no part.
+the generated lands of tests/terrain, or lower another tile's kappa by 1.
+The samples in SET_ASIDE took no part.
 """
 
 import sys

@@ -27,11 +27,11 @@ def terrain_clusters(
 
 @overload
 def terrain_cells(
-    points: NDArray[numpy.float32], metres: float, barred: NDArray[numpy.bool_] | None = None
+    points: NDArray[numpy.float32], metres: float, barred: NDArray[numpy.uint8] | None = None
 ) -> NDArray[numpy.float64]: ...
 @overload
 def terrain_cells(
-    points: NDArray[numpy.float64], metres: float, barred: NDArray[numpy.bool_] | None = None
+    points: NDArray[numpy.float64], metres: float, barred: NDArray[numpy.uint8] | None = None
 ) -> NDArray[numpy.float64]:
     """
     For each occupied half-metre cell: x, y and z of a point in its lowest layer, and two columns

@@ -1,4 +1,4 @@
-"""Surveys: LAS files of any size, in tiles on disk; terrain models; road along a vehicle's path."""
+"""Surveys: LAS files of any size, in tiles on disk; terrain models; road and its profile along a path."""
 
 from roadplane.survey.classified import STREAMED, Classified
 from roadplane.survey.contours import save_contours

@@ -56,6 +56,20 @@ def test_a_real_bridge_is_left_out(data, saved):
     found = laspy.read(saved(path, "laz"))
     assert not found.label[found.input_classification == 17].any()
     assert found.label[found.input_classification == 2].mean() > 0.98
+    deck = found.xyz[found.input_classification == 17]
+    assert np.mean(z_in(saved(path, "dtm"), deck) < deck[:, 2] - 3) > 0.9
+
+
+@pytest.mark.parametrize("width", [10, 50])
+def test_the_terrain_model_follows_the_cutting_under_a_marked_deck(town, tmp_path, saved, width):
+    x, y = np.random.default_rng(0).uniform(-60, 60, (2, 15_000))
+    cutting = np.clip(np.abs(x) - 10, 0, 9) / 1.5
+    deck = (np.abs(y) < width / 2) & (cutting < 6)
+    points = np.column_stack([x, y, np.where(deck, 6, cutting)]) + np.append(town.corner, 100)
+    model = saved(town.write(tmp_path / "in.laz", points=points, classification=np.uint8(17 * deck)), "dtm")
+    errors = z_in(model, points[deck]) - 100 - cutting[deck]
+    assert np.median(np.abs(errors)) < 0.2 and errors.min() > -2.5
+    assert np.abs(errors[np.abs(x[deck]) < 8]).max() < 1.5
 
 
 def test_trusted_classes_are_the_ground_and_make_the_terrain_model(town, tmp_path, saved):

@@ -63,9 +63,9 @@ auto reader(const Points<T>& points, double metres) {
 }
 
 template <typename T>
-Output<double> terrain_cells(Points<T> points, double metres, std::optional<Array<const bool, 1>> barred) {
+Output<double> terrain_cells(Points<T> points, double metres, std::optional<Labels> barred) {
     require(!barred || barred->size() == points.shape(0), "each point needs a flag");
-    const bool* flags = barred ? barred->data() : nullptr;
+    const std::uint8_t* flags = barred ? barred->data() : nullptr;
     const auto read = reader(points, metres);
     std::vector<Cell> cells;
     {

@@ -14,7 +14,7 @@ constexpr double DEEPEST_NOISE = 30;
 
 }  // namespace
 
-Cell summarise(Row* first, Row* last, const bool* barred) {
+Cell summarise(Row* first, Row* last, const std::uint8_t* barred) {
     std::sort(first, last, [](const Row& a, const Row& b) {
         return std::tie(a.point.z, a.point.x, a.point.y) < std::tie(b.point.z, b.point.x, b.point.y);
     });
@@ -39,8 +39,9 @@ Cell summarise(Row* first, Row* last, const bool* barred) {
     const auto& [level, index] = bottom[(size - 1) / (upright ? 16 : 4)];
     const double spread = size < 3 || upright ? std::nan("") : bottom[3 * size / 4].point.z - level.z;
     const std::ptrdiff_t count = last - first;
-    return {level,   float(spread),          float(count), float(first[count * 9 / 10].point.z - level.z),
-            upright, barred && barred[index]};
+    return {level,        float(spread),
+            float(count), float(first[count * 9 / 10].point.z - level.z),
+            upright,      std::uint16_t(barred ? barred[index] : 0)};
 }
 
 }  // namespace roadplane::terrain

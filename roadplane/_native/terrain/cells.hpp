@@ -11,10 +11,10 @@ struct Cell : Point {
     float count;            // Of all the points.
     float top;              // How far over the point nine tenths of them end.
     std::uint16_t upright;  // 1 if the layer is the foot of a wall, a car or a bush, and so may be above unseen ground.
-    std::uint16_t barred;   // 1 if the point is known to be no ground.
+    std::uint16_t barred;   // Not 0 if the point is known to be no ground.
 };
 
-// Reorders the rows. `barred` has a flag at each one's index, or is null.
-Cell summarise(Row* first, Row* last, const bool* barred);
+// Reorders the rows. `barred` has a value at each one's index, or is null.
+Cell summarise(Row* first, Row* last, const std::uint8_t* barred);
 
 }  // namespace roadplane::terrain

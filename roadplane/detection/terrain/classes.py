@@ -12,12 +12,13 @@ from roadplane.scan import Scan
 GROUND = (2, 8, 11)
 # Vegetation, buildings, wires and their towers, bridge decks, and other things overhead.
 THINGS = (3, 4, 5, 6, 13, 14, 15, 16, 17, 19)
+BRIDGE_DECK, DECK = 17, 2
 NO_GROUND_CLASS = "no ground: --classes trust needs points of class 2, and it has none"
 
 
 class Marks(NamedTuple):
-    barred: NDArray[np.bool_] | None = None
-    """The points that cannot be ground."""
+    barred: NDArray[np.uint8] | None = None
+    """Not 0 for the points that cannot be ground: `DECK` for a bridge's."""
     is_whole: bool = False
     """Whether all the others are."""
 
@@ -25,12 +26,14 @@ class Marks(NamedTuple):
         return self if self.barred is None else self._replace(barred=self.barred[rows])
 
 
-def barred_by(classes: NDArray[Any], use: str) -> NDArray[np.bool_]:
+def barred_by(classes: NDArray[Any], use: str) -> NDArray[np.uint8]:
     """`use` is the setting `classes`."""
-    numbers = {"respect": THINGS, "trust": GROUND, "ignore": ()}[use]
-    if classes.dtype == np.uint8:  # as in LAS, and ten times as quick
-        return np.asarray(np.isin(np.arange(256), numbers, invert=use == "trust")[classes])
-    return np.isin(classes, numbers, invert=use == "trust")
+    if use == "trust":
+        return np.isin(classes, GROUND, invert=True).view(np.uint8)
+    by_class = np.zeros(256, np.uint8)
+    if use == "respect":
+        by_class[list(THINGS)], by_class[BRIDGE_DECK] = 1, DECK
+    return np.asarray(by_class[classes.astype(np.uint8, copy=False)])
 
 
 def marks_of(scan: Scan, use: str) -> Marks:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core, numbers_of
-from roadplane.detection.terrain import facades
+from roadplane.detection.terrain import decks, facades
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.squares import Squares, contents_of
-from roadplane.detection.terrain.surface import BAND, SLOPES, VERTEX_COLUMNS
+from roadplane.detection.terrain.surface import BAND, VERTEX_COLUMNS
 from roadplane.detection.terrain.tiles import Table
 
 Flags = NDArray[np.bool_]
@@ -34,7 +34,8 @@ def find(cells: Table, options: TerrainOptions) -> Table:
     in_company = Squares(cells, ABOUT).sums_about(contents["count"], 1) >= FEWEST_ABOUT
     if not in_company.any():
         return np.empty((0, VERTEX_COLUMNS))
-    is_seed = squares.lowest(cells[:, 2], in_company & ~_pits(cells, numbers))
+    pits = _pits(cells, numbers)
+    is_seed = squares.lowest(cells[:, 2], in_company & ~pits)
     covered = squares.greatest(cells[:, 2] + contents["top"]) > cells[:, 2] + options.storey
     seeds = core.Network(seed_cells := cells[is_seed])
 
@@ -57,7 +58,8 @@ def find(cells: Table, options: TerrainOptions) -> Table:
 
     eligible, perched = in_company & (contents["barred"] == 0), squares.greatest(_among(is_seed, perched))
     vertices, ground = _add_fitting_cells(cells, _among(is_seed, ground), eligible, is_seed, perched, numbers)
-    _sink_decks(vertices, squares.greatest(_among(is_seed, under_deck[:, 0], -np.inf)))
+    decks.sink(vertices, squares.greatest(_among(is_seed, under_deck[:, 0], -np.inf)))
+    ground |= decks.open_under_classed(cells, vertices, ground | pits, options.headroom)
     # Such a vertex is still the best guess at the surface, but no point is ground on its account.
     vertices[facades.find(cells, squares), BAND] = 0
     vertices[:, :3] *= scale
@@ -108,12 +110,6 @@ def _among(is_seed: Flags, of_seeds: NDArray[Any], blank: float = 0) -> NDArray[
     values = np.full(len(is_seed), blank, of_seeds.dtype)
     values[is_seed] = of_seeds
     return values
-
-
-def _sink_decks(vertices: Table, floors: Table) -> None:
-    """Triangles cross a wide bridge from bank to bank, so its deck fits them. The ground is under it."""
-    on_deck = np.flatnonzero(floors > -np.inf)
-    vertices[on_deck, 2], vertices[on_deck, SLOPES] = floors[on_deck], 0
 
 
 def _add_fitting_cells(

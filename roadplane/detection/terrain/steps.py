@@ -31,7 +31,7 @@ SQUARE = 10.0  # metres over which points are counted
 def summarise(points: NDArray[Any], metres: float, marks: Marks) -> Table:
     """The cells that can shape the ground."""
     if marks.is_whole and marks.barred is not None:
-        apart = marks.barred, ~marks.barred  # or a wrongly low point would hide the ground over it
+        apart = marks.barred > 0, marks.barred == 0  # or a wrongly low point would hide the ground over it
         return np.concatenate(
             [core.terrain_cells(points[some], metres, marks.barred[some]) for some in apart]
         )
@@ -70,7 +70,9 @@ def label(
             nearest = np.hypot(*(landmarks[:, :2] - lost[:, :2].min(axis=0)).T).argmin()
             heights[valid] = lost[:, 2] - landmarks[nearest, 2]
     if marks.barred is not None:
-        np.copyto(labels, (marks.is_whole | (labels == GROUND)) & ~marks.barred, where=labels != INVALID)
+        np.copyto(
+            labels, (marks.is_whole | (labels == GROUND)) & (marks.barred == 0), where=labels != INVALID
+        )
     return labels, heights
 
 
