@@ -1,4 +1,4 @@
-"""Score the road's edges, and `Tracker` against detecting scan by scan, and print Markdown.
+"""Score the road's edges, and `Tracker` against detecting scan by scan, and `calibrate`; print Markdown.
 
     python scripts/benchmark_drive.py [--data DIR] [--drives N]
 
@@ -9,7 +9,9 @@ import argparse
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from contextlib import suppress
+from dataclasses import replace
+from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +20,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from roadplane import Result, RoadplaneError, Tracker, detect
+from roadplane import Result, RoadplaneError, Scan, Tracker, detect, read
 from roadplane.datasets import classes, poses, semantickitti, streets
 from roadplane.datasets.labelled import LabelledScan, data_folder
 from roadplane.datasets.street import Drive, Sensor, random_route
+from roadplane.datasets.street.world import HALF_TRACK
+from roadplane.detection.drive.calibration import Calibration, Calibrator
+from roadplane.detection.drive.knocks import Watch
 from roadplane.detection.odometry import Odometry
 from roadplane.evaluation import drive_scores, scores, speed
 from roadplane.evaluation.table import Table
@@ -32,6 +37,11 @@ FIRST_ROUTE, SENSORS, FRAMES = 900_000, ("64", "32", "128"), 20
 TIMED_ROUNDS = 10
 # Each scan's error, in degrees and metres, about and along each axis: a poor odometry's.
 POSE_NOISE = 0.2, 0.05
+# The calibration's options were chosen on routes 0 to 23. Each sensor has so many columns.
+FIRST_CALIBRATED = 910_000
+CALIBRATED = {"64": 400, "32": 400, "16": 400, "128": 300, "forward": 150, "40": 400}
+TARGETS = {"height": 0.015, "roll": 0.1, "pitch": 0.1, "yaw": 0.3}
+LONG_DRIVE = "objects/sequences/nuscenes_0002"
 
 
 class Figures(NamedTuple):
@@ -65,6 +75,13 @@ def row(name: str, drives: list[Figures]) -> list[str]:
     f1_alone, f1, *flickers, _ = 100 * np.mean(drives, axis=0)
     resets = sum(drive.resets for drive in drives)
     return [name, f"{f1_alone:.1f}", f"{f1:.1f}", *(f"{share:.2f}%" for share in flickers), str(resets)]
+
+
+def turned(*degrees: float) -> NDArray[np.float64]:
+    """By roll, pitch and yaw."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_euler("xyz", degrees, degrees=True).as_matrix()
+    return matrix
 
 
 def shaken(matrices: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
@@ -114,9 +131,13 @@ def tracking(data: Path, count: int) -> Table:
     began = time.process_time()
     estimated = [np.eye(4), *(odometry.locate(one.scan) for one in scans[1:])]
     locating = 1000 * (time.process_time() - began) / len(scans[1:])
+    others = {f"a vehicle's poses, turned by {yaw}°": true @ turned(0, 0, yaw) for yaw in (45, 90, -90)}
+    others["a camera's poses"], others["poses in feet"] = true @ turned(-90, 0, -90), true.copy()
+    others["poses in feet"][:, :3, 3] /= 0.3048
     rows = [
         row(f"{REAL_DRIVE}, {len(scans)} scans", [follow(scans, alone, true, true)]),
         row("The same, poses from KISS-ICP", [follow(scans, alone, true, estimated)]),
+        *(row(f"The same, {name}", [follow(scans, alone, true, given)]) for name, given in others.items()),
         *simulated(count),
     ]
     fusing, tracing = added_milliseconds(scans, true)
@@ -126,6 +147,107 @@ def tracking(data: Path, count: int) -> Table:
     )
     header = ["Drive", "Road F1, scan by scan", "Tracked", "Flicker, scan by scan", "Tracked", "Resets"]
     return Table("Tracking", header, rows, note)
+
+
+def sweeping(count: int) -> Table:
+    figures = defaultdict(list)
+    for seed in range(FIRST_ROUTE, FIRST_ROUTE + count):
+        sensor = Sensor.named(SENSORS[seed % len(SENSORS)], columns=480)
+        scans = list(Drive(random_route(seed, 200), sensor, seed, 7, 2.0, duration=0.1, rocking=0.7))
+        for name, fields in (("Points without times", ["intensity"]), ("With times", ["intensity", "time"])):
+            tracker = Tracker()
+            for one, later in pairwise(scans):
+                scan = replace(one.scan, fields={field: one.scan.fields[field] for field in fields})
+                result = tracker.detect(scan, one.pose, following=(later.pose, 0.1))
+                road = np.isin(one.classes, classes.ROAD)
+                figures[name].append(
+                    [scores.road_f1(one.classes, result.road), np.mean(~result.ground[road])]
+                )
+    rows = [
+        [name, *(f"{100 * share:.2f}" for share in np.mean(found, axis=0))] for name, found in figures.items()
+    ]
+    note = f"{count} simulated drives at 20 m/s, tracked, in a body that rocks by 0.7°."
+    return Table("Motion within a sweep", ["Scans", "Road F1", "Road called non-ground, %"], rows, note)
+
+
+def calibrated(scans: Sequence[Scan], matrices: Any, turn: NDArray[np.float64]) -> Calibration:
+    """With the sensor turned further."""
+    tracker, calibrator = Tracker(road=False), Calibrator()
+    for scan, pose in zip(scans, matrices, strict=True):
+        with suppress(RoadplaneError):
+            result = tracker.detect(scan.points @ turn[:3, :3].T.astype(np.float32), pose @ turn.T)
+            calibrator.add(result, tracker.pose, not tracker.fault)
+    return calibrator.result()
+
+
+def calibration(data: Path, count: int) -> Table:
+    errors, intervals, rng = [], [], np.random.default_rng(FIRST_ROUTE)
+    for seed, (model, columns) in zip(
+        range(FIRST_CALIBRATED, FIRST_CALIBRATED + count), cycle(CALIBRATED.items())
+    ):
+        height, forward, *angles = rng.uniform((1.2, 0, -8, -6, -180), (2.4, 1.5, 8, 10, 180))
+        roll, pitch, yaw = np.multiply(angles, (1, 1, 1 / 12 if model == "forward" else 1))
+        place = {"height": height, "forward": forward, "roll": roll, "pitch": pitch, "yaw": yaw}
+        sensor = Sensor.named(model, columns=columns, sway=0.1, **place)
+        drive = Drive(random_route(seed, 200), sensor, seed, 51, 2.0, 0.2, rocking=0.3)
+        scans, mount = list(drive), turned(roll, pitch, yaw)
+        # Every other drive's points are in a frame that is turned any way, short of x pointing up.
+        wanted = (
+            turned(*rng.uniform((-180, -60, -180), (180, 60, 180))) if seed // len(CALIBRATED) % 2 else mount
+        )
+        found = calibrated([one.scan for one in scans], [one.pose for one in scans], wanted.T @ mount)
+        # The simulator's height is from the ground between the wheels, which a crown raises over theirs.
+        wheels = np.array([[-forward, side * HALF_TRACK, -height] for side in (1, -1)]) @ mount[:3, :3]
+        placed = np.vstack([wheels @ one.pose[:3, :3].T + one.pose[:3, 3] for one in scans])
+        height += np.mean(placed[:, 2] - drive.ground_z(placed[:, :2]))
+        true = [height, *Rotation.from_matrix(wanted[:3, :3]).as_euler("xyz", degrees=True)]
+        errors.append(np.abs((np.array(found.mounting[:4], float) - true + 180) % 360 - 180))
+        intervals.append(list(found.uncertainty.values()))
+    rows = [
+        [
+            name,
+            f"{np.median(error):.3f}",
+            f"{error.max():.3f}",
+            f"{np.sum(error <= target)} within {target}",
+            f"{np.median(interval):.3f}",
+            str(np.sum(error <= interval)),
+        ]
+        for (name, target), error, interval in zip(
+            TARGETS.items(), np.transpose(errors), np.array(intervals, float).T, strict=True
+        )
+    ]
+    header = [
+        "Metres or degrees",
+        "Median error",
+        "Largest",
+        "Drives",
+        "Median 95% interval",
+        "Drives inside it",
+    ]
+    note = f"{count} simulated drives of 100 m with camber, bends and sway, six sensors, and true poses. "
+    return Table("Calibration", header, rows, note + real_calibration(data / LONG_DRIVE))
+
+
+def real_calibration(folder: Path) -> str:
+    files = sorted(folder.glob("velodyne/*.bin"))
+    scans, true = (
+        [*map(read, files)],
+        poses.read(folder / "poses.txt").of_scans([file.stem for file in files]),
+    )
+    (own, interval, _), strays = calibrated(scans, true, np.eye(4)), []
+    for turn in (turned(2, -3, 5), turned(0, 25, 100), turned(180, 0, 0), turned(75, -40, -130)):
+        change = calibrated(scans, true, turn).mounting.matrix() @ turn @ np.linalg.inv(own.matrix())
+        strays.append(np.degrees(Rotation.from_matrix(change[:3, :3]).magnitude()))
+    tracker, watch = Tracker(), Watch(own)
+    warned = sum(
+        bool(watch.warning(tracker.detect(scan, pose), tracker.pose, not tracker.fault))
+        for scan, pose in zip(scans, true, strict=True)
+    )
+    return (
+        f"{folder.name} gives a height of {own.height:.3f} ± {interval['height']:.3f} m and a yaw of "
+        f"{own.yaw:.2f} ± {interval['yaw']:.2f}°. Turning its points in four ways turns the answer "
+        f"alike, within {max(strays):.3f}°. With that mounting, {warned} of its scans warn of a knock."
+    )
 
 
 def edge_scores(one: LabelledScan) -> list[float]:
@@ -169,7 +291,8 @@ def main() -> None:
         parser.error("needs one drive at least")
     data = data_folder(arguments.data)
     try:
-        tables = edges(data), tracking(data, arguments.drives)
+        count = arguments.drives
+        tables = edges(data), tracking(data, count), sweeping(count), calibration(data, 3 * count)
     except RoadplaneError as error:
         parser.error(str(error))
     print("## Edges and tracking\n")

@@ -19,7 +19,7 @@ from roadplane.formats.escaping import printable
 # What datasets keep beside scans, under suffixes that scans have too.
 # The patterns are compiled on first use, so that a run on one file does not wait for them.
 OTHER_FOLDERS = (
-    r"(?i)oxts|calib(ration)?|planes|(data_)?poses|labels?(_\d+)?|voxels|lidarseg|panoptic|radar_.*"
+    r"(?i)oxts|calib(ration)?|planes|(data_)?poses|labels?(_\d+)?|boxes|voxels|lidarseg|panoptic|radar_.*"
     r"|(.*_)?gt_database.*|imagesets|sick_points"
 )
 OTHER_FILES = (

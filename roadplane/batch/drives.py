@@ -6,8 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from roadplane.batch import ownership
-from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt, finish, timed
-from roadplane.detection import Result, Tracker, detect
+from roadplane.batch.motion import Place, Pose
+from roadplane.batch.ownership import Record
+from roadplane.batch.task import Job, Outcome, Plan, Task, attempt, finish, timed
+from roadplane.detection import Result, Tracker
 from roadplane.detection.odometry import Odometry
 from roadplane.errors import RoadplaneError
 from roadplane.files import atomic_write
@@ -71,20 +73,24 @@ class Follower:
         self.tracker = Tracker(job.settings)
         self.odometry = Odometry(job.settings) if may_estimate and job.settings.poses == "estimate" else None
 
-    def find(self, index: int, task: Task, scan: Scan) -> tuple[Result, float]:
-        pose = task.pose
+    def find(self, index: int, task: Task, scan: Scan) -> tuple[Result, float, Record]:
+        place = task.place
         try:
             if self.odometry:
-                pose = self.odometry.locate(scan)
-            result, seconds = timed(self.label, scan, pose)
+                place = Place(self.odometry.locate(scan))
+            result, seconds = timed(self.label, scan, place)
         except RoadplaneError as error:
-            self.add_to_bag(index, task, scan, error, pose)
+            self.add_to_bag(index, task, scan, error, place.pose)
             raise
-        self.add_to_bag(index, task, scan, result, pose)
-        return result, seconds
+        self.add_to_bag(index, task, scan, result, place.pose)
+        if not self.settings.poses or self.trajectory is not None:
+            return result, seconds, {}
+        lack = "the poses do not reach it" if place.pose is None else "it is a map, or has a single plane"
+        cause = self.tracker.fault if self.tracker.scans else lack
+        return result, seconds, {"tracked": cause is None, "not_tracked_because": cause}
 
-    def label(self, scan: Scan, pose: Pose | None) -> Result:
-        result = detect(scan, self.settings) if pose is None else self.tracker.detect(scan, pose)
+    def label(self, scan: Scan, place: Place) -> Result:
+        result = self.tracker.detect(scan, place.pose, following=place.following)
         if self.trajectory is None:
             return result
         from roadplane.survey import with_road

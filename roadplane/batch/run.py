@@ -6,30 +6,24 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadplane.batch import discovery, drives, naming, ownership
 from roadplane.batch.frames import Drive, Frame, stamp
+from roadplane.batch.motion import Motion, Place, of_drive
 from roadplane.batch.outputs import FOLDERS
 from roadplane.batch.settings import RunSettings, code_digest
-from roadplane.batch.task import Job, Outcome, Plan, Pose, Task, attempt, heading_of
+from roadplane.batch.task import Job, Outcome, Plan, Task, attempt, heading_of
 from roadplane.batch.workers import DIED, ordered_map, ordered_streams
 from roadplane.datasets import kitti
 from roadplane.detection import odometry
+from roadplane.detection.drive import mounting
 from roadplane.detection.road import model
-from roadplane.errors import FileError, RoadplaneError
+from roadplane.errors import FileError
 
 CRASHED = Outcome(error=DIED)
-
-
-class Motion(NamedTuple):
-    """What `--poses FILE` gives one drive: each scan's pose, or else a vehicle's whole path through a map."""
-
-    poses: dict[Frame, Pose]
-    trajectory: NDArray[np.float64] | None = None
 
 
 class Run:
@@ -46,23 +40,10 @@ class Run:
         self.overview: dict[str, Any] = {}  # what planes.json holds, once every outcome has been taken
         self.outdated: list[Path] = []  # our files from earlier runs that this one's results do not match
         self.tiles = find_tiles(self.frames, settings)
-        self.motions = [self.motion_of(drive) for drive in self.drives]
-
-    def motion_of(self, drive: Drive) -> Motion:
-        if self.settings.poses in ("", "estimate") or not drive.whole:
-            return Motion({})
-        from roadplane.datasets import centre_lines, poses
-
-        is_map = len(drive.whole) == 1 or self.settings.scene == "map" or self.is_tile(drive.frames[0])
-        given = Path(self.settings.poses)
-        file = kitti.find_poses(given, drive.home, len(self.drives) == 1 or (is_map and given.exists()))
-        if is_map and file.suffix.lower() in (".geojson", ".json"):
-            return Motion({}, centre_lines.read(file, system_of(drive.whole[0])))
-        if is_map:
-            return Motion({}, poses.read(file).matrices)
-        read = poses.read(file, kitti.find_calibration(drive.whole[0].path))
-        matrices = read.of_scans([f.stem for f in drive.whole], [f.timestamp for f in drive.whole])
-        return Motion(dict(zip(drive.whole, matrices, strict=True)))
+        self.motions = [
+            of_drive(drive, settings, len(self.drives) == 1, self.is_tile(drive.frames[0]))
+            for drive in self.drives
+        ]
 
     def is_tile(self, frame: Frame) -> bool:
         return bool(self.tiles) and frame.path in self.tiles  # making a Path is slow
@@ -115,12 +96,13 @@ class Run:
         )
         history = ownership.digest_of(np.asarray(trajectory).tolist()) if settings.poses else ""
         for frame, name in zip(drive.frames, names, strict=True):
-            pose = motion.poses.get(frame)
+            place = motion.places.get(frame, Place())
             if settings.poses and trajectory is None:
-                history = ownership.digest_of([history, frame.stamp(), np.asarray(pose).tolist()])
+                numbers = [np.asarray(part).tolist() for part in (place.pose, *(place.following or ()))]
+                history = ownership.digest_of([history, frame.stamp(), numbers])
             neighbours = [stamp(path) for path in self.tiles[frame.path]] if self.is_tile(frame) else []
             context = ownership.digest_of([history, neighbours]) if neighbours else history
-            yield Task(job, frame, name, context, pose)
+            yield Task(job, frame, name, context, place)
 
     def work(self, streams: list[list[Task]]) -> Generator[tuple[Task, Outcome], None, None]:
         """Surveys come first, since each takes every worker."""
@@ -163,7 +145,17 @@ class Run:
 
     @cached_property
     def inputs(self) -> set[tuple[int, int] | None]:
-        return {*map(inode, {self.settings.poses, self.settings.model, *(f.file for f in self.frames)})}
+        return {
+            *map(
+                inode,
+                {
+                    self.settings.poses,
+                    self.settings.model,
+                    self.settings.mounting,
+                    *(f.file for f in self.frames),
+                },
+            )
+        }
 
     def remove_partial_files(self, streams: list[list[Task]]) -> None:
         for folder in {"", *(tasks[0].job.folder for tasks in streams)}:
@@ -193,19 +185,12 @@ def find_tiles(frames: list[Frame], settings: RunSettings) -> dict[Path, list[Pa
     return tiles
 
 
-def system_of(frame: Frame) -> Any:
-    """The coordinate system that a LAS file states, or None."""
-    from roadplane.formats import las, systems
-
-    with suppress(RoadplaneError), las.reader(frame.path) as source:  # it is refused in its own turn
-        return systems.of(source.header)
-    return None
-
-
 def require_means(settings: RunSettings) -> None:
     """Raise, before any work, if a file or an extra that the settings need is missing or damaged."""
     if settings.calib:
         kitti.read_calibration(Path(settings.calib))
+    if settings.mounting:
+        mounting.read(Path(settings.mounting))
     if settings.model:
         model.load(settings.model)
     if settings.poses == "estimate":

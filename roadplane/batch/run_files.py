@@ -31,7 +31,8 @@ class Table:
         self.rows = csv.writer(self.text, lineterminator="\n")
         self.rows.writerow(COLUMNS)
         self.drives: dict[tuple[str, str | None], list[list[float | None]]] = {}
-        self.failed = 0
+        self.failed = self.tracked = 0
+        self.untracked: str | None = None  # the first such scan, and why
 
     def add(self, task: Task, outcome: Outcome) -> None:
         frame, record = f"{task.job.folder}/{task.name}".lstrip("/"), outcome.record or {}
@@ -39,6 +40,9 @@ class Table:
         measures = [record.get(key) for key in MEASURES]
         self.drives.setdefault((task.job.source, task.frame.topic), []).append(measures)
         self.failed += not record
+        self.tracked += record.get("tracked", False)
+        if cause := record.get("not_tracked_because"):
+            self.untracked = self.untracked or f"{task.frame}: {cause}"
         # The plane keeps every digit: in map coordinates the normal's ninth is worth millimetres.
         cells = [*record.get("plane", [""] * 4), *("" if n is None else fixed(n, 4) for n in measures)]
         cells += "ok" if record else "failed", csv_cell(str(task.frame)), csv_cell(outcome.error or "")
@@ -53,6 +57,8 @@ class Table:
         overview: dict[str, Any] = {"format": "roadplane-run", "format_version": 1}
         overview["version"] = __version__
         overview |= {"settings": settings.recorded() | chosen, "scans": len(rows), "failed": self.failed}
+        if self.tracked or self.untracked:
+            overview |= {"tracked": self.tracked, "first_not_tracked": self.untracked}
         overview |= mounting(rows)
         overview["drives"] = [{"path": k[0], "topic": k[1]} | mounting(own) for k, own in drives.items()]
         series = [

@@ -12,7 +12,7 @@ from roadplane.batch.ownership import digest
 from roadplane.config import Settings, require_choice
 from roadplane.errors import SettingsError
 from roadplane.formats.columns import parse_columns
-from roadplane.rules import word_list
+from roadplane.rules import TEXT, require, word_list
 
 _CLOUDS = ("ply", "pcd", "las", "laz", "npy", "label", "ground", "nonground")
 SAVE_KINDS = (
@@ -37,6 +37,7 @@ class RunSettings(Settings):
     columns: str | int | Sequence[str] = ""
     topic: str | Sequence[str] = ""
     poses: str = ""
+    mounting: str = ""
     frames: str = ":"
     step: int = 1
     output: str = "roadplane-out"
@@ -64,6 +65,7 @@ class RunSettings(Settings):
             raise SettingsError("edges need the road, which --no-road or another --method does not find")
         if "profile-png" in kinds and (self.poses in ("", "estimate") or self.method != "dpcp"):
             raise SettingsError("a profile needs a map's path, by --poses FILE, and the default --method")
+        require(self, mounting=TEXT)
         self.selection()
 
     def recorded(self) -> dict[str, Any]:
@@ -83,6 +85,7 @@ class RunSettings(Settings):
             "clearance": (full, "the default --method; --threshold sets a single plane's margin"),
             "model": (full and self.road, "the road, which --no-road or another --method does not find"),
             "poses": (full or "mcap" in saves, "the default --method"),
+            "mounting": (self.poses not in ("", "estimate"), "--poses FILE or /TOPIC"),
             "road_class": (saves & {"las", "laz"}, "--save las or laz"),
             "only_classes": (saves & {"las", "laz"}, "--save las or laz"),
             "cell": (saves & {"grid", "dtm", "contours", "mcap"}, "--save grid, dtm, contours or mcap"),

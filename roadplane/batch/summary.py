@@ -97,6 +97,11 @@ def describe_run(overview: dict[str, Any], skipped: int, seconds: float) -> str:
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
     title = f"{scans:,} scan{'s' * (scans != 1)} in {seconds:.1f} s: {states}"
     blocks, drives = [title], [drive for drive in overview["drives"] if drive["spread"]]
+    if "tracked" in overview:
+        first = overview["first_not_tracked"]
+        blocks.append(
+            f"{overview['tracked']:,} of {scans:,} scans tracked" + f"; first not {first}" * bool(first)
+        )
     if 1 < len(drives) <= MOST_DRIVES:
         for drive in drives:
             name = printable(f"{drive['path']} {drive['topic'] or ''}".rstrip())

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from roadplane.batch import outputs, ownership
 from roadplane.batch.frames import Frame, stamp
+from roadplane.batch.motion import Place
 from roadplane.batch.ownership import Record
 from roadplane.batch.settings import RunSettings
 from roadplane.batch.summary import figures
@@ -28,7 +29,8 @@ from roadplane.version import __version__
 FORMAT = {"format": "roadplane-scan", "format_version": 1}
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later scan would fail in the same way
 
-Pose = NDArray[np.float64]
+Find = Callable[[Scan], tuple[Result, float, Record]]
+"""A scan's result, its seconds, and what else its record is to hold."""
 
 
 class Job(NamedTuple):
@@ -49,7 +51,7 @@ class Task(NamedTuple):
     frame: Frame
     name: str
     context: str = ""  # a digest of what else its result depends on: earlier scans and poses, or neighbours
-    pose: Pose | None = None
+    place: Place = Place()
     is_bag: bool = False
 
 
@@ -156,7 +158,7 @@ def timed(find: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
 def finish(
     task: Task,
     plan: Plan,
-    find: Callable[[Scan], tuple[Result, float]] | None = None,
+    find: Find | None = None,
     regardless: bool = False,
 ) -> Outcome:
     """`find` takes the place of a timed `detect`, and with `regardless` runs even if nothing is missing."""
@@ -168,7 +170,7 @@ def finish(
         if scan.source and not (scan.unit or scan.source.suffix.endswith(".bin")):
             systems.require_lengths(scan.points[:: 1 + len(scan.points) // 256])
         scan = replace(scan, unit=None if unit == "m" else unit)
-        result, seconds = find(scan) if find else timed(detect, scan, settings)
+        result, seconds, more = find(scan) if find else (*timed(detect, scan, settings), {})
     if plan.is_done:
         return Outcome(plan.old | {"scan": name}, skipped=True)
 
@@ -186,7 +188,7 @@ def finish(
             return None
         return outputs.save(kind, path, scan, result, settings, name, plan.cameras[kind])
 
-    found = figures(result, unit, seconds) | {"stamp": scan.stamp, "frame_id": scan.frame_id}
+    found = figures(result, unit, seconds) | {"stamp": scan.stamp, "frame_id": scan.frame_id} | more
     return conclude(task, plan, found, write)
 
 

@@ -48,9 +48,10 @@ PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
 @options.scans
 @click.option(
     "--poses",
-    metavar="FILE|estimate",
-    help="Track the road over a drive, or find it in a map, by poses in KITTI's or TUM's form.",
+    metavar="FILE|/TOPIC|estimate",
+    help="Track the road over a drive, or find it in a map, by a file's poses or a bag's own.",
 )
+@click.option("--mounting", metavar="FILE", help="The sensor's place on the vehicle, as calibrate writes it.")
 @click.option("--calib", metavar="FILE", help="KITTI calibration, where the layout has none.")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")

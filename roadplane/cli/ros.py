@@ -22,11 +22,12 @@ class WithRosArguments(click.Command):
 
 @click.command(cls=WithRosArguments, options_metavar="[OPTIONS] [--ros-args ...]")
 @click.option("--topic", metavar="NAME", help=f"The PointCloud2 topic (default {NodeSettings.topic}).")
-@click.option("--odometry", metavar="NAME", help="An Odometry topic, with which the road is tracked.")
+@click.option("--odometry", metavar="NAME", help="An Odometry topic or /tf, with which the road is tracked.")
 @click.option(
     "--mounting",
-    metavar="X,Y,Z,ROLL,PITCH,YAW",
-    help="The cloud's frame in the odometry's child frame, in metres and radians (default: from /tf_static).",
+    metavar="FILE|X,Y,Z,ROLL,PITCH,YAW",
+    help="The sensor's place on the vehicle: calibrate's file, which shows knocks too, or metres and "
+    "radians in the odometry's child frame (default: from /tf).",
 )
 @click.option("--cell", type=float, metavar="METRES", help=f"The grid's cell (default {NodeSettings.cell}).")
 @click.option(

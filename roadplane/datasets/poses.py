@@ -8,7 +8,7 @@ A table     whose header names a position, and perhaps a time and a quaternion o
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,8 @@ class Poses:
     """The frames', where the file gives them."""
     has_turns: bool = True
     """Positions alone are a path through a map, and place no scan."""
+    is_calibrated: bool = False
+    """Whether a KITTI layout's calibration made them the scanner's."""
 
     def clock_of(self, stamps: Sequence[float | None], recorded: Sequence[float]) -> list[float]:
         """A bag's scans are at their stamps, unless the poses are plainly on the recorder's clock."""
@@ -122,15 +124,15 @@ def read(path: Path, calibration: Path | None = None) -> Poses:
             raise FileError(f"{path}: the pose on line {line} {problem}")
     if keys is not None and (backwards := np.diff(keys) < 0).any():
         raise FileError(f"{path}: line {lines[backwards.argmax() + 1]} is earlier than the line before it")
-    if calibration:
-        matrices = _of_the_scanner(matrices, path, calibration, 0 if headings else rows.shape[1])
-    matrices = _made_rigid(matrices)
+    width = 0 if headings else rows.shape[1]
+    own = _of_the_scanner(matrices, path, calibration, width) if calibration else None
+    poses = Poses(path, _made_rigid(matrices if own is None else own), is_calibrated=own is not None)
     # kiss-icp writes the lines' numbers where it has no times; others put a time before a matrix.
     if keys is None or (headings and (keys == range(len(keys))).all()):
-        return Poses(path, matrices)
+        return poses
     if not headings and (keys == keys.round()).all() and keys[-1] < 1e8:
-        return Poses(path, matrices, numbers=keys)
-    return Poses(path, matrices, times=_in_seconds(keys))
+        return replace(poses, numbers=keys)
+    return replace(poses, times=_in_seconds(keys))
 
 
 def _from_kitti(table: Array) -> Array:
@@ -185,7 +187,7 @@ def _from_angles(table: pose_lines.Table) -> Array | None:
     return next(one for one in turns if steadiness(one) >= steadiest * (1 - 1e-4))
 
 
-def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int) -> Array:
+def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int) -> Array | None:
     is_360 = calibration.name == kitti.CALIBRATION_360[0]
     if is_360 and columns == 13:
         raise FileError(f"{path}: these are the poses of KITTI-360's IMU; give cam0_to_world.txt beside it")
@@ -194,7 +196,7 @@ def _of_the_scanner(matrices: Array, path: Path, calibration: Path, columns: int
     steps = np.einsum("ni,nij->nj", np.diff(matrices[:, :3, 3], axis=0), matrices[:-1, :3, :3])
     *level, ahead = np.abs(steps).sum(axis=0)
     if abs(to_camera[2, 2]) < 0.5 and max(level) > max(2 * ahead, STILL / 2):
-        return matrices
+        return None
     # As SemanticKITTI does, the world is then the first scan's frame. KITTI-360's has z up already.
     return np.asarray((np.eye(4) if is_360 else np.linalg.inv(to_camera)) @ matrices @ to_camera)
 

@@ -97,7 +97,10 @@ class Follower:
 
     def _hand_on(self, manner: Manner, message: Any) -> None:
         """Once, where both subscriptions get it."""
-        twin = Manner(not manner.reliable), (stamp := stamp_of(message))
+        first = next(iter(getattr(message, "transforms", [message])), None)  # a TFMessage has no header
+        if first is None:
+            return
+        twin = Manner(not manner.reliable), (stamp := stamp_of(first))
         if twin in self._recent and not manner.latched:
             self._recent.remove(twin)
         else:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadplane.config import METRES_PER_UNIT
-from roadplane.detection import Result, Tracker, detect
+from roadplane.detection import Result, Tracker
+from roadplane.detection.drive.knocks import Watch
 from roadplane.detection.road import model
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.formats.escaping import one_line
@@ -15,7 +17,7 @@ from roadplane.pointcloud2 import stamp_of
 from roadplane.ros import cdr, clouds, messages
 from roadplane.ros.cdr import Header
 from roadplane.ros.clouds import Cloud
-from roadplane.ros.poses import Poses
+from roadplane.ros.poses import Poses, is_tf
 from roadplane.ros.settings import NodeSettings
 from roadplane.scan import Scan, as_scan
 
@@ -35,7 +37,10 @@ class Labeller:
         self._detector, self._grid = settings.detector(), settings.grid()
         self._mounting = settings.mounting_matrix()
         self._metres = METRES_PER_UNIT.get(settings.unit, 1.0)
-        self._tracker = Tracker(self._detector) if settings.odometry else None
+        self._tracker = Tracker(self._detector)
+        self._watch = Watch(calibrated) if (calibrated := settings.calibrated()) else None
+        if settings.odometry:
+            import_module("scipy.spatial")  # which poses that do not fit need, and no cloud should wait for
 
     def label(self, message: Any, topics: Collection[str], publish: Callable[[str, bytes], None]) -> Report:
         """Publish a PointCloud2's messages on `topics`, each as soon as it is built."""
@@ -50,7 +55,12 @@ class Labeller:
         try:
             scan, cloud = self._read(message)
             result, level, text = self._detect(scan, header)
-            return send(messages.Found(header, cloud, result, self._grid), level, text)
+            report = send(messages.Found(header, cloud, result, self._grid), level, text)
+            if self._watch and (
+                knock := self._watch.warning(result, self._tracker.pose, not self._tracker.fault)
+            ):
+                return report._replace(level=messages.WARN, text=f"{text}; {knock}")
+            return report
         except RoadplaneError as error:
             cause = str(error)
         except Exception as error:  # even a fault in roadplane must leave the planner its obstacles
@@ -74,12 +84,14 @@ class Labeller:
         return scan, Cloud.of_scan(scan, self._metres)
 
     def _detect(self, scan: Scan, header: Header) -> tuple[Result, int, str]:
-        if self._tracker is None:
-            return detect(scan, self._detector), messages.OK, "ground found"
-        try:
-            pose = self.poses.of(header, self._mounting)
-        except DataError as error:
-            self._tracker.reset()
-            return detect(scan, self._detector), messages.WARN, f"ground found, but not tracked: {error}"
-        pose[:3, 3] /= self._metres
-        return self._tracker.detect(scan, pose), messages.OK, "ground found and tracked"
+        odometry, pose, cause = self.settings.odometry, None, None
+        if odometry:
+            try:
+                pose = self.poses.of(header, self._mounting, is_tf(odometry))
+                pose[:3, 3] /= self._metres
+            except DataError as error:
+                cause = str(error)
+        result = self._tracker.detect(scan, pose)
+        if cause := cause or self._tracker.fault:
+            return result, messages.WARN, f"ground found, but not tracked: {cause}"
+        return result, messages.OK, "ground found" + " and tracked" * bool(odometry)

@@ -23,7 +23,7 @@ from roadplane.formats.escaping import one_line, printable
 from roadplane.ros import cdr, messages
 from roadplane.ros.follower import Follower, Manner, overrides
 from roadplane.ros.labeller import Labeller, Report
-from roadplane.ros.poses import Poses
+from roadplane.ros.poses import Poses, is_tf
 from roadplane.ros.settings import NodeSettings
 
 _CLASSES = {kind.__name__: kind for kind in (PointCloud2, OccupancyGrid, MarkerArray)}
@@ -46,7 +46,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         # A queue of one: a cloud that waits is replaced by a newer one.
         self._clouds = Follower(self, PointCloud2, 1, self.on_cloud)
         self._odometry = Follower(self, Odometry, 50, self.poses.add_odometry)
-        self._static: Any = None
+        self._moving: Follower | None = None  # of /tf
         try:
             for topic in messages.NODE_TOPICS:
                 self._advertise(topic)
@@ -58,7 +58,8 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
     def on_cloud(self, message: Any) -> None:
         started = time.monotonic()
-        self._odometry.catch_up()
+        for follower in filter(None, (self._odometry, self._moving)):
+            follower.catch_up()
         report = self.labeller.label(message, list(filter(self._is_wanted, self._outputs)), self._publish)
         self._heard = time.monotonic()
         report.figures["time (ms)"] = f"{1e3 * (self._heard - started):.2f}"
@@ -80,12 +81,15 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
     def _look(self) -> None:
         settings = self.labeller.settings
-        self._odometry.follow(settings.odometry)
-        if settings.odometry and self._static is None and find_spec("tf2_msgs"):
+        by_tf = is_tf(settings.odometry)
+        self._odometry.follow("" if by_tf else settings.odometry)
+        if settings.odometry and self._moving is None and find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
 
-            qos = _KEPT.qos(100)
-            self._static = self.create_subscription(TFMessage, "/tf_static", self.poses.add_static, qos)
+            self.create_subscription(TFMessage, "/tf_static", self.poses.add_static, _KEPT.qos(100))
+            self._moving = Follower(self, TFMessage, 200, self.poses.add_transforms)
+        if self._moving:
+            self._moving.follow(settings.odometry if by_tf else "/tf" if settings.odometry else "")
         self._clouds.follow(settings.topic)
         for topic in [topic for topic in self._holding if not self._is_wanted(topic)]:
             self._advertise(topic)  # no longer built, so what it holds would be stale for the next subscriber

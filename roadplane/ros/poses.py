@@ -135,6 +135,10 @@ class Unplaced(DataError):
     """Nothing says where the sensor is on its vehicle."""
 
 
+def is_tf(topic: str) -> bool:
+    return topic.split("/")[-1] == "tf"
+
+
 def _root(chain: list[Link], frame: str) -> str:
     return chain[-1].parent if chain else frame
 

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings, numbers_in
+from roadplane.detection.drive import mounting
+from roadplane.detection.drive.mounting import Mounting
 from roadplane.errors import SettingsError
 from roadplane.ros import rotations
 from roadplane.ros.messages import GridOptions
@@ -43,14 +46,27 @@ class NodeSettings(Settings):
     def grid(self) -> GridOptions:
         return GridOptions(self.cell, self.reach, self.overhead)
 
+    def calibrated(self) -> Mounting | None:
+        """What the file holds, if `mounting` names one."""
+        given = self.mounting
+        if (
+            not isinstance(given, str)
+            or given.lower() == "auto"
+            or ("," in given and not Path(given).exists())
+        ):
+            return None
+        return mounting.read(Path(given))
+
     def mounting_matrix(self) -> NDArray[np.float64] | None:
         """From the cloud's frame to the one that the odometry follows, or None where ROS is to tell."""
         given = self.mounting
         if isinstance(given, str) and given.lower() == "auto":
             return None
+        if calibrated := self.calibrated():
+            return calibrated.matrix()
         numbers = numbers_in(given)
         if len(numbers) != 6 or not all(map(math.isfinite, numbers)):
             raise SettingsError(
-                f"mounting must be auto, or metres and radians as x,y,z,roll,pitch,yaw, not {given!r}"
+                f"mounting must be auto, a file, or metres and radians as x,y,z,roll,pitch,yaw, not {given!r}"
             )
         return rotations.from_angles(*numbers)

@@ -116,7 +116,7 @@ def test_dropped_scans_and_a_halt_are_no_jump(drive, results):
 def test_its_size_is_fixed_however_far_it_goes(drive, results):
     tracker, sizes = roadplane.Tracker(), set()
     level = Drive(BARE, SENSOR, frames=1)[0]
-    result = roadplane.detect(level.scan)
+    result = roadplane.detect(level.scan.subset(level.scan.points[:, 2] < -1.5))  # the same from anywhere
     for metres in range(0, 600, 3):
         tracker.fuse(result, shifted(np.eye(4), x=metres))
         sizes.add(round(len(pickle.dumps(tracker)), -4))
@@ -136,7 +136,7 @@ def test_the_worlds_frame_and_unit_do_not_matter(drive, results, unit, scale):
 
 
 @pytest.mark.parametrize(
-    "pose", [None, "pose", np.eye(3), np.eye(4) * 2, np.diag([1, 1, -1, 1]), np.full((4, 4), np.nan)], ids=str
+    "pose", ["pose", np.eye(3), np.eye(4) * 2, np.diag([1, 1, -1, 1]), np.full((4, 4), np.nan)], ids=str
 )
 def test_a_bad_pose_or_scan_changes_nothing(drive, results, pose):
     tracker, _ = tracked(results[:2], [one.pose for one in drive[:2]])
@@ -146,6 +146,84 @@ def test_a_bad_pose_or_scan_changes_nothing(drive, results, pose):
     with pytest.raises(roadplane.RoadplaneError):
         tracker.detect(np.zeros((2, 3)), drive[2].pose)
     assert pickle.dumps(tracker) == before
+
+
+TURNS = {"10°": (0, 0, 10), "45°": (0, 0, 45), "-90°": (0, 0, -90), "backwards": (0, 0, 180)}
+TURNS |= {"a camera's": (-90, 0, -90), "pitched": (0, 20, 0), "inverted": (180, 0, 30)}
+
+
+@pytest.mark.parametrize("frame", TURNS)
+def test_the_poses_of_a_turned_frame_become_the_sensors(drive, results, frame):
+    turn = np.eye(4)
+    turn[:3, :3] = Rotation.from_euler("xyz", TURNS[frame], True).as_matrix()
+    tracker, found = roadplane.Tracker(), []
+    for one, result in zip(drive, results, strict=True):
+        tracker.fuse(result, one.pose @ turn)
+        found.append(tracker.pose)
+    step, true = np.linalg.solve(found[4], found[7]), np.linalg.solve(drive[4].pose, drive[7].pose)
+    assert tracker.scans >= 5 and np.allclose(step, true, atol=0.08)
+
+
+@pytest.mark.parametrize("scale", [0, 0.001, 0.3048, 1 / 0.3048, 100])
+def test_poses_in_another_unit_are_not_fused(drive, results, scale):
+    tracker = roadplane.Tracker()
+    for index, (one, result) in enumerate(zip(drive, results, strict=True)):
+        pose = one.pose.copy()
+        pose[:3, 3] *= scale
+        assert np.array_equal(tracker.fuse(result, pose).labels, result.labels)
+        assert not index or ("jump" if scale > 10 else "one unit") in tracker.fault
+
+
+def test_poses_from_another_time_are_not_fused(results):
+    """They are those of a sharp bend."""
+    tracker, pose = roadplane.Tracker(), np.eye(4)
+    for index, result in enumerate(results):
+        pose = shifted(pose, x=1, yaw=-5)
+        assert np.array_equal(tracker.fuse(result, pose).labels, result.labels)
+        assert not index or "one clock" in tracker.fault
+
+
+@pytest.fixture(scope="module")
+def swept():
+    drive = Drive(Street(bend=60), Sensor.named("32", columns=480), 2, 4, 2.0, duration=0.1, rocking=1.0)
+    return drive, list(drive)
+
+
+CLOCKS = {
+    "time": lambda seconds: seconds,
+    "t": lambda seconds: (seconds * 1e9).astype(np.uint32),
+    "timestamp": lambda seconds: seconds.astype(np.float64) + 1.7e9,
+    "TIMESTAMP (ns)": lambda seconds: (seconds * 1e9).astype(np.int64) + 990 * 10**9,
+    "offset_time": lambda seconds: seconds * 1000,
+}
+
+
+@pytest.mark.parametrize("name", CLOCKS)
+def test_a_sweep_is_corrected_for_its_motion(swept, name):
+    drive, (first, one, later, _) = swept
+    scan = replace(one.scan, fields={name: CLOCKS[name](one.scan.fields["time"])})
+    before, tracker = scan.points.copy(), roadplane.Tracker()
+    tracker.detect(first.scan, first.pose)
+    result = tracker.detect(scan, one.pose, following=(later.pose, 0.1))
+
+    def error(found):
+        """Of the road's points against the true ground, by the scan's one pose."""
+        world = found.positions()[np.isin(one.classes, ROAD)] @ one.pose[:3, :3].T + one.pose[:3, 3]
+        return np.nanmean(np.abs(world[:, 2] - drive.ground_z(np.nan_to_num(world[:, :2]))))
+
+    assert error(result) < min(0.012, error(roadplane.detect(scan)) / 3)
+    assert np.array_equal(scan.points, before) and len(result.labels) == len(before)
+
+
+def test_a_sweep_that_its_driver_corrected_is_not_corrected_again(swept):
+    _, (_, one, later, _) = swept
+    shares, step = one.scan.fields["time"] / 0.1, np.linalg.solve(one.pose, later.pose)
+    turns = Rotation.from_rotvec(np.outer(shares, Rotation.from_matrix(step[:3, :3]).as_rotvec()))
+    scan = replace(one.scan, points=turns.apply(one.scan.points) + np.outer(shares, step[:3, 3]))
+    tracker = roadplane.Tracker()
+    tracker.detect(scan, one.pose)
+    result = tracker.detect(scan, one.pose, following=(later.pose, 0.1))
+    assert tracker.scans == 2 and np.array_equal(result.height, roadplane.detect(scan).height)
 
 
 def test_without_the_road_only_the_surface_is_remembered(drive):

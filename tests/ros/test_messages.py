@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 import roadplane
 from roadplane.errors import SettingsError
-from roadplane.ros import labeller, messages
+from roadplane.ros import messages
 from roadplane.ros.labeller import Labeller
 from roadplane.ros.poses import Poses
 from roadplane.ros.settings import NodeSettings
@@ -232,7 +232,9 @@ def test_one_bad_field_costs_no_point(street, message, points_of, change):
 
 @pytest.mark.parametrize("where", ["detect", "grid"])
 def test_a_fault_in_roadplane_still_gives_obstacles(street, message, points_of, monkeypatch, where):
-    monkeypatch.setattr(labeller if where == "detect" else roadplane.Result, where, lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(
+        roadplane.Tracker if where == "detect" else roadplane.Result, where, lambda *_, **__: 1 / 0
+    )
     sent, report = label(message(street))
     assert "ZeroDivisionError" in report.text
     assert_blocked(sent, report, street, points_of)

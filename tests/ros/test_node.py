@@ -265,7 +265,7 @@ def test_it_follows_each_kind_of_publisher(launch, street, as_records):
         assert vehicle.insist(large)["labelled"].width == len(large) > 100_000
 
 
-@pytest.mark.parametrize("placed_by", ["mounting", "tf_static"])
+@pytest.mark.parametrize("placed_by", ["mounting", "tf_static", "tf"])
 def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_of, tmp_path, placed_by):
     # The wheels have no tf2_msgs. One transform stands in for a list of them, which tests the subscription.
     (tmp_path / "tf2_msgs").mkdir()
@@ -274,9 +274,10 @@ def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_o
         "TFMessage.transforms = property(lambda self: [self])\n"
     )
     mounting = (1.0, 0.0, 1.5, 0.0, 0.0, np.pi)
-    flags = ["--mounting", ",".join(map(str, mounting))] if placed_by == "mounting" else []
+    flags = ["--mounting", ",".join(map(str, mounting))] if placed_by != "tf_static" else []
     path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
-    with launch("--odometry", f"/{placed_by}/odom", *flags, PYTHONPATH=path) as vehicle:
+    topic = "/tf" if placed_by == "tf" else f"/{placed_by}/odom"
+    with launch("--odometry", topic, *flags, PYTHONPATH=path) as vehicle:
         scans = dict(enumerate(Drive(Street(), Sensor.named("32", columns=400), 3, frames=4), start=1000))
 
         def answers_to(second):
@@ -288,15 +289,23 @@ def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_o
         vehicle.listen(topics=["labelled"])
         vehicle.drive()
         status = vehicle.insist(as_records(scans[1000].scan))["status"]
-        assert (status.level, "no odometry" in status.message) == (WARN, True)
+        assert (
+            status.level == WARN
+            and ("/tf does not" if placed_by == "tf" else "no odometry") in status.message
+        )
 
         kept = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        odometry = vehicle.node.create_publisher(Odometry, f"/{placed_by}/odom", kept)
+        odometry = vehicle.node.create_publisher(
+            TransformStamped if placed_by == "tf" else Odometry, topic, kept
+        )
         for second, scan in scans.items():
             base = scan.pose @ np.linalg.inv(rotations.from_angles(*mounting))
             message = Odometry(child_frame_id="base_link")
             message.header.stamp.sec, message.header.frame_id = second, "odom"
             place, turn = message.pose.pose.position, message.pose.pose.orientation
+            if placed_by == "tf":
+                message = TransformStamped(header=message.header, child_frame_id="base_link")
+                place, turn = message.transform.translation, message.transform.rotation
             place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w = rotations.pose_of(
                 base[:3, :3], base[:3, 3]
             )

@@ -113,6 +113,29 @@ def test_the_sensor_is_placed_by_static_transforms_or_the_mounting():
     assert_allclose(poses.of(at(1, "odom")), np.eye(4))
 
 
+def moving(seconds, parent, child, pose):
+    message = link(parent, child, pose)
+    message.transforms[0].header = header(seconds, parent)
+    return message
+
+
+@pytest.mark.parametrize("by_tf", [False, True])
+def test_tf_moves_the_vehicle_and_a_joint_and_a_localisers_jumps_are_left_out(by_tf):
+    def joint(seconds):
+        return matrix((1, 0, 2), Rotation.from_euler("y", seconds / 4))
+
+    poses, sensor = driven(), matrix((0, 0, 0.1), Rotation.from_euler("z", 1))
+    poses.add_static(link("mast", "lidar", sensor))
+    poses.add_transforms(moving(0, "map", "odom", on_bend(7)))
+    for seconds in np.arange(0, 2, 0.05):
+        poses.add_transforms(moving(seconds, "odom", "base_link", on_bend(seconds)))
+        poses.add_transforms(moving(seconds, "base_link", "mast", joint(seconds)))
+    assert_allclose(
+        poses.of(at(1.02, "lidar"), None, by_tf), on_bend(1.02) @ joint(1.02) @ sensor, atol=0.002
+    )
+    assert_allclose(poses.of(at(1, "other"), sensor, by_tf), on_bend(1) @ sensor, atol=1e-6)
+
+
 def test_a_loop_of_frames_ends():
     poses = driven()
     poses.add_static(link("a", "lidar", np.eye(4)))

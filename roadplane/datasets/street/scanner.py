@@ -27,17 +27,22 @@ class Sweep(NamedTuple):
     classes: Array
     things: Array
     moving: Array
+    part: Array
+    """Which of the sweep's poses it was taken from."""
 
 
 def sweep(
     sensor: Sensor,
-    pose: Array,
+    poses: list[Array],
     paint: Paint,
     solids: Solids,
     faults: np.random.Generator,
     rng: np.random.Generator,
 ) -> Sweep:
-    """`faults` draws what stays the same through a drive, and `rng` what does not."""
+    """The columns are shared out in turn among `poses`.
+
+    `faults` draws what stays the same through a drive, and `rng` what does not.
+    """
     aim, bias, gain = faults.standard_normal((3, sensor.beams, 1))
     weakest = sensor.weakest_echo * faults.uniform(0, 2, (sensor.beams, 1))
     elevations, azimuths = sensor.angles(rng)
@@ -53,12 +58,16 @@ def sweep(
         turns = azimuths / (2 * np.pi) + again
         astray = astray + turns * (pitch * np.cos(azimuths) + roll * np.sin(azimuths) + aim * sensor.sway / 3)
     true = _directions(elevations + np.radians(astray), azimuths)
-    rays = Rays(pose[:3, 3], pose[:3, :3].astype(np.float32) @ true.reshape(3, -1))
-    back = np.empty_like(rays.order)
-    back[rays.order] = np.arange(len(back))
-    ranges, material, reflectance, things, moving = (
-        part[back].reshape(true.shape[1:]) for part in _echoes(rays, sensor, paint, solids, rng)
-    )
+    parts, casts = np.arange(sensor.columns) * len(poses) // sensor.columns, []
+    for part in np.unique(parts):
+        pose, aimed = poses[part], true[:, :, parts == part]
+        rays = Rays(pose[:3, 3], pose[:3, :3].astype(np.float32) @ np.ascontiguousarray(aimed).reshape(3, -1))
+        back = np.empty_like(rays.order)
+        back[rays.order] = np.arange(len(back))
+        casts.append(
+            [one[back].reshape(aimed.shape[1:]) for one in _echoes(rays, sensor, paint, solids, rng)]
+        )
+    ranges, material, reflectance, things, moving = map(np.hstack, zip(*casts, strict=True))
 
     def noise(deviation: float) -> Array:
         return deviation * rng.standard_normal(ranges.shape, np.float32)
@@ -74,8 +83,9 @@ def sweep(
     points = _directions(elevations, azimuths)[:, echoed] * ranges[echoed]
     # In steps of a hundredth, as in KITTI.
     intensity = (np.clip(echo[echoed], 0, 1).round(2) * sensor.full_scale).astype(np.float32)
-    ring = np.nonzero(echoed)[0].astype(np.uint16)
-    return Sweep(points.T, intensity, ring, material[echoed], things[echoed], moving[echoed])
+    ring, column = np.nonzero(echoed)
+    found = material[echoed], things[echoed], moving[echoed]
+    return Sweep(points.T, intensity, ring.astype(np.uint16), *found, parts[column])
 
 
 def _wave(azimuths: Array, beams: int, faults: np.random.Generator) -> Array:

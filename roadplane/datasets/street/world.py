@@ -23,6 +23,8 @@ from roadplane.scan import Scan
 
 HALF_TRACK = 0.8  # m from the vehicle's middle to its wheels
 SHIFT_A_DEGREE = 0.05  # m by which a calibration misplaces a sensor, for each degree that it misturns it
+PARTS = 24  # of a sweep that takes time, each from one pose
+PITCHING, ROLLING = 1.1, 0.7  # Hz, of a body on its springs
 
 DEFAULT_STREET, DEFAULT_SENSOR = Street(), Sensor()
 
@@ -50,7 +52,10 @@ def simulate(
 
 
 class Drive:
-    """Sweeps along one street, `step` metres and `interval` seconds apart. Each is made when asked for."""
+    """Sweeps along one street, `step` metres and `interval` seconds apart. Each is made when asked for.
+
+    A sweep lasts `duration` seconds from its pose on. The body pitches and rolls by up to `rocking` degrees.
+    """
 
     def __init__(
         self,
@@ -60,11 +65,15 @@ class Drive:
         frames: int = 10,
         step: float = 1.0,
         interval: float = 0.1,
+        duration: float = 0.0,
+        rocking: float = 0.0,
     ) -> None:
         if frames < 1 or step < 0 or not interval > 0:
             raise SettingsError("a drive needs a frame, a step of at least 0 and an interval above 0")
         self.street, self.sensor, self.seed = street, sensor, seed
         self.frames, self.step, self.interval = frames, step, interval
+        self.rocking = rocking
+        self._times = np.arange(PARTS if duration else 1) * (duration / PARTS)
         self._terrain = Terrain(street, seed)
         self._paint = Paint(self._terrain, seed)
         self._scenery = Scenery(self._terrain, seed, step * (frames - 1), step / interval)
@@ -78,7 +87,8 @@ class Drive:
 
     def __getitem__(self, frame: int) -> SimulatedScan:
         frame, rig = range(self.frames)[frame], self.sensor
-        vehicle = self._vehicle(frame * self.step)
+        moments = frame + self._times / self.interval
+        vehicle = [self._vehicle(moment * self.step) @ self._rocked(moment) for moment in moments]
         solids = joined([self._still, self._traffic(frame * self.interval)])
         if isinstance(rig, Sensor):
             mount, found = _mount(rig), self._sweep(rig, 0, frame, vehicle, solids)
@@ -86,12 +96,15 @@ class Drive:
             mount = _pose((0, 0, rig.height))
             found = Sweep(*map(np.concatenate, zip(*self._merge(rig, frame, vehicle, solids), strict=True)))
         fields = {"intensity": found.intensity, "ring": found.ring}
+        if len(self._times) > 1:
+            fields["time"] = self._times[found.part].astype(np.float32)
+        standing = self._rocked(frame) @ mount
         return SimulatedScan(
             f"street-{self.seed}" + (f"-{frame:06d}" if self.frames > 1 else ""),
             Scan(np.ascontiguousarray(found.points, dtype=np.float32), fields),
             found.classes,
-            Plane(mount[2, :3], float(mount[2, 3])),
-            vehicle @ mount,
+            Plane(standing[2, :3], float(standing[2, 3])),
+            vehicle[0] @ mount,
             found.things,
             found.moving,
         )
@@ -100,7 +113,11 @@ class Drive:
         """The true ground's height at (N, 2) places in the world."""
         return self._terrain.height(xy[:, 0], xy[:, 1])
 
-    def _merge(self, rig: Rig, frame: int, vehicle: Array, solids: Solids) -> Iterator[Sweep]:
+    def _rocked(self, moment: float) -> Array:
+        phases = 2 * np.pi * np.array([PITCHING, ROLLING]) * moment * self.interval + self.seed
+        return _pose((0, 0, 0), 0, *self.rocking * np.sin(phases))
+
+    def _merge(self, rig: Rig, frame: int, vehicle: list[Array], solids: Solids) -> Iterator[Sweep]:
         errors = np.random.default_rng([self.seed, 9]).normal(0, rig.misalignment, (len(rig.sensors), 6))
         errors[0] = 0
         for number, (sensor, error) in enumerate(zip(rig.sensors, errors, strict=True)):
@@ -110,8 +127,8 @@ class Drive:
             )
             yield found._replace(points=found.points @ believed[:3, :3].T + believed[:3, 3])
 
-    def _sweep(self, sensor: Sensor, number: int, frame: int, vehicle: Array, solids: Solids) -> Sweep:
-        pose = vehicle @ _mount(sensor)
+    def _sweep(self, sensor: Sensor, number: int, frame: int, path: list[Array], solids: Solids) -> Sweep:
+        vehicle, pose = path[0], path[0] @ _mount(sensor)
         sizes = np.linalg.norm(solids.axes, axis=(1, 2))
         solids = solids.only(np.linalg.norm(solids.centre - pose[:3, 3], axis=1) < sensor.reach + sizes)
         if sensor.body:
@@ -123,7 +140,7 @@ class Drive:
         faults, noise = (
             np.random.default_rng([self.seed, *key]) for key in ((7, number), (8, number, frame))
         )
-        return sweep(sensor, pose, self._paint, solids, faults, noise)
+        return sweep(sensor, [one @ _mount(sensor) for one in path], self._paint, solids, faults, noise)
 
     def _traffic(self, time: float) -> Solids:
         """What leaves one end of the furnished street comes back at the other."""

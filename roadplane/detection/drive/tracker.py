@@ -1,5 +1,7 @@
 """The detector, for the scans of one drive in their order."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,11 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from roadplane.config import Settings
+from roadplane.detection.drive import sweep
+from roadplane.detection.drive.alignment import Alignment
 from roadplane.detection.drive.memory import Memory
 from roadplane.detection.drive.motion import Motion, as_pose
 from roadplane.detection.pipeline import detect, merged
 from roadplane.detection.result import Result
 from roadplane.detection.surface import ScanSurface
+from roadplane.errors import NoGroundError
+from roadplane.scan import Scan, as_scan
 
 
 class Tracker:
@@ -27,40 +33,108 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
-        """Forget everything, as a jump in the pose does."""
+        """Forget everything."""
         self.scans = 0
-        """How many have been fused since the last reset, the latest included."""
-        self._motion = Motion()
+        """How many have been fused since it last started afresh, the latest included."""
+        self.fault: str | None = None
+        """Why the latest scan's pose was not used."""
+        self.pose: NDArray[np.float64] | None = None
+        """The latest scan's, in metres, and turned to be the sensor's own."""
+        self._motion, self._alignment = Motion(), Alignment()
         self._memory: Memory | None = None
+        self._instant: float | None = None
 
-    def detect(self, scan: Any, pose: ArrayLike) -> Result:
+    def detect(
+        self,
+        scan: Any,
+        pose: ArrayLike | None = None,
+        *,
+        following: tuple[ArrayLike, float | None] | None = None,
+    ) -> Result:
         """`pose` is 4×4, from the scan's frame to the world, in the scan's unit.
 
+        Points with times are corrected for the motion since the scan before, or for that towards the
+        `following` scan: its pose, and the seconds until it if they are known.
         A pose that is not rigid, or a scan that is refused, raises a `RoadplaneError` and changes nothing.
         """
-        matrix = as_pose(pose)
-        return self._fuse(detect(scan, self.settings), matrix)
+        matrix = None if pose is None else as_pose(pose)
+        later = following and (as_pose(following[0]), following[1])
+        scan = as_scan(scan)
+        result, before = detect(scan, self.settings), self.pose
+        if not self._locate(result, matrix):
+            return result
+        times, instant = sweep.times_of(scan), self._instant
+        self._instant = times and times.instant
+        if times and before is not None and self._memory:
+            if later and (times.is_ahead or later[1] is not None):
+                other, seconds = (
+                    self._alignment.of_sensor(_in_metres(later[0], result)),
+                    later[1] or times.span,
+                )
+            else:
+                other, seconds = (
+                    before,
+                    -(times.instant - instant if instant and times.instant else times.span),
+                )
+            result = self._corrected(scan, result, times, other, seconds)
+        return self._fuse(result)
 
     def fuse(self, result: Result, pose: ArrayLike) -> Result:
         """As `detect`, for a scan that `roadplane.detect` has already seen, perhaps on another thread."""
-        return self._fuse(result, as_pose(pose))
+        return self._fuse(result) if self._locate(result, as_pose(pose)) else result
 
-    def _fuse(self, result: Result, pose: NDArray[np.float64]) -> Result:
-        surface = result.surface
-        if not isinstance(surface, ScanSurface) or result.settings.method != "dpcp":
-            self.reset()
-            return result
-        turn, shift = pose[:3, :3], pose[:3, 3]
-        # The grid's axes and its middle, in the world and in metres.
-        axes, middle = surface.grid.axes @ turn.T, (turn @ surface.grid.foot + shift) * result.metres
+    def _locate(self, result: Result, pose: NDArray[np.float64] | None) -> bool:
+        """Take the pose, and forget the ground unless it fits. False if there is nothing to fuse."""
+        surface, before = result.surface, self.pose
+        if pose is None or not isinstance(surface, ScanSurface) or result.settings.method != "dpcp":
+            self.scans, self.fault, self.pose, self._memory = 0, None, None, None
+            self._motion = Motion()
+            return False
         # Of the points' own origin, which is the vehicle's unless they are in the world's frame already.
-        jumped = self._motion.jumps_to(turn, shift * result.metres)
-        if self._memory and not jumped and (fused := _add(result, surface, self._memory, axes, middle)):
+        pose = _in_metres(pose, result)
+        jumped = self._motion.jumps_to(pose[:3, :3], pose[:3, 3])
+        if jumped or before is None:
+            self._alignment.restart()
+        self.fault = self._alignment.fault(result, surface, pose)
+        self.pose = self._alignment.of_sensor(pose)
+        if jumped and before is not None:
+            self.fault = f"the poses jump, by {math.dist(before[:3, 3], self.pose[:3, 3]):.3g} m in one scan"
+        if self.fault:
+            self._memory = None
+        return True
+
+    def _corrected(
+        self, scan: Scan, result: Result, times: sweep.Times, other: NDArray[np.float64], seconds: float
+    ) -> Result:
+        """As if the whole sweep were taken from its pose. The `other` is so many seconds later."""
+        assert self.pose is not None
+        step = np.linalg.solve(self.pose, other)
+        if (points := sweep.corrected(scan.usable_points(), times, step, seconds, result.metres)) is not None:
+            with suppress(NoGroundError):
+                again = detect(replace(scan, points=points), self.settings)
+                if isinstance(again.surface, ScanSurface):
+                    return again
+        return result
+
+    def _fuse(self, result: Result) -> Result:
+        surface, pose = result.surface, self.pose
+        assert pose is not None and isinstance(surface, ScanSurface)
+        # The grid's axes and its middle, in the world and in metres.
+        turn = pose[:3, :3]
+        axes, middle = surface.grid.axes @ turn.T, turn @ surface.grid.foot * result.metres + pose[:3, 3]
+        if self._memory and (fused := _add(result, surface, self._memory, axes, middle)):
             self.scans += 1
             return fused
+        if self._memory:
+            self.fault = "the poses do not lay the ground where it was seen before"
         self._memory, self.scans = Memory(axes, middle), 1
         _add(result, surface, self._memory, axes, middle)
         return result
+
+
+def _in_metres(pose: NDArray[np.float64], result: Result) -> NDArray[np.float64]:
+    pose[:3, 3] *= result.metres
+    return pose
 
 
 def _add(

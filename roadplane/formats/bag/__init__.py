@@ -71,13 +71,14 @@ class Bag:
         """When each frame was recorded, in nanoseconds since 1970. Only the index is read."""
         return [time for time, _, _ in self._index(topic)]
 
-    def stamps(self, topic: str) -> list[int | None]:
-        """Each frame's header.stamp, in nanoseconds, or None for a damaged one. Every message is read."""
-        stamps: list[int | None] = [None] * len(self._index(topic))
-        for position in range(len(stamps)):
+    def headers(self, topic: str) -> list[tuple[int | None, str]]:
+        """Each frame's stamp in nanoseconds, or None for a damaged one, and its frame_id. All are read."""
+        headers: list[tuple[int | None, str]] = [(None, "")] * len(self._index(topic))
+        for position in range(len(headers)):
             with suppress(FileError):
-                stamps[position] = self.read(topic, position).stamp
-        return stamps
+                scan = self.read(topic, position)
+                headers[position] = scan.stamp, scan.frame_id or ""
+        return headers
 
     def pose_topics(self) -> list[str]:
         return self._topics_of(_POSES)
