@@ -15,6 +15,8 @@ BASELINE, OLDEST, PROOF = 4.0, 10, 8.0
 FEWEST_SPOTS = 40
 # Poses are wrong if another motion lines up this much more, and differs by so many metres or radians.
 LEAD, ASTRAY, ASKEW = 1.15, 0.35, math.radians(1.5)
+# No motion lines up more than this share, so poses that come near it need no search.
+MOST_SHARE = 0.95
 # Metres, and metres for each metre driven, by which they may leave the ground's plane.
 RISE, GRADE = 0.15, 0.05
 # A step that is only turned keeps its length to within so many metres, and this share of it.
@@ -36,6 +38,7 @@ class Alignment:
         """Compare with no earlier scan."""
         self._key: tuple[Outline, Array] | None = None
         self._age, self._proven = 0, 0.0
+        self._share = MOST_SHARE  # that the last search lined up
 
     def of_sensor(self, pose: Array) -> Array:
         return pose if self._turn is None else self._world @ pose @ self._turn
@@ -60,8 +63,12 @@ class Alignment:
         length, ups = float(np.linalg.norm(step[:3, 3])), _ups(step, turn[:3, :3] @ earlier.level[:3, 2])
         (given, rise), rest = earlier.motion_to(later, turn.T @ step @ turn), earlier.at_rest(later)
         is_level = abs(rise) < RISE + GRADE * length
+        overlay, most = Overlay(earlier, later), self._share if self._proven >= PROOF else MOST_SHARE
+        if is_level and self._turn is None and LEAD * overlay.share(given) > most:
+            return None
         headings = [rest * cmath.rect(1, math.asin(np.clip(up @ _spin(step), -1, 1))) for up in ups]
-        found, lead = Overlay(earlier, later).rival(given, headings, ASKEW)
+        found, lead = overlay.rival(given, headings, ASKEW)
+        self._share = overlay.share(found)
         if is_level and lead <= LEAD and abs(found.turn - given.turn) < ASKEW / 3 and self._turn is None:
             return None
 

@@ -1,6 +1,7 @@
 """What stands about a sensor, seen from above, and the motion that lays one scan's outline on another's."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ Array = NDArray[Any]
 LOWEST, HIGHEST, NEAREST, FARTHEST = 0.4, 3.0, 2.5, 30.0
 # The raster wraps round, so that it is whole for any shift.
 CELL, SIDE = 0.3, 256
-MOST_POINTS = 30_000
+MOST_POINTS, MOST_SPOTS = 20_000, 600
 
 
 class Slide(NamedTuple):
@@ -71,7 +72,10 @@ class Overlay:
     """Scores the ways to lay a later outline on an earlier one."""
 
     def __init__(self, earlier: Outline, later: Outline) -> None:
-        self._spots, self._nearness = later.spots, np.zeros(SIDE * SIDE, np.float32)
+        self._spots, self._nearness = (
+            later.spots[:: 1 + len(later.spots) // MOST_SPOTS],
+            np.zeros(SIDE * SIDE, np.float32),
+        )
         for nearness, steps in (
             (0.4, (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)),
             (0.7, (1, -1, 1j, -1j)),
@@ -84,21 +88,32 @@ class Overlay:
         best = self._best(given.turn)
         for turn in turns:
             if abs(turn - best.turn) > angle / 3:
-                best = max(best, self._best(turn), key=self._share)
-        nudges = np.exp(1j * angle * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 6, -6])).tolist()
-        best = max((Slide(turn * k, shift) for turn, shift in (best, given) for k in nudges), key=self._share)
-        return best, self._share(best) / max(self._share(given), 1e-9)
+                best = max(best, self._best(turn), key=self.share)
+        nudges = np.exp(1j * angle * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 6, -6]))
+        tried, shifts = (
+            np.outer([best.turn, given.turn], nudges).ravel(),
+            np.repeat([best.shift, given.shift], len(nudges)),
+        )
+        moved = np.outer(tried.astype(np.complex64), self._spots) + shifts.astype(np.complex64)[:, None]
+        index = (shares := self._nearness[_cells(moved)].mean(axis=1)).argmax()
+        return Slide(complex(tried[index]), complex(shifts[index])), shares[index] / max(
+            self.share(given), 1e-9
+        )
 
-    def _share(self, slide: Slide) -> float:
+    def share(self, slide: Slide) -> float:
         """Of the later spots that meet an earlier one."""
         return float(self._nearness[_cells(self._spots * slide.turn + slide.shift)].mean())
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        return np.fft.rfft2(self._nearness.reshape(SIDE, SIDE))
 
     def _best(self, turn: complex) -> Slide:
         """Of all shifts with that turn, to a cell."""
         later = np.zeros_like(self._nearness)
         later[_cells(self._spots * turn)] = 1
-        first, second = np.fft.rfft2(np.reshape([self._nearness, later], (2, SIDE, SIDE)))
-        peak = divmod(int(np.fft.irfft2(first * second.conj()).argmax()), SIDE)
+        spectrum = self._spectrum * np.fft.rfft2(later.reshape(SIDE, SIDE)).conj()
+        peak = divmod(int(np.fft.irfft2(spectrum).argmax()), SIDE)
         row, column = (math.remainder(index, SIDE) for index in peak)
         return Slide(turn, CELL * complex(column, row))
 
