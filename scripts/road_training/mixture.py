@@ -46,7 +46,7 @@ def mixed_scan(seed: int) -> SimulatedScan:
     street, sensor = random_scene(kind, seed)
     sensor = _vary(draw, sensor)
     if draw.happens(0.3 if kind in OFF_VEHICLES and kind != "park" else 0.05):
-        street, sensor = _idealise(draw, street, sensor)
+        street, sensor = idealise(draw, street, sensor)
     if kind in OFF_VEHICLES:
         return simulate(street, sensor, seed)
     if kind in ("avenue", "junction", "forecourt") and draw.happens(0.25):
@@ -80,7 +80,7 @@ def _vary(draw: Draw, sensor: Sensor) -> Sensor:
     return replace(sensor, snow=draw.between(0, 0.1, chance=0.03), **changes)
 
 
-def _idealise(draw: Draw, street: Street, sensor: Sensor) -> tuple[Street, Sensor]:
+def idealise(draw: Draw, street: Street, sensor: Sensor) -> tuple[Street, Sensor]:
     """As other simulators have it: flat slabs, and a sensor with next to no faults."""
 
     def flat(side: Side) -> Side:

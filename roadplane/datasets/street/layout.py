@@ -137,6 +137,25 @@ class Reflectance:
 
 
 @dataclass(frozen=True)
+class Land:
+    """The country that a street runs through, and what is strewn over it."""
+
+    reach: float = 50.0
+    """Things stand within this of the vehicle, each way."""
+    steepness: float = 0.0
+    hill_width: float = 40.0
+    """Hills about so wide and of about that grade, with smaller ones on them."""
+    terraces: float = 0.0
+    """The height of the steps that slopes are cut into, as stairs or a quarry are; 0 for none."""
+    trees: int = 0
+    tree_height: float = 12.0
+    houses: int = 0
+    rocks: int = 0
+    furniture: int = 0
+    wires: int = 0
+
+
+@dataclass(frozen=True)
 class Street:
     """A street, and where the vehicle stands on it."""
 
@@ -212,6 +231,7 @@ class Street:
     """The height of a barrier along the median; 0 for none."""
     relief: float = 0.0
     """How far unpaved land strays from its design."""
+    land: Land | None = None
 
     def __post_init__(self) -> None:
         require_choice("kind", self.kind, KINDS)

@@ -37,12 +37,17 @@ def stand(objects: Sequence[Object], terrain: Terrain) -> Solids:
     steps = np.array([0.0, -1, 1])[:, None]
     x, y = terrain.plan.to_world(along + steps * cos, across + steps * sin)
     z = terrain.height(x, y)
-    way = np.arctan2(y[2] - y[1], x[2] - x[1])
-    axes = np.tile(np.eye(3), (len(objects), 1, 1))
-    axes[:, :2, :2] = np.array([(np.cos(way), -np.sin(way)), (np.sin(way), np.cos(way))]).transpose(2, 0, 1)
+    axes = upright_axes(np.arctan2(y[2] - y[1], x[2] - x[1]))
     axes[:, 2, 0] = [not one.upright for one in objects] * np.clip((z[2] - z[1]) / 2, -0.25, 0.25)
     kept = _have_their_ground(objects, terrain, along, across, cos, sin)
     return assemble(objects, np.column_stack([x[0], y[0], z[0]]), axes, kept)
+
+
+def upright_axes(way: Array) -> Array:
+    """A rotation about z for each of these angles."""
+    axes = np.tile(np.eye(3), (len(way), 1, 1))
+    axes[:, :2, :2] = np.array([(np.cos(way), -np.sin(way)), (np.sin(way), np.cos(way))]).transpose(2, 0, 1)
+    return axes
 
 
 def assemble(objects: Sequence[Object], origins: Array, axes: Array, kept: Array) -> Solids:

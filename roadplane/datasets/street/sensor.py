@@ -28,8 +28,19 @@ MODELS: dict[str, dict[str, Any]] = {
         "height": 0.7,
         "pitch": 12.0,
     },
+    "depth": {
+        "pattern": "pinhole",
+        "beams": 120,
+        "columns": 160,
+        "lowest": -29.0,
+        "highest": 29.0,
+        "field_of_view": 87.0,
+        "height": 1.0,
+        "pitch": 25.0,
+        "reach": 10.0,
+    },
 }
-PATTERNS = ("rings", "rosette")
+PATTERNS = ("rings", "rosette", "pinhole")
 # A rosette's two prisms turn at these rates, in radians a firing.
 PRISMS = (0.0763, -0.0487)
 
@@ -74,8 +85,8 @@ class Sensor:
     weakest_echo: float = 0.12
     """Many beams read an intensity below this as zero, as KITTI's do on dark asphalt."""
     body: Body | None = None
-    pattern: Literal["rings", "rosette"] = "rings"
-    """A rosette fills an ellipse ahead, as a Livox does, and differs in each sweep."""
+    pattern: Literal["rings", "rosette", "pinhole"] = "rings"
+    """A rosette fills an ellipse ahead, as a Livox does, and differs in each sweep. A pinhole is a camera."""
     crowding: float = 0.0
     """From 0 for even beams to 1 for beams that crowd at the horizon."""
     range_error: float = 0.0
@@ -98,6 +109,8 @@ class Sensor:
     """This and the two below place the sensor on its vehicle."""
     forward: float = 0.0
     left: float = 0.0
+    levelled: bool = False
+    """Whether it stays upright on a slope, as on a tripod or an aircraft."""
 
     def __post_init__(self) -> None:
         if min(self.beams, self.columns) < 1 or not (self.height > 0 and self.reach > 1):
@@ -126,6 +139,10 @@ class Sensor:
         """The elevations and azimuths of one sweep, which broadcast to (beams, columns)."""
         if self.pattern == "rings":
             return self.elevations()[:, None], self.azimuths()[None]
+        if self.pattern == "pinhole":
+            left = np.tan(np.radians(self.field_of_view / 2)) * np.linspace(-1, 1, self.columns)[None]
+            up = np.linspace(*np.tan(np.radians([self.lowest, self.highest])), self.beams)[:, None]
+            return np.arctan2(up, np.hypot(1, left)), np.arctan(left)
         firing = np.arange(self.beams * self.columns).reshape(self.beams, -1) + rng.uniform(0, 1e4)
         spot = sum(np.exp(1j * rate * firing) for rate in PRISMS) / np.complex128(2)
         middle, half = (self.highest + self.lowest) / 2, (self.highest - self.lowest) / 2

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roadplane.datasets.street.chance import Array, Draw, Noise
-from roadplane.datasets.street.layout import Street
+from roadplane.datasets.street.layout import Land, Street
 from roadplane.datasets.street.plots import Plots
 from roadplane.datasets.street.ways import Place, Plan
 
@@ -19,6 +19,8 @@ RAGGED = 0.08  # m by which an edge without a kerb wanders
 BANK_WIDTH = 8.0  # m, after which a bank levels out
 HILL_EASING = 2.0  # m over which one grade blends into the next
 ROLLING_LENGTH = 310.0  # m from hill to hill
+HILL_PARTS = (1, 3, 9)  # each of the land's hills has others on it, so many times narrower
+RISER = 0.08  # the share of a slope that a terrace's face takes
 BRIDGE_HEIGHT = 7.0  # m from the deck down to the land
 DITCH_SIDE, EMBANKMENT_SIDE = 0.6, 0.55  # grades
 PIT_WALL = 0.02  # m over which a pit's side falls
@@ -44,6 +46,7 @@ class Terrain:
         )
         self._bumps, self._swells, self._tufts = (Noise(draw, scale) for scale in (2.5, 9.0, 0.6))
         self._ruts, self._repairs = Noise(draw, draw.between(1.5, 4)), Noise(draw, 6.0)
+        self._hills = {part: Noise(draw, (street.land or Land()).hill_width / part) for part in HILL_PARTS}
 
     def height(self, x: Array, y: Array) -> Array:
         """The ground's z at places in the world."""
@@ -128,6 +131,12 @@ class Terrain:
             z += street.rolling * np.sin(x * (2 * math.pi / ROLLING_LENGTH))
         if street.ramp:
             z += street.ramp.rise * np.clip((x - street.ramp.ahead) / street.ramp.length, 0, 1)
+        if land := street.land:
+            height = land.steepness * land.hill_width / 3
+            z += sum(hills(x, y) * (height / part**1.5) for part, hills in self._hills.items())
+            if land.terraces:
+                steps, rest = np.divmod(z / land.terraces + 0.5, 1)
+                z = land.terraces * (steps + np.minimum(rest / RISER, 1) - 1)
         return np.asarray(z)
 
     def _roadside(self, cover: Cover) -> Array:

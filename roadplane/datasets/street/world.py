@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadplane.datasets.labelled import LabelledScan
-from roadplane.datasets.street import models
+from roadplane.datasets.street import land, models
 from roadplane.datasets.street.chance import Array
 from roadplane.datasets.street.layout import Street
 from roadplane.datasets.street.objects import Object, assemble, stand
@@ -78,6 +78,8 @@ class Drive:
         self._paint = Paint(self._terrain, seed)
         self._scenery = Scenery(self._terrain, seed, step * (frames - 1), step / interval)
         self._still = stand([one for one in self._scenery.objects if not one.speed], self._terrain)
+        if street.land:
+            self._still = joined([self._still, land.strew(street.land, self._terrain, seed)])
 
     def __len__(self) -> int:
         return self.frames
@@ -89,6 +91,10 @@ class Drive:
         frame, rig = range(self.frames)[frame], self.sensor
         moments = frame + self._times / self.interval
         vehicle = [self._vehicle(moment * self.step) @ self._rocked(moment) for moment in moments]
+        lean = self._rocked(frame)
+        if isinstance(rig, Sensor) and rig.levelled:
+            vehicle = [_pose(pose[:3, 3], self.street.heading) for pose in vehicle]
+            lean = np.linalg.solve(self._vehicle(frame * self.step), vehicle[0])
         solids = joined([self._still, self._traffic(frame * self.interval)])
         if isinstance(rig, Sensor):
             mount, found = _mount(rig), self._sweep(rig, 0, frame, vehicle, solids)
@@ -98,7 +104,7 @@ class Drive:
         fields = {"intensity": found.intensity, "ring": found.ring}
         if len(self._times) > 1:
             fields["time"] = self._times[found.part].astype(np.float32)
-        standing = self._rocked(frame) @ mount
+        standing = lean @ mount
         return SimulatedScan(
             f"street-{self.seed}" + (f"-{frame:06d}" if self.frames > 1 else ""),
             Scan(np.ascontiguousarray(found.points, dtype=np.float32), fields),

@@ -1,0 +1,1 @@
+"""Fitting the score that decides a cloud's frame."""
