@@ -63,6 +63,8 @@ class Scan:
     frame_id: str | None = None
     added: tuple[str, ...] = ()
     """The fields that roadplane added. A file that it writes names them in a note."""
+    up: tuple[float, float, float] | None = None
+    """A unit vector, where the file's coordinate system tells it."""
 
     def from_file(self, places: NDArray[Any]) -> NDArray[Any]:
         """(..., 3) coordinates as the file has them, in the scan's one unit."""

@@ -228,9 +228,10 @@ def from_script(name: str, data: Path) -> str:
 
 
 # In the page's order: from the data folder to Markdown.
+SCRIPTED = ("frame", "detector", "road", "drive", "batch", "surveys", "ros")
 SECTIONS: dict[str, Callable[[Path], str]] = {
     **{write.__name__: write for write in (machine, semantickitti, nuscenes, streets, obstacles, speed)},
-    **{name: partial(from_script, name) for name in ("detector", "road", "drive", "batch", "surveys", "ros")},
+    **{name: partial(from_script, name) for name in SCRIPTED},
     **{write.__name__: write for write in (eval_time, paper, paper_frames, clustering, psgm)},
 }
 SETTLED = ("paper", "clustering")

@@ -6,8 +6,8 @@ python scripts/benchmark_detector.py [--data DIR] [PART...]
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +24,7 @@ from roadplane import NoGroundError, Plane, Result, detect
 from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
 from roadplane.datasets.street import SimulatedScan
-from roadplane.detection.frame import levels, plane, upright
+from roadplane.detection.frame import decision, plane
 from roadplane.detection.ground import pipeline as ground
 from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
@@ -142,27 +142,16 @@ def hidden(scans: Scans) -> Table:
     return Table(title, ["Points", "Median cm", "95th percentile cm"], [row])
 
 
-@contextmanager
-def with_plane_options(**changes: Any) -> Iterator[None]:
-    """For the first look and the second."""
-    second = {name: replace(getattr(levels, name), **changes) for name in ("STRICT", "HELD_LEVEL")}
-    with with_options(plane, **changes), patch.multiple(levels, **second):
-        yield
-
-
 def with_options(stage: Any, **changes: Any) -> AbstractContextManager[Any]:
     return patch.object(stage, "OPTIONS", replace(stage.OPTIONS, **changes))
 
 
 ABLATIONS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "nothing": nullcontext,
-    "the test for flat cells": lambda: with_plane_options(flat_span=math.inf),
-    "the test for the vehicle's roof": lambda: with_plane_options(body_radius=0.0),
-    "DPCP-PSGM": lambda: with_plane_options(steps=0),
-    "bias removal": lambda: with_plane_options(bias_scales=()),
-    "both of those": lambda: with_plane_options(steps=0, bias_scales=()),
-    "the search for other levels": lambda: patch.object(levels, "second_look", lambda *_: None),
-    "the search for other directions": lambda: with_options(upright, most=0),
+    "DPCP-PSGM": lambda: patch.multiple(plane, STEPS=0),
+    "bias removal": lambda: patch.multiple(plane, BIAS_SCALES=()),
+    "both of those": lambda: patch.multiple(plane, STEPS=0, BIAS_SCALES=()),
+    "all proposals but the first": lambda: patch.multiple(decision, SURE=0.0),
     "robust smoothing": lambda: with_options(ground, coarse=(), fine=()),
     "climbing slopes": lambda: with_options(ground, steepest_bank=0.0),
     "low obstacles": lambda: with_options(ground, outline=math.inf),

@@ -14,6 +14,7 @@ import numpy as np
 from roadplane import subspace
 from roadplane._native import core
 from roadplane.subspace.linalg import largest_angle
+from roadplane.subspace.psgm import UNKNOWN, advance
 from roadplane.subspace.random_model import draw
 
 COUNTS = (100_000, 300_000, 1_000_000)
@@ -46,7 +47,7 @@ def measure(ambient: int, dtype: type, count: int) -> tuple[float, float]:
 def compare_passes() -> None:
     rows = np.ascontiguousarray(draw(4, 3, SCAN_POINTS // 2, SCAN_POINTS // 2).points.T, dtype=np.float32)
     state = np.full((2, 1, 4), 0.5)
-    psgm = best_seconds(lambda: core.psgm_step(rows, state, 0.0, state), 200)
+    psgm = best_seconds(lambda: advance(rows, state, (0.0, *UNKNOWN), 1), 200)
     ransac = best_seconds(lambda: core.count_within(rows, state[0], 0.01), 200)
     print(
         f"One pass over {SCAN_POINTS:,} lifted points: PSGM {psgm * 1e6:.0f} µs, RANSAC {ransac * 1e6:.0f} µs"

@@ -20,7 +20,7 @@ def main() -> None:
     things = Thing("pallet", 9, 0.5, 1.2, 1.0, 0.15), Thing("pit", -8, 1, 1.5, 1.5, 0.2)
     scan = simulate(Street(hill=0.06, crossing=Crossing(ahead=16), things=things), Sensor()).scan
     result, drawn = detect(scan), sample.draw(scan.points, 1.0)
-    cells = plane.underfoot(drawn, drawn.origin, (0, 0, 1), 0.1, plane.OPTIONS).rows
+    cells = plane.underfoot(drawn.rows, drawn.origin, (0, 0, 1), 0.1).rows
     x, y, _ = scan.points.T
     figure = Figure(figsize=(14, 6.8), layout="constrained")
     panels = iter(figure.subplots(2, 4).flat)

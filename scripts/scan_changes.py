@@ -65,6 +65,23 @@ def _azimuth(points: Points) -> NDArray[Any]:
     return np.asarray(np.degrees(np.arctan2(points[:, 1], points[:, 0])))
 
 
+def turn_by_name(name: str, random: Random) -> NDArray[np.float64]:
+    """From a frame with z up and x forward, to one that a mounting or a program gives."""
+    heading = Rotation.from_euler("z", random.uniform(0, 360), degrees=True)
+    sideways = random.uniform(10, 75) if name == "pitched" else random.uniform(0, 12)
+    turns = {
+        "upright": Rotation.identity(),
+        "leaning": Rotation.from_euler("y", sideways, degrees=True) * heading,
+        "pitched": Rotation.from_euler("y", sideways, degrees=True) * heading,
+        "inverted": Rotation.from_euler("x", 180, degrees=True),
+        "side": Rotation.from_euler(random.choice(["x", "y"]), random.choice([-90, 90]), degrees=True),
+        "camera": Rotation.from_matrix([[0, -1, 0], [0, 0, -1], [1, 0, 0]]),
+        "y up": Rotation.from_matrix([[0, -1, 0], [0, 0, 1], [-1, 0, 0]]),
+        "random": Rotation.from_quat(random.normal(size=4)),
+    }
+    return np.asarray(turns[name].as_matrix())
+
+
 def any_rotation(points: Points, _: Classes, random: Random) -> Changed:
     return _moved(Rotation.from_quat(random.normal(size=4)).apply(points))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 DATA_FILES = (
     "ros/large_clouds.xml",
+    "detection/frame/model.npz",
     "detection/road/model.npz",
     "datasets/vote_labels.json",
     "_native/portable.pyi",

@@ -53,9 +53,6 @@ Output<double> to_table(const std::vector<Record>& records) {
     return table;
 }
 
-// Fills a field of an option struct from the attribute of that name.
-#define READ_OPTION(options, from, name) options.name = nb::cast<decltype(options.name)>(from.attr(#name))
-
 // One value a cell of a scan's grid.
 using Field = Array<const float, 2>;
 

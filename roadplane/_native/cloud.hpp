@@ -49,6 +49,16 @@ struct Cloud {
         const size_t before_last = lesser(end, count - lesser(count, WIDTH));
         size_t start = begin;
         if constexpr (std::is_same_v<T, float>) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+            // AVX2 is slow to move values between a vector's halves, so each half takes its own four points.
+            for (; column == 1 && row >= 3 && start < before_last; start += WIDTH) {
+                const auto two = [&](size_t k) { return load_fours([&](size_t j) { return at(start + k + 4 * j); }); };
+                const Floats a = two(0), b = two(1), c = two(2), d = two(3);
+                const Floats xy0 = _mm256_unpacklo_ps(a, b), xy1 = _mm256_unpacklo_ps(c, d);
+                const Floats z = _mm256_shuffle_ps(_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d), 0x44);
+                visit(start, Batch<T>{{_mm256_shuffle_ps(xy0, xy1, 0x44), _mm256_shuffle_ps(xy0, xy1, 0xee), z}, {}});
+            }
+#endif
             for (; column == 1 && row == 4 && start < before_last; start += WIDTH)
                 visit(start, sorted([from = first + 4 * start](size_t k) { return load(from + k * WIDTH); }));
             for (; row == 1 && start < before_last; start += WIDTH)

@@ -79,6 +79,16 @@ To convert(From lanes) {
     return __builtin_convertvector(lanes, To);
 }
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+// GCC would take the lanes one at a time.
+template <>
+inline Bytes convert<Bytes, Ints>(Ints lanes) {
+    const auto low = __m256i(lanes & 255);
+    const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+    return same_bits<Bytes>(_mm_cvtsi128_si64(_mm_packus_epi16(halves, halves)));
+}
+#endif
+
 inline Floats magnitude(Floats lanes) {
     return Floats(Words(lanes) & 0x7fffffffu);
 }

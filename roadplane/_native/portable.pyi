@@ -294,7 +294,8 @@ def thinning_about(
     rows: NDArray[numpy.float32], places: Sequence[Sequence[float]], probes: int, neighbours: int
 ) -> list[float]:
     """
-    For each place, the correlation of log(gap to the nearest neighbour) with log(distance from the place).
+    The mean and the deviation of log2(gap to the nearest neighbour); and then, for each place, its
+    correlation with log(distance from the place).
     """
 
 def area_on_plane(
@@ -307,39 +308,19 @@ def area_on_plane(
 def find_underfoot(
     rows: NDArray[numpy.float32],
     viewpoint: Sequence[float],
-    up: Sequence[float],
+    axes: Sequence[Sequence[float]],
     ceiling: float,
-    options: object,
+    alone: bool,
 ) -> NDArray[numpy.float32]:
     """
-    The lowest point of each flat log-polar cell under `ceiling`, from the viewpoint along `level_axes`.
+    The lowest point of each flat log-polar cell under `ceiling`, along the axes from the viewpoint.
     """
 
-def look_under(
-    rows: NDArray[numpy.float32],
-    viewpoint: Sequence[float],
-    up: Sequence[float],
-    ceiling: float,
-    plane: object,
-    levels: object,
-) -> tuple[list[float], float, float, float, bool] | None:
-    """The first four fields of `Level`, and whether it needs no second look."""
-
-def glance_at(
-    rows: NDArray[numpy.float32],
-    origin: Sequence[float],
-    plane: object,
-    levels: object,
-    evidence: object,
-    limits: object,
-) -> tuple[list[float], float] | None:
+def lift_cells(
+    rows: NDArray[numpy.float32], share: float
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], float, float]:
     """
-    The ground's plane and the sample's radius, if a scan from the origin with z up raises no doubt.
-    """
-
-def fit_cells(rows: NDArray[numpy.float32], options: object) -> list[float] | None:
-    """
-    The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.
+    The rows with their weights by range; the same lifted for DPCP; and the lifting's scale and height.
     """
 
 def refit_plane(rows: NDArray[numpy.float32], plane: Sequence[float], scales: Sequence[float]) -> list[float]:
@@ -347,38 +328,63 @@ def refit_plane(rows: NDArray[numpy.float32], plane: Sequence[float], scales: Se
     The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.
     """
 
-def score_plane(rows: NDArray[numpy.float32], plane: Sequence[float], options: object) -> list[float]:
-    """The fields of `Level` after its plane."""
+def score_plane(
+    rows: NDArray[numpy.float32], plane: Sequence[float], share: float, step: float
+) -> list[float]:
+    """
+    How closely the near cells fit, from 0 to 1, and the shares that are a step under and over.
+    """
 
-def find_runs(
-    rows: NDArray[numpy.float32], plane: Sequence[float], viewpoint: Sequence[float], options: object
-) -> int:
-    """
-    A bit for each of 64 sectors in which the plane runs unbroken from the nearest point.
-    """
+class Layering:
+    def __init__(
+        self,
+        tops: Sequence[tuple[float, float]],
+        patterns: Sequence[tuple[int, int]],
+        things: int,
+        body: float,
+    ) -> None: ...
 
 def weigh_plane(
-    rows: NDArray[numpy.float32], plane: Sequence[float], viewpoint: Sequence[float], options: object
-) -> tuple[int, int, int, int, int, int, int, int, int, int, int, float]:
-    """The fields of `Evidence`."""
+    rows: NDArray[numpy.float32],
+    foot: Sequence[float],
+    axes: Sequence[Sequence[float]],
+    zoom: float,
+    eye: float,
+    layering: Layering,
+) -> list[float]:
+    """
+    Counts of how the points, `zoom` times as large, lie about the plane of the first two axes.
+    """
 
-def find_directions(rows: NDArray[numpy.float32], band: float, options: object) -> list[list[float]]:
+def find_directions(rows: NDArray[numpy.float32], band: float, most: int) -> list[list[float]]:
     """
     The normals, either way round, of the planes that have most points within `band`.
     """
 
-@overload
-def psgm_step(
-    rows: NDArray[numpy.float32], state: NDArray[numpy.float64], step: float, out: NDArray[numpy.float64]
-) -> tuple[float, float]: ...
-@overload
-def psgm_step(
-    rows: NDArray[numpy.float64], state: NDArray[numpy.float64], step: float, out: NDArray[numpy.float64]
-) -> tuple[float, float]:
-    """
-    From state = (B, G), write orth(B - step G) and its tangent subgradient to out.
+class Dense:
+    def __init__(self, scales: Sequence[float], layers: Sequence[Sequence[float]]) -> None: ...
+    def run(self, values: Sequence[float]) -> list[float]: ...
 
-    Returns the mean distance of the points from the new subspace, and the subgradient's norm.
+@overload
+def psgm_steps(
+    rows: NDArray[numpy.float32],
+    state: NDArray[numpy.float64],
+    pace: Sequence[float],
+    demand: float,
+    least: float,
+    tries: int,
+) -> tuple[float, float, float]: ...
+@overload
+def psgm_steps(
+    rows: NDArray[numpy.float64],
+    state: NDArray[numpy.float64],
+    pace: Sequence[float],
+    demand: float,
+    least: float,
+    tries: int,
+) -> tuple[float, float, float]:
+    """
+    Moves state = (B, G) by PSGM's steps. A pace is the step, the objective and the norm of G.
     """
 
 @overload

@@ -18,6 +18,7 @@ from roadplane.formats.escaping import csv_cell
 from roadplane.version import __version__
 
 COLUMNS = ("frame", "timestamp", *"abcd", "height", "pitch", "roll", "support", "status", "scan", "error")
+COLUMNS += ("confidence",)
 # Keys of a scan's record, and their titles in the plot.
 MEASURES = {"sensor_height": "Height (m)", "pitch": "Pitch (°)", "roll": "Roll (°)"}
 MEASURES["support"] = "Support (share of surfaces on the plane)"
@@ -46,7 +47,7 @@ class Table:
         # The plane keeps every digit: in map coordinates the normal's ninth is worth millimetres.
         cells = [*record.get("plane", [""] * 4), *("" if n is None else fixed(n, 4) for n in measures)]
         cells += "ok" if record else "failed", csv_cell(str(task.frame)), csv_cell(outcome.error or "")
-        self.rows.writerow([csv_cell(frame), time, *cells])
+        self.rows.writerow([csv_cell(frame), time, *cells, record.get("confidence", "")])
 
     def write(self, settings: RunSettings) -> dict[str, Any]:
         """Write the three files, and return what planes.json holds."""

@@ -17,7 +17,8 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
     """What a scan's JSON reports. `seconds` is the detector's time, without reading or writing."""
     counts = {label: int(np.count_nonzero(result.labels == label)) for label in LABELS[1:]}
     counts[NON_GROUND] = len(result.labels) - sum(counts.values())
-    found = map_figures(result.plane, result.support, counts, result.road_score is not None, unit, seconds)
+    is_split = result.road_score is not None
+    found = map_figures(result.plane, result.support, result.confidence, counts, is_split, unit, seconds)
     found |= {"scene": result.scene, "up": result.up.tolist()}
     if result.sensor is not None:
         found |= {"sensor": result.sensor.tolist(), "sensor_height": float(result.sensor_height)}
@@ -25,7 +26,13 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
 
 
 def map_figures(
-    plane: Plane, support: float, counts: dict[int, int], split: bool, unit: str, seconds: float
+    plane: Plane,
+    support: float,
+    confidence: float,
+    counts: dict[int, int],
+    split: bool,
+    unit: str,
+    seconds: float,
 ) -> dict[str, Any]:
     """The same for a map whose z is up, from the `counts` of its labels."""
     rest, road, other, invalid = (counts.get(label, 0) for label in LABELS)
@@ -42,6 +49,7 @@ def map_figures(
         "pitch": plane.pitch,
         "roll": plane.roll,
         "support": float(support),
+        "confidence": round(float(confidence), 6),
         "ground_share": (road + other) / valid,
         "road_share": road / valid if split else None,
         "other_ground_share": other / valid if split else None,
@@ -64,6 +72,7 @@ def describe(name: str, found: dict[str, Any]) -> str:
         "plane": "{} x + {} y + {} z + {} = 0".format(*terms).replace("+ -", "- ") + unit,
         **pose(found["sensor_height"], found["pitch"], found["roll"]),
         "support": f"{found['support']:.1%}",
+        **({"confidence": percent(found["confidence"])} if "confidence" in found else {}),
         "ground": ground,
         "time": f"{found['time_ms']:.1f} ms, without reading or writing",
     }
@@ -74,7 +83,13 @@ def describe_briefly(name: str, found: dict[str, Any]) -> str:
     """The line printed for one of a few scans."""
     height, pitch, roll = pose(found["sensor_height"], found["pitch"], found["roll"]).values()
     place = f"a {found['scene']}" if found["sensor_height"] is None else f"height {height}"
-    return f"{name}: {place}, pitch {pitch[:-4]}, roll {roll}, ground {found['ground_share']:.1%}"
+    sure = f", confidence {percent(found['confidence'])}" if "confidence" in found else ""
+    return f"{name}: {place}, pitch {pitch[:-4]}, roll {roll}, ground {found['ground_share']:.1%}{sure}"
+
+
+def percent(chance: float) -> str:
+    """Rounded down, since nothing is certain."""
+    return f"{min(int(1000 * chance), 999) / 10:.1f}%"
 
 
 def pose(height: float | None, pitch: float, roll: float) -> dict[str, str]:

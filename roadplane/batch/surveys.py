@@ -46,6 +46,6 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
         return None
 
     figures = summary.map_figures(
-        done.plane, done.support, done.counts, done.is_split, done.unit, done.seconds
+        done.plane, done.support, done.confidence, done.counts, done.is_split, done.unit, done.seconds
     )
     return conclude(task, plan, figures | {"stamp": None, "frame_id": None}, write)

@@ -4,11 +4,12 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.config import METRES_PER_UNIT, Settings, build
-from roadplane.detection.frame import decision as frame
-from roadplane.detection.frame import sample
+from roadplane.detection.frame import decision, sample
+from roadplane.detection.frame.cloud import Viewpoint
 from roadplane.detection.ground import pipeline as ground
 from roadplane.detection.result import Result
 from roadplane.detection.road.split import split
@@ -16,7 +17,7 @@ from roadplane.detection.surface import Surface
 from roadplane.errors import SettingsError
 from roadplane.frozen import assemble
 from roadplane.geometry import distance_to
-from roadplane.scan import as_scan
+from roadplane.scan import Scan, as_scan
 
 DEFAULTS = Settings()
 PLAIN = {bool, float, str}
@@ -38,30 +39,32 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
     points = points if points.flags.aligned else points.copy()
     drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
 
+    frame = (decision.decide if settings.method == "dpcp" else decision.locate)(drawn, scan, settings)
+    plane, up, confidence, score = frame.plane, frame.up, frame.confidence, None
+
     surface: Surface
-    score = None
     if settings.method != "dpcp":
         from roadplane.detection import thresholding
 
-        decided = frame.locate(drawn, scan.viewpoint, settings)
-        plane, labels, heights, surface, places = thresholding.find(points, drawn, decided, settings)
-        decided = decided._replace(up=plane[:3])
-    elif (decided := frame.decide(drawn, scan.viewpoint, settings)).plane is None:
+        plane, labels, heights, surface, places = thresholding.find(points, drawn, frame, settings)
+        up = plane[:3]
+        if not decision.agree(plane, frame.plane, frame.view.place):
+            confidence = min(confidence, 1 - confidence)
+    elif frame.scene == "map":
         from roadplane.detection.terrain import classes, maps
 
         marks = classes.marks_of(scan, settings.classes)
-        plane, labels, heights, surface = maps.find(points, drawn, decided.up, settings.clearance, marks)
+        plane, labels, heights, surface = maps.find(points, drawn, up, settings.clearance, marks)
         places = points if points.flags.owndata and not points.flags.writeable else points.copy()
     else:
-        plane = decided.plane
-        found = ground.find(points, drawn, decided.view, plane, settings.clearance)
-        surface, places, labels, heights, *_ = found
+        found = ground.find(points, drawn, frame.view, plane, settings.clearance)
+        surface, places, labels, heights, _ = found
     support = core.area_on_plane(drawn.rows, SUPPORT_POINTS, plane, SUPPORT_BAND, SUPPORT_VOXEL)
-    if decided.plane and settings.road:
+    if settings.road and settings.method == "dpcp" and frame.scene == "scan":
         labels, score, over_grid = split(found, scan.fields.get("intensity"), settings)
         plane = found.surface.grid.to_sample(over_grid, drawn) if over_grid else plane
 
-    view = decided.view
+    view = frame.view
     sensor = view.place if view.is_sensor else drawn.origin
     return assemble(
         Result,
@@ -71,14 +74,21 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         sensor_height=distance_to(plane, sensor),
         support=support,
         road_score=score,
-        scene=decided.scene,
-        up=np.array(decided.up, dtype=np.float64),
-        sensor=frame.sensor_in_input(drawn, view, scan.viewpoint),
+        confidence=confidence,
+        scene=frame.scene,
+        up=np.array(up, dtype=np.float64),
+        sensor=_sensor_in_input(drawn, view, scan) if view.is_sensor else None,
         surface=surface,
         settings=settings,
         metres=drawn.metres,
         places=places,
     )
+
+
+def _sensor_in_input(drawn: sample.Sample, view: Viewpoint, scan: Scan) -> NDArray[np.float64]:
+    if scan.viewpoint is None or view.place is drawn.origin:
+        return np.zeros(3)
+    return scan.viewpoint[:3, 3].astype(np.float64)
 
 
 def merged(settings: Settings | None, options: dict[str, Any]) -> Settings:

@@ -51,6 +51,8 @@ class Labelling:
 class Result(Labelling):
     """One scan's answer."""
 
+    confidence: float
+    """The chance that `plane` is the ground and `up` is right, from 0 to 1."""
     scene: str
     """"scan" or "map"."""
     up: NDArray[np.float64]

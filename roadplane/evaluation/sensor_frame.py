@@ -1,5 +1,6 @@
 """A scan about its sensor, which ranges count from and which the peers expect at the origin."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def locate(scan: Scan, settings: Settings) -> tuple[Place, bool]:
     """Where `detect` looks from in a scan in metres, and whether that is the sensor or only its middle."""
     try:
         drawn = sample.draw(np.require(scan.points, requirements="A"), 1.0)
-        view = frame.locate(drawn, scan.viewpoint, settings).view
+        view = frame.locate(drawn, scan, replace(settings, unit="m")).view
     except RoadplaneError:  # other methods may yet make something of the scan
         return (0.0, 0.0, 0.0), False
     x, y, z = np.round(drawn.outside(view.place), 9).tolist()

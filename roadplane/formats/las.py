@@ -273,7 +273,7 @@ def scan_of(records: NDArray[Any], header: Any, named: str = ".las") -> Scan:
     scan = noted(Scan(points, fields, Source(named, layout=header)), notes)
     (unit, z_scale), left_out = systems.units(header), withheld(scaled)
     scan = replace(scan, unit=unit or scan.unit, withheld=left_out if left_out.any() else None)
-    return scan.in_one_unit(z_scale)
+    return replace(scan, up=systems.up(header)).in_one_unit(z_scale)
 
 
 def _packed_colour(fields: Table) -> NDArray[np.uint32] | None:

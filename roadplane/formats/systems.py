@@ -16,6 +16,7 @@ from roadplane.errors import DataError
 # The records' numbers. The last three are TIFF's tags too.
 WKT, KEYS, DOUBLES, TEXT = 2112, 34735, 34736, 34737
 _MODEL, _LINEAR_UNIT, _VERTICAL_SYSTEM, _VERTICAL_DATUM, _VERTICAL_UNIT = 1024, 3076, 4096, 4098, 4099
+_EARTH_CENTRED, _EQUATOR_TO_POLE = 3, 6378137 / 6356752.3  # a model's number, and the ratio of the radii
 _FEW = 100  # points, whose box says nothing
 _SAME = 1e-4  # the US survey foot is two millionths longer than the other
 _DEGREES = "its coordinates are degrees; project it to metres, as `pdal translate` can"
@@ -58,6 +59,23 @@ def units(header: Any) -> tuple[str | None, float]:
         raise DataError(f"its unit is {across:g} m, which roadplane does not take; project it to metres")
     factor = (upward or across) / across
     return unit, 1.0 if abs(factor - 1) < _SAME else factor
+
+
+def up(header: Any) -> tuple[float, float, float] | None:
+    """Which way is up in the system that the header states. In an Earth-centred one, that is at its box."""
+    if not (stated := records(header)):
+        return None
+    import pyproj
+
+    keys, system = _keys(stated), None
+    with suppress(pyproj.exceptions.CRSError):
+        system = _parsed(stated)
+    if keys.get(_MODEL) == _EARTH_CENTRED or (system and system.is_geocentric):
+        normal = (header.mins + header.maxs) * (1, 1, _EQUATOR_TO_POLE**2)
+        x, y, z = (normal / (np.linalg.norm(normal) or np.nan)).tolist()
+        return (x, y, z) if normal.any() else None
+    has_depths = system and any(axis.direction == "down" for axis in system.axis_info)
+    return (0.0, 0.0, -1.0 if has_depths else 1.0) if system or keys.get(_MODEL) == 1 else None
 
 
 def require_lengths(points: NDArray[Any]) -> None:

@@ -122,6 +122,7 @@ class Found(Messages):
         result = self.result
         mounting = {"height (m)": result.sensor_height} if result.sensor is not None else {}
         mounting |= {"pitch (deg)": result.plane.pitch, "roll (deg)": result.plane.roll}
+        mounting |= {"confidence": result.confidence}
         return super().figures() | {name: f"{value:.3f}" for name, value in mounting.items()}
 
     def _grid(self) -> tuple[OccupancyGrid, float]:

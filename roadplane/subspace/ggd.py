@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from roadplane._native import core
+from roadplane.subspace import psgm
 from roadplane.subspace.problem import SMALLEST_TURN, Iterates, Problem
 
 # The step on the mean distance, and how many steps pass before it halves.
@@ -19,7 +19,7 @@ PERIOD = 20
 def solve(problem: Problem) -> Iterates:
     state = np.array([problem.start.T, np.zeros_like(problem.start.T)])
     for k in count():
-        core.psgm_step(problem.rows, state, 0.0, state)  # a step of 0 only takes the subgradient
+        psgm.advance(problem.rows, state, (0.0, *psgm.UNKNOWN), 1)  # a step of 0 only takes the subgradient
         B, G = state.swapaxes(1, 2)
         U, singular_values, Wt = np.linalg.svd(-G, full_matrices=False)
         angles = FIRST_STEP * 0.5 ** (k // PERIOD) * singular_values

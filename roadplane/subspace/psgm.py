@@ -5,8 +5,8 @@ Efficient Algorithms", NeurIPS 2018; for several normals, Zhu, Ding, Robinson, T
 2019. The papers' f is a sum. With the mean, one step size suits any number of points.
 """
 
+import math
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,11 @@ SMALLEST_STEP = 1e-9
 SUFFICIENT_DECREASE = 1e-3
 # About the authors' 0.01 on the sum over 1,667 points. Too large a value costs only a few halvings.
 FIRST_STEP = 16.0
+
+Pace = tuple[float, float, float]
+"""μ, f and ‖G‖."""
+# The f and ‖G‖ of a state whose G is still zero. Its first try stays where it is, and finds them.
+UNKNOWN = math.inf, 0.0
 
 
 class Backtracking(NamedTuple):
@@ -64,34 +69,45 @@ def iterate(
 
     A state is (Bᵀ, Gᵀ), of shape (2, codim, D), where G = (I − BBᵀ) mean(xxᵀB / ‖Bᵀx‖).
     """
-    state = np.zeros((2, start.size // len(rows), len(rows)))
-    state[0] = start.T
-    objective, slope = core.psgm_step(rows, state, 0.0, state)
+    state = state_at(start, len(rows))
+    mu, objective, slope = advance(rows, state, (rule.first, *UNKNOWN), 1)
     yield state, objective
 
-    step, mu = 0, rule.first
+    step = 0
     while mu * slope > SMALLEST_STEP:
-        trial = np.empty_like(state)
-        trial_objective, trial_slope = core.psgm_step(rows, state, mu, trial)  # B ← orth(B − μG)
-        if rule.searches(step) and trial_objective > objective - SUFFICIENT_DECREASE * mu * slope**2:
-            mu /= 2
-        else:
-            state, objective, slope = trial, trial_objective, trial_slope
+        state, tried = state.copy(), mu
+        mu, objective, slope = advance(rows, state, (mu, objective, slope), 1, rule.searches(step))
+        if mu == tried:
             step += 1
             if rule.shrinks(step):
                 mu /= 2
         yield state, objective
 
 
+def advance(
+    rows: NDArray[Any], state: NDArray[np.float64], pace: Pace, tries: int, searches: bool = True
+) -> Pace:
+    """Try B ← orth(B − μG) so many times, in place. A search halves μ instead, where f falls too little."""
+    demand = SUFFICIENT_DECREASE if searches else -math.inf
+    return core.psgm_steps(rows, state, pace, demand, SMALLEST_STEP, tries)
+
+
+def state_at(start: NDArray[Any], dimension: int) -> NDArray[np.float64]:
+    state = np.zeros((2, start.size // dimension, dimension))
+    state[0] = start.T
+    return state
+
+
 def descend(
-    rows: NDArray[Any], start: NDArray[Any], rule: StepRule, steps: int
+    rows: NDArray[Any], start: NDArray[Any], rule: Backtracking, steps: int
 ) -> tuple[NDArray[np.float64], float]:
-    """The best normals within `steps` tried steps, shaped as `start`, and their mean distance f.
+    """The normals after `steps` tried steps, shaped as `start`, and their mean distance f.
 
     Nothing is checked. `rows` is C-contiguous (D, n), float32 or float64, with columns of unit length;
     `start` is (D,) or (D, codim), of any length.
     """
-    state, objective = min(islice(iterate(rows, start, rule), steps + 1), key=lambda item: item[1])
+    state = state_at(start, len(rows))
+    _, objective, _ = advance(rows, state, (rule.first, *UNKNOWN), steps + 1)
     return state[0].T.reshape(start.shape), objective
 
 

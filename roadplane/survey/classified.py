@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from roadplane import formats
+from roadplane.detection.frame import decision, sample
 from roadplane.detection.pipeline import SUPPORT_BAND
 from roadplane.detection.result import Labelling
 from roadplane.detection.road import kerbs
 from roadplane.detection.terrain import maps
 from roadplane.detection.terrain.tiles import Key, Table
 from roadplane.display.colours import label_colours
-from roadplane.errors import DataError
+from roadplane.errors import DataError, RoadplaneError
 from roadplane.files import atomic_write
 from roadplane.formats import geojson, label, las, ply, systems
 from roadplane.formats.annotation import with_result
@@ -94,6 +95,19 @@ class Classified:
     def support(self) -> float:
         distances = self.plane.distance(self._sample[:, :3] / self.file.metres) * self.file.metres
         return float(np.mean(np.abs(distances) < SUPPORT_BAND))
+
+    @property
+    def confidence(self) -> float:
+        """That z is up, as the tiles take it to be."""
+        points = np.ascontiguousarray(self._sample[:, :3])
+        try:
+            scan = Scan(points, unit="m", up=self.file.up)
+            frame = decision.decide(
+                sample.draw(points, 1.0), scan, replace(self.workshop.settings, scene="map")
+            )
+        except RoadplaneError:
+            return 0.0
+        return frame.confidence if decision.agree((*frame.up, 0), (*decision.Z, 0), (0, 0, 0)) else 0.0
 
     def whole(self) -> tuple[Scan, Labelling]:
         """All of it in memory."""

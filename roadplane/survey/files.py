@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane import formats
 from roadplane.config import METRES_PER_UNIT, Settings
-from roadplane.detection.frame import decision as frame
-from roadplane.detection.frame import sample
+from roadplane.detection.frame import decision, sample
 from roadplane.detection.terrain import Tiling
 from roadplane.detection.terrain.tiles import Table
 from roadplane.errors import RoadplaneError
@@ -20,6 +18,8 @@ from roadplane.formats import las, systems
 
 # Points. A file with more is streamed even on its own, and no single sweep has as many as the second.
 MOST_IN_MEMORY, LARGEST_SCAN = 8_000_000, 2_000_000
+# So many of a larger file's points tell which way is up, if they are this sure of it.
+GLIMPSE, SURELY_TURNED = 250_000, 0.9
 # Points whose scratch files, at 25 bytes each, are on the disk together, unless one file has more.
 BATCH = 400_000_000
 # Files that share more of their boxes than this show one place twice, as before and after an excavation.
@@ -39,6 +39,7 @@ class LasFile:
     """The least and the greatest x and y, in metres, if the header is right."""
     system: tuple[str, bytes]
     """The same for files whose coordinates can be compared."""
+    up: tuple[float, float, float] | None
 
     @classmethod
     def of(cls, path: Path, settings: Settings) -> "LasFile":
@@ -49,7 +50,9 @@ class LasFile:
             to_metres = scan.from_file(np.full(3, METRES_PER_UNIT[unit]))
             box = np.array([header.mins[:2], header.maxs[:2]]) * to_metres[0]
             system = unit, b"".join(record.record_data_bytes() for record in systems.records(header).values())
-        return cls(path, header.point_count, unit, header.scales, header.offsets, to_metres, box, system)
+        return cls(
+            path, header.point_count, unit, header.scales, header.offsets, to_metres, box, system, scan.up
+        )
 
     @property
     def metres(self) -> float:
@@ -131,21 +134,28 @@ def select(paths: Sequence[Path], settings: Settings) -> dict[Path, list[Path]]:
     touching = [file for k, file in enumerate(files) if file.count and layout.about(k)[0].any()]
     # A drive's scans in map coordinates touch too. A few files speak for all.
     tried = touching[:: 1 + len(touching) // 4]
-    if 2 * sum(_is_map(file, settings) for file in tried) < len(tried):
+    if 2 * sum(_is_level_map(file, settings) for file in tried) < len(tried):
         touching = []
     tiles = set(touching)
-    chosen = Layout([file for file in files if file.count > MOST_IN_MEMORY or file in tiles])
+    large = {file for file in files if file.count > MOST_IN_MEMORY and file not in tiles}
+    tiles |= {file for file in large if _is_level_map(file, settings)}
+    chosen = Layout([file for file in files if file in tiles])
     return {
         file.path: [chosen.files[i].path for i in chosen.margin_givers(k)]
         for k, file in enumerate(chosen.files)
     }
 
 
-def _is_map(file: LasFile, settings: Settings) -> bool:
-    if file.count > LARGEST_SCAN or settings.scene == "map":
-        return True
+def _is_level_map(file: LasFile, settings: Settings) -> bool:
+    """Tiles need z to be up. The start of a large file speaks for it, unless that leaves a doubt."""
+    is_part = file.count > LARGEST_SCAN
     try:
-        drawn = sample.draw(formats.read(file.path).usable_points(), file.metres)
+        with las.reader(file.path) as source:
+            records = source.read_points(GLIMPSE if is_part else file.count).array
+            scan = las.scan_of(records, source.header)
+        drawn = sample.draw(scan.usable_points(), file.metres)
+        frame = decision.locate(drawn, scan, replace(settings, scene="map") if is_part else settings)
     except (RoadplaneError, MemoryError):
         return True
-    return frame.locate(drawn, None, settings).scene == "map"
+    up = scan.up if is_part and frame.confidence < SURELY_TURNED else frame.up
+    return frame.scene == "map" and tuple(settings.up_direction() or up or decision.Z) == decision.Z

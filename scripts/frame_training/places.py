@@ -9,7 +9,7 @@ from road_training.mixture import idealise
 
 from roadplane.datasets import street as simulator
 from roadplane.datasets.classes import GROUND
-from roadplane.datasets.street import Body, Sensor, Street
+from roadplane.datasets.street import Body, Land, Sensor, Street
 from roadplane.datasets.street.chance import Draw
 
 # In proportion to how often each is drawn.
@@ -17,8 +17,8 @@ KINDS = (
     dict.fromkeys(simulator.SCENES, 1.0)
     | {"street": 10, "avenue": 3, "bays": 3, "junction": 2, "tunnel": 4, "lorries": 4, "own body": 3}
     | {"embankment": 4, "ditches": 3, "walkway": 3, "roadside": 6, "car park": 6, "corridor": 2, "room": 4}
-    | {"town": 12, "off road": 6, "depth camera": 10, "tripod": 5}
-    | {"slam": 8, "terrestrial": 5, "airborne": 14, "terrain": 4}
+    | {"town": 12, "off road": 6, "depth camera": 18, "tripod": 7}
+    | {"slam": 8, "terrestrial": 5, "airborne": 20, "terrain": 4}
 )
 # Several times what the detector draws, so that a part of a sweep is still a full sample.
 RAYS = 20_000
@@ -50,7 +50,9 @@ def mixed_place(seed: int) -> Place:
         street = replace(street, kind="tunnel", crossing=None, side_streets=())
     if kind not in ("depth camera", "tripod"):
         sensor = _vary(draw, street, sensor, kind)
-    if draw.happens(0.12):
+    if street.kind in ("street", "lot", "bridge") and kind != "depth camera" and draw.happens(0.4):
+        street, sensor = _widen(draw, street, sensor)
+    if draw.happens(0.15):
         street, sensor = idealise(draw, street, sensor)
     is_rig = kind in ("street", "town", "avenue", "junction") and draw.happens(0.1)
     truth = simulator.simulate(street, simulator.random_rig(seed, sensor) if is_rig else sensor, seed)
@@ -59,14 +61,27 @@ def mixed_place(seed: int) -> Place:
     return Place(kind, truth.scan.points[kept], np.isin(truth.classes[kept], GROUND), plane, truth.pose)
 
 
+def _widen(draw: Draw, street: Street, sensor: Sensor) -> tuple[Street, Sensor]:
+    """A sensor that sees far, often with its beams crowded at the horizon, and a district for it to see."""
+    reach = draw.spread(70, 300)
+    counts = {"houses": draw.count(150) * draw.happens(0.7), "trees": draw.count(700) * draw.happens(0.8)}
+    land = Land(reach, draw.between(0, 0.03, chance=0.5), reach, tree_height=draw.spread(6, 25), **counts)
+    crowding = draw.between(0.3, 1, chance=0.7 * (sensor.lowest < 0 < sensor.highest))
+    land = replace(land, clearing=draw.spread(3, 50))
+    return replace(street, land=land), replace(sensor, reach=reach, crowding=crowding)
+
+
 def _vary(draw: Draw, street: Street, sensor: Sensor, kind: str) -> Sensor:
     """Any sensor at any height that fits, so that no scene is known by its sensor."""
     indoors = street.kind in ("car park", "corridor", "room")
     if kind not in ("park", "own body") and draw.happens(0.35):
         model = draw.among({"16": 2, "32": 2, "40": 2, "64": 2, "128": 2, "forward": 1.5, "dome": 1.5})
         height = draw.between(0.3, min(2.4, street.ceiling - 0.15) if indoors else 2.6)
+        height = draw.between(2.4, 4) if not indoors and draw.happens(0.15) else height
         sensor = simulator.random_scene("street", draw.count(10**6), model, height=height).sensor
     changes: dict[str, Any] = {"lowest": sensor.lowest * draw.between(0.85, 1.2)}
+    if sensor.highest > 0 and draw.happens(0.3):
+        changes["highest"] = sensor.highest + draw.between(0, 12)
     if kind == "roadside":
         changes["height"] = draw.spread(2.5, 9)
     if sensor.pattern == "rings":

@@ -59,11 +59,12 @@ def find_ground(scan: Scan, settings: Settings) -> ground.Ground | None:
     points = np.ascontiguousarray(scan.usable_points())
     try:
         drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
-        decided = frame.decide(drawn, scan.viewpoint, settings)
+        decided = frame.decide(drawn, scan, settings)
     except RoadplaneError:
         return None
-    plane = decided.plane
-    return ground.find(points, drawn, decided.view, plane, settings.clearance) if plane else None
+    if decided.scene == "map":
+        return None
+    return ground.find(points, drawn, decided.view, decided.plane, settings.clearance)
 
 
 def half_cells(found: ground.Ground) -> NDArray[np.int64]:

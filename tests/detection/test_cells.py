@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from roadplane.detection.frame.cloud import Viewpoint
 from roadplane.detection.frame.sample import draw
-from roadplane.detection.frame.upright import Viewpoint
 from roadplane.detection.ground import grid
 
 

@@ -1,7 +1,6 @@
 """Which plane is the ground, and which side of it is up: on simulated scenes, and on hard files."""
 
 from collections import Counter
-from dataclasses import replace
 
 import detector_trials as trials
 import numpy as np
@@ -11,7 +10,6 @@ from scipy.spatial.transform import Rotation
 import roadplane
 from roadplane.datasets import semantickitti
 from roadplane.datasets.street import Sensor, Street, random_scene, simulate
-from roadplane.detection.frame import decision as frame
 from roadplane.detection.frame import plane, sample
 from roadplane.evaluation import scores
 
@@ -86,18 +84,19 @@ def test_a_vehicles_frame_may_have_z_down(seed):
 
 
 @pytest.mark.parametrize("pitch", [-12, -6, 6, 12])
-def test_psgm_finds_a_tilted_sensors_plane_from_a_direction(pitch):
+def test_psgm_finds_a_tilted_sensors_plane_from_a_direction(pitch, monkeypatch):
     truth = simulate(Street(), Sensor(columns=300, pitch=pitch, roll=-6))
     drawn = sample.draw(truth.scan.points, 1.0)
-    cells = plane.underfoot(drawn, drawn.origin, (0, 0, 1), 0.1, plane.OPTIONS)
+    cells = plane.underfoot(drawn.rows, drawn.origin, (0, 0, 1), 0.1)
 
-    def is_right(**changes):
-        fitted = plane.fit(cells.rows, replace(plane.OPTIONS, **changes))
-        return trials.is_right(drawn.to_input(cells.to_sample(fitted)), truth.plane)
+    def is_right(may_tilt):
+        fitted = cells.scored(plane.fit(cells.rows, may_tilt=may_tilt))
+        return trials.is_right(drawn.to_input(fitted.plane), truth.plane)
 
-    assert is_right()
-    assert is_right(bias_scales=())
-    assert not is_right(steps=0, bias_scales=())
+    assert is_right(may_tilt=True)
+    monkeypatch.setattr(plane, "BIAS_SCALES", ())
+    assert is_right(may_tilt=True)
+    assert not is_right(may_tilt=False)
 
 
 @pytest.mark.parametrize("road", [True, False])
@@ -150,19 +149,6 @@ def test_a_stated_viewpoint_is_the_sensor(street):
 def test_a_wrong_up_is_named():
     with pytest.raises(roadplane.NoGroundError, match="--up"):
         roadplane.detect(simulate(Street(kind="lot"), Sensor(columns=300)).scan, up="x")
-
-
-@pytest.mark.parametrize("kind", trials.KINDS)
-def test_a_glance_gives_the_searchs_frame_or_none(kind):
-    glanced = 0
-    for truth in filter(None, (trials.upright_scene(kind, seed) for seed in range(6))):
-        points, on_road = truth.scan.points, np.float32([1, 0, truth.plane.offset])
-        for cloud in points, points + on_road, points * trials.UPSIDE_DOWN, points[:, ::-1], points / 10:
-            drawn = sample.draw(cloud, 1.0)
-            if found := frame.glance(drawn):
-                assert found == frame.search(drawn, None, roadplane.Settings())
-                glanced += 1
-    assert glanced or kind != "street"
 
 
 @pytest.mark.parametrize("seed", range(4))

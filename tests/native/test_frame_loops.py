@@ -1,15 +1,10 @@
 """The loops that find a scan's frame and plane, against NumPy, on every build."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from roadplane.detection.frame import evidence, levels, plane, upright
+from roadplane.detection.frame import features, plane
 from roadplane.geometry import level_axes
-from roadplane.subspace import psgm
-
-LEVEL = (0, 0, 1, 0)
 
 
 def drawn_points(core, points, wanted=300, reach=np.inf):
@@ -83,7 +78,9 @@ def test_thinning_is_the_correlation_of_gaps_with_range(core, random):
     apart = np.linalg.norm(rows[:, :100, None] - rows[:, None], axis=0)
     gaps, places = np.log(np.sort(apart, axis=1)[:, 1]), [(0, 0, 0), (30, 0, 0)]
     expected = [np.corrcoef(gaps, np.log(np.linalg.norm(rows.T[:100] - at, axis=1)))[0, 1] for at in places]
-    assert core.thinning_about(rows, places, 100, 400) == pytest.approx(expected, abs=0.03)
+    mean, deviation, *found = core.thinning_about(rows, places, 100, 400)
+    assert found == pytest.approx(expected, abs=0.03)
+    assert (mean, deviation) == pytest.approx(np.array([gaps.mean(), gaps.std()]) / np.log(2), abs=0.06)
 
 
 def test_area_counts_each_voxel_once(core, random):
@@ -100,31 +97,30 @@ def test_underfoot_is_ground_without_walls_ceiling_or_own_roof(core, random, axe
     roof = random.uniform([-1, -1, -0.2], [1, 1, -0.2], (200, 3))
     ceiling = random.uniform([-20, -20, 1], [20, 20, 1], (500, 3))
     rows = np.ascontiguousarray((np.vstack([ground, wall, roof, ceiling]) @ axes + 4).T, np.float32)
-    found = core.find_underfoot(rows, (4, 4, 4), axes[2].tolist(), 0.1, levels.STRICT)
+    found = core.find_underfoot(rows, (4, 4, 4), level_axes([*axes[2], 0]), 0.1, True)
     x, y, z = axes @ np.transpose(level_axes([*axes[2], 0])) @ found
     assert len(z) > 300
     assert z.max() < -1.6
     assert not np.any((np.abs(x - 8) < 0.1) & (np.abs(y) < 4.5))
 
 
-def test_the_fit_is_psgm_on_the_lifted_and_weighted_points(core, random):
+def test_cells_are_lifted_to_the_length_of_their_weights(core, random):
     rows, _ = tilted_ground(random, 500, clutter=0.25)
     weights, scale = weights_by_range(rows), np.median(np.hypot(*rows[:2]))
     order = np.argsort(rows[2])
     middle = rows[2, order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
     lifted = np.vstack([rows[:2], rows[2] - middle, np.full(500, scale)])
     lifted *= weights / np.linalg.norm(lifted, axis=0)
-    for steps in (1, 3, 40):
-        a, b, c, d = psgm.descend(lifted, np.array([0, 0, 1.0, 0]), psgm.Backtracking(0.4), steps)[0]
-        found = core.fit_cells(rows, replace(plane.OPTIONS, steps=steps, bias_scales=()))
-        expected = np.array([a, b, c, d * scale - c * middle]) / np.linalg.norm([a, b, c])
-        assert np.allclose(found, expected, atol=[0.002, 0.002, 0.002, 0.03])
+    weighted, found, *placing = core.lift_cells(rows, 0.5)
+    assert placing == pytest.approx([scale, middle], abs=0.05)
+    assert np.allclose(weighted, np.vstack([rows, weights]), atol=0.005)
+    assert np.allclose(found, lifted, atol=0.005)
 
 
-def test_the_fit_ignores_what_stands_on_the_plane(core, random):
+def test_the_fit_ignores_what_stands_on_the_plane(random):
     rows, true = tilted_ground(random, 500, clutter=0.3)
-    assert core.fit_cells(rows, plane.OPTIONS) == pytest.approx(true, abs=0.003)
-    assert core.fit_cells(rows[:, :4].copy(), plane.OPTIONS) is None
+    assert plane.fit(rows) == pytest.approx(true, abs=0.003)
+    assert plane.fit(rows[:, :4].copy()) is None
 
 
 def test_a_refit_nears_weighted_total_least_squares(core, random):
@@ -141,37 +137,46 @@ def test_a_refit_nears_weighted_total_least_squares(core, random):
 def test_a_score_is_three_weighted_means(core, random):
     rows, true = tilted_ground(random, 401)
     rows[2] += random.normal(0, 0.2, 401).astype(np.float32)
-    options, residuals = levels.OPTIONS, true[:3] @ rows + true[3]
-    growth = options.roughness_slope * np.hypot(*rows[:2])
+    residuals = true[:3] @ rows + true[3]
+    growth = 0.004 * np.hypot(*rows[:2])
     terms = (
-        1 / (1 + (residuals / (options.roughness + growth)) ** 2) ** 2,
-        residuals < -options.step - growth,
-        residuals > options.step + growth,
+        1 / (1 + (residuals / (0.05 + growth)) ** 2) ** 2,
+        residuals < -0.2 - growth,
+        residuals > 0.2 + growth,
     )
     expected = [np.average(term, weights=weights_by_range(rows)) for term in terms]
-    assert core.score_plane(rows, true, options) == pytest.approx(expected, abs=2e-3)
+    assert core.score_plane(rows, true, 0.5, 0.2) == pytest.approx(expected, abs=2e-3)
 
 
-def test_runs_point_along_a_raised_way(core, random):
-    x, y = random.uniform(-15, 15, (2, 6000))
-    rows = np.array([x, y, np.where(np.abs(y) < 1.5, 0, -1)], np.float32)[:, np.hypot(x, y) > 3]
-    runs = core.find_runs(np.ascontiguousarray(rows), LEVEL, (0, 0, 1.7), levels.OPTIONS)
-    sectors = {sector for sector in range(64) if runs >> sector & 1}
-    assert {0, 31, 32, 63} <= sectors <= {*range(5), *range(27, 37), *range(59, 64)}
-
-
-def test_evidence_counts_the_points_in_each_layer(core, random, count):
-    rows = (random.normal(size=(3, count)) * [[10], [10], [1]] * random.lognormal(0, 1.5, count)).astype(
-        np.float32
+def weighed(core, rows, zoom=1):
+    counts = core.weigh_plane(
+        np.ascontiguousarray(rows, np.float32), (0, 0, 0), np.eye(3), zoom, 1.7, features.LAYERING
     )
-    options = evidence.OPTIONS
-    found = evidence.Evidence(*core.weigh_plane(rows, LEVEL, (0, 0, 1.7), options))
-    ranges, heights = np.hypot(*rows[:2]), rows[2]
-    layers = np.abs(heights) / (options.thickness + options.thickness_slope * ranges)
-    assert (found.on, found.beside) == (np.sum(layers < 1), np.sum((layers >= 1) & (layers < 3)))
-    assert found.buried == np.sum(heights < -options.depth - options.steepest_fall * ranges)
-    assert found.aloft == np.sum(heights > options.sky)
-    assert found.deep_cells <= found.open_cells <= found.open <= found.on
+    return dict(zip(features.COUNTS, counts, strict=True))
+
+
+def test_a_raised_way_runs_through_the_sensors_foot_and_the_land_below_it_does_not(core, random):
+    x, y = random.uniform(-15, 15, (2, 9000))
+    rows = np.array([x, y, np.where(np.abs(y) < 1.5, 0, -1)])[:, np.hypot(x, y) > 3]
+    way, land = weighed(core, rows), weighed(core, rows + np.array([[0], [0], [1]]))
+    assert way["sectors"] == land["sectors"] == 64
+    # From 3 m out, a way 3 m wide takes a third of the directions.
+    assert 0.2 < way["through"] <= way["begun"] < 0.4
+    assert 0.6 < way["sunken"] < 0.8
+    assert land["sunken"] == 0
+    assert way["width"] == pytest.approx(3 / 12**0.5, abs=0.2)
+
+
+def test_each_layer_has_its_share_of_the_points(core, random, count):
+    count += 1
+    rows = np.float32(random.normal(size=(3, count)) * [[10], [10], [1]] * random.lognormal(0, 1.5, count))
+    found, ranges, heights = weighed(core, rows, zoom=2), 2 * np.hypot(*rows[:2]), 2 * rows[2]
+    layers = sum(heights > top[0] + top[1] * ranges for top in features.LAYERS.values() if top)
+    expected = np.bincount(layers, minlength=len(features.LAYERS)) / count
+    assert [found[name] for name in features.LAYERS] == pytest.approx(expected, abs=1e-6)
+    assert found["under the eye"] == pytest.approx(np.mean(heights < 1.7))
+    assert found["deep"] <= found["open cells"] <= found["touched cells"] <= found["held cells"] <= count
+    assert found["open"] <= found["on"] + 1e-6
 
 
 def test_a_sensor_sees_over_what_stands_and_under_what_hangs(core, random):
@@ -180,24 +185,25 @@ def test_a_sensor_sees_over_what_stands_and_under_what_hangs(core, random):
         wall = random.uniform([20, -8, -5], [20, 8, 9], (1500, 3))
         met_at = 1.7 + (wall[:, 2] - 1.7) * 6 / 20
         seen = wall[(met_at > 0) & (met_at < 2.6) & ((met_at < bottom) | (met_at > top))]
-        rows = np.ascontiguousarray(np.vstack([box, seen]).T, np.float32)
-        return evidence.Evidence(*core.weigh_plane(rows, LEVEL, (0, 0, 1.7), evidence.OPTIONS))
+        found = weighed(core, rows := np.vstack([box, seen]).T)
+        return found["standing"] * rows.shape[1], found["hanging"] * rows.shape[1]
 
-    standing, hanging = counts(0, 1.2), counts(1.2, 2.6)
-    assert standing.standing > 100 > 10 > standing.hanging
-    assert hanging.hanging > 100 > 10 > hanging.standing
+    (stands, stands_as_hanging), (hangs_as_standing, hangs) = counts(0, 1.2), counts(1.2, 2.6)
+    assert min(stands, hangs) > 100
+    assert max(stands_as_hanging, hangs_as_standing) < 10
 
 
 def test_directions_are_those_of_a_rooms_sides(core, random, axes):
     walls = random.uniform(-5, 5, (1500, 3))
     walls[np.arange(1500), random.integers(0, 3, 1500)] = -5
-    found = core.find_directions(np.ascontiguousarray((walls @ axes).T, np.float32), 0.05, upright.OPTIONS)
+    found = core.find_directions(np.ascontiguousarray((walls @ axes).T, np.float32), 0.05, 5)
     assert np.abs(np.array(found[:3]) @ axes.T).max(axis=0) == pytest.approx(1, abs=1e-3)
 
 
-def test_a_first_look_is_the_fit_to_the_cells_underfoot(core, random):
-    rows, true = tilted_ground(random, 3000, clutter=0.05)
-    found, *_, is_clear = core.look_under(rows, (1, 2, 0), (0, 0, 1), 0.1, plane.OPTIONS, levels.OPTIONS)
-    assert found == pytest.approx(true, abs=0.003)
-    assert is_clear
-    assert core.look_under(rows, (1, 2, -9), (0, 0, 1), 0.1, plane.OPTIONS, levels.OPTIONS) is None
+def test_a_dense_network_matches_numpy(core, random):
+    values, layers = random.normal(size=7), [random.normal(size=shape) for shape in ((8, 19), (20, 3))]
+    hidden = np.maximum(np.append(values / (np.abs(values) + 2), 1) @ layers[0], 0)
+    network = core.Dense([2] * 7, [layer.ravel().tolist() for layer in layers])
+    assert network.run(values.tolist()) == pytest.approx(np.append(hidden, 1) @ layers[1], abs=1e-4)
+    with pytest.raises(ValueError, match="does not fit"):
+        network.run([0.0] * 8)

@@ -38,13 +38,17 @@ def step_in_numpy(rows, state, step):
     return np.array([normals.T, subgradient.T]), (distances.mean(), np.linalg.norm(subgradient))
 
 
+def one_step(core, rows, state, step):
+    """In place. From an infinite objective, any step is taken."""
+    return core.psgm_steps(rows, state, (step, np.inf, 0), 0, 0, 1)[1:]
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_step_matches_numpy(core, shape, dtype):
     rows, state = example(*shape, dtype)
-    rows.flags.writeable = state.flags.writeable = False
-    out = np.full_like(state, np.nan)
-    figures = core.psgm_step(rows, state, 0.3, out)
+    rows.flags.writeable, out = False, state.copy()
+    figures = one_step(core, rows, out, 0.3)
     expected, expected_figures = step_in_numpy(rows, state, 0.3)
     tolerance = 100 * np.finfo(dtype).eps
     np.testing.assert_allclose(out, expected, atol=tolerance, rtol=0)
@@ -66,17 +70,28 @@ def test_every_build_gives_the_same_bits(shape, dtype):
     rows, state = example(*shape, dtype)
     answers = set()
     for path in _native.PATHS:
-        out = np.empty_like(state)
-        figures = importlib.import_module(f"roadplane._native.{path}").psgm_step(rows, state, 0.3, out)
+        out = state.copy()
+        figures = one_step(importlib.import_module(f"roadplane._native.{path}"), rows, out, 0.3)
         answers.add((figures, out.tobytes()))
     assert len(answers) == 1
 
 
-def test_step_may_write_over_its_state(core):
-    rows, state = example(5, 100, 2, np.float64)
-    expected, _ = step_in_numpy(rows, state, 0.3)
-    core.psgm_step(rows, state, 0.3, state)
-    np.testing.assert_allclose(state, expected, atol=1e-14)
+@pytest.mark.parametrize("codim", [1, 2])
+def test_many_steps_are_a_backtracking_search(core, codim):
+    rows, state = example(5, 100, codim, np.float64)
+    state[1], step = 0, 40.0
+    expected, (objective, slope) = step_in_numpy(rows, state, 0)
+    for _ in range(12):
+        trial, figures = step_in_numpy(rows, expected, step)
+        if figures[0] > objective - 0.1 * step * slope**2:
+            step /= 2
+        else:
+            expected, (objective, slope) = trial, figures
+    assert core.psgm_steps(rows, state, (40, np.inf, 0), 0.1, 0, 13) == pytest.approx(
+        (step, objective, slope)
+    )
+    assert step < 40
+    np.testing.assert_allclose(state, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("codim", [1, 2])
@@ -84,7 +99,7 @@ def test_points_in_the_subspace_pull_nowhere(core, codim):
     rows = np.zeros((4, 50))
     rows[3] = 1
     state = np.array([np.eye(codim, 4), np.zeros((codim, 4))])
-    assert core.psgm_step(rows, state, 0.0, state) == (0, 0)
+    assert one_step(core, rows, state, 0.0) == (0, 0)
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
@@ -93,26 +108,17 @@ def test_any_values_are_safe(core, rows):
     state = np.array([np.eye(1, len(rows)), np.zeros((1, len(rows)))])
     finite = np.isfinite(rows).all(axis=0)
     assert core.count_within(rows, state[0], 1.0) == np.count_nonzero(finite & (np.abs(rows[0]) <= 1))
-    objective, _ = core.psgm_step(rows, state, 0.0, state)
+    objective, _ = one_step(core, rows, state, 0.0)
     assert finite.all() or not np.isfinite(objective)
 
 
 @pytest.mark.parametrize(
-    ("rows", "state", "out"),
-    [
-        ((4, 0), (2, 1, 4), (2, 1, 4)),
-        ((4, 9), (2, 1, 3), (2, 1, 3)),
-        ((4, 9), (1, 1, 4), (2, 1, 4)),
-        ((4, 9), (2, 1, 4), (1, 1, 4)),
-        ((4, 9), (2, 2, 4), (2, 1, 4)),
-        ((4, 9), (2, 1, 4), (2, 1, 3)),
-        ((4, 9), (2, 0, 4), (2, 0, 4)),
-        ((4, 9), (2, 5, 4), (2, 5, 4)),
-    ],
+    ("rows", "state"),
+    [((4, 0), (2, 1, 4)), ((4, 9), (2, 1, 3)), ((4, 9), (1, 1, 4)), ((4, 9), (2, 0, 4)), ((4, 9), (2, 5, 4))],
 )
-def test_step_refuses_wrong_shapes(core, rows, state, out):
+def test_step_refuses_wrong_shapes(core, rows, state):
     with pytest.raises(ValueError, match="must be"):
-        core.psgm_step(np.ones(rows), np.ones(state), 0.1, np.ones(out))
+        one_step(core, np.ones(rows), np.ones(state), 0.1)
 
 
 @pytest.mark.parametrize("normals", [(0, 4), (1, 3)])

@@ -1,8 +1,9 @@
 // Bindings of the loops that find a scan's frame and plane from a sample.
-#include "bindings/frame_options.hpp"
-#include "bindings/remembered.hpp"
+#include "arrays.hpp"
 #include "frame/directions.hpp"
 #include "frame/drawing.hpp"
+#include "frame/evidence.hpp"
+#include "frame/plane.hpp"
 
 namespace roadplane {
 namespace {
@@ -28,8 +29,9 @@ auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, 
     float* out = rows.data();
     for (size_t k = 0; k < 3; ++k)
         for (size_t i = 0; i < count; ++i) *out++ = float((drawn.points[i][k] - centre[k]) * scale);
-    const Place origin = {-centre[0] * scale, -centre[1] * scale, -centre[2] * scale};
-    const size_t on_shell = count_on_shell({rows.data(), count}, narrowed(origin), shell);
+    const std::array<double, 3> origin = {-centre[0] * scale, -centre[1] * scale, -centre[2] * scale};
+    const Vector near_origin = {float(origin[0]), float(origin[1]), float(origin[2])};
+    const size_t on_shell = count_on_shell({rows.data(), count}, near_origin, shell);
     return std::tuple(rows, centre, origin, drawn.farthest, drawn.valid, on_shell);
 }
 
@@ -51,51 +53,26 @@ float area_on_plane(Rows rows, size_t count, Plane plane, float band, float voxe
     return share_of_area(points, count, plane, band, voxel);
 }
 
-Output<float> find_underfoot(Rows rows, Place viewpoint, Place up, float ceiling, nb::handle given) {
+Output<float> find_underfoot(Rows rows, Vector viewpoint, Axes axes, float ceiling, bool alone) {
     const Sample points = sample_of(rows);
-    const auto options = remembered<plane_options>(given);
-    Pooled<float> found;
+    Pooled<Vector> found;
     {
         nb::gil_scoped_release released;
-        found = underfoot(points, {up, viewpoint}, ceiling, options);
+        found = underfoot({points, viewpoint, axes}, ceiling, alone);
     }
-    auto flat = allocate<float>(3, found.size() / 3);
-    std::copy(found.begin(), found.end(), flat.data());
+    auto flat = allocate<float>(3, found.size());
+    for (size_t k = 0; k < 3; ++k)
+        for (size_t i = 0; i < found.size(); ++i) flat.data()[k * found.size() + i] = found[i][k];
     return flat;
 }
 
-LookOptions look_options(nb::handle plane, nb::handle levels) {
-    return {remembered<plane_options>(plane), remembered<fit_options>(plane), remembered<level_options>(levels)};
-}
-
-std::optional<std::tuple<ExactPlane, float, float, float, bool>> look_under(Rows rows, Place viewpoint, Place up,
-                                                                            double ceiling, nb::handle plane,
-                                                                            nb::handle levels) {
+auto lift_cells(Rows rows, float share) {
     const Sample points = sample_of(rows);
-    const LookOptions options = look_options(plane, levels);
-    nb::gil_scoped_release released;
-    const std::optional<Look> found = first_look(points, viewpoint, up, ceiling, options);
-    if (!found) return {};
-    return std::tuple(found->plane, found->fit, found->under, found->over, found->is_clear);
-}
-
-std::optional<std::pair<ExactPlane, float>> glance_at(Rows rows, Place origin, nb::handle plane, nb::handle levels,
-                                                      nb::handle evidence, nb::handle given) {
-    const Sample points = sample_of(rows);
-    const LookOptions looking = look_options(plane, levels);
-    const auto weighing = remembered<evidence_options>(evidence);
-    const auto limits = remembered<glance_options>(given);
-    nb::gil_scoped_release released;
-    const std::optional<Glance> found = glance(points, origin, looking, weighing, limits);
-    if (!found) return {};
-    return std::pair(found->plane, found->radius);
-}
-
-std::optional<Plane> fit_cells(Rows rows, nb::handle given) {
-    const Sample points = sample_of(rows);
-    const auto options = remembered<fit_options>(given);
-    nb::gil_scoped_release released;
-    return fit(points, options);
+    require(points.count > 0, "there are no cells");
+    auto weighted = allocate<float>(4, points.count), lifted = allocate<float>(4, points.count);
+    float* weights = std::copy_n(rows.data(), 3 * points.count, weighted.data());
+    const auto [scale, middle] = lift(points, share, weights, lifted.data());
+    return std::tuple(weighted, lifted, scale, middle);
 }
 
 Plane refit_plane(Rows rows, Plane plane, std::vector<float> scales) {
@@ -104,42 +81,53 @@ Plane refit_plane(Rows rows, Plane plane, std::vector<float> scales) {
     return refit(points, points.z + points.count, plane, scales);
 }
 
-std::array<float, 3> score_plane(Rows rows, Plane plane, nb::handle given) {
-    const Sample points = sample_of(rows);
-    const auto options = remembered<score_options>(given);
-    nb::gil_scoped_release released;
-    return score(points, plane, options);
+std::array<float, 3> score_plane(Rows rows, Plane plane, float share, float step) {
+    return score(sample_of(rows), plane, share, step);
 }
 
-std::uint64_t find_runs(Rows rows, ExactPlane plane, Place viewpoint, nb::handle given) {
+std::vector<float> weigh_plane(Rows rows, Vector foot, Axes axes, float zoom, float eye, const Layering& layering) {
     const Sample points = sample_of(rows);
-    const auto options = remembered<run_options>(given);
+    require(points.count > 0 && layering.tops.size() < 15 && !layering.patterns.empty(), "nothing to count");
+    for (Vector& axis : axes)
+        for (float& value : axis) value *= zoom;
     nb::gil_scoped_release released;
-    return unbroken_runs(points, Level::under(viewpoint, plane), options);
+    return weigh({points, foot, axes}, eye, layering);
 }
 
-auto weigh_plane(Rows rows, ExactPlane plane, Place viewpoint, nb::handle given) {
+std::vector<Vector> find_directions(Rows rows, float band, size_t most) {
     const Sample points = sample_of(rows);
-    const auto options = remembered<evidence_options>(given);
     nb::gil_scoped_release released;
-    const Evidence e = weigh(points, plane, viewpoint, options);
-    return std::tuple(e.on, e.open, e.open_cells, e.cells, e.deep_cells, e.beside, e.buried, e.sunk, e.aloft,
-                      e.standing, e.hanging, e.width);
-}
-
-std::vector<Vector> find_directions(Rows rows, float band, nb::handle given) {
-    const Sample points = sample_of(rows);
-    DirectionOptions options;
-    options.band = band;
-    READ_OPTION(options, given, triangles);
-    READ_OPTION(options, given, scored_points);
-    READ_OPTION(options, given, most);
-    READ_OPTION(options, given, same_cosine);
-    nb::gil_scoped_release released;
-    return facing_directions(points, options);
+    return facing_directions(points, band, most);
 }
 
 }  // namespace
+
+namespace ROADPLANE_MODULE {
+// A small network. From a cold cache, NumPy takes about as long over it as the rest of the frame does.
+struct Dense {
+    // Of the inputs that have one. Each of those becomes value / (|value| + scale).
+    std::vector<float> scales;
+    // Each has a row for each input and then a row of biases, with a column for each output.
+    std::vector<std::vector<float>> layers;
+
+    // Negative values are set to 0 between layers.
+    std::vector<float> run(std::vector<float> values) const {
+        for (size_t i = 0; i < lesser(scales.size(), values.size()); ++i) values[i] /= std::abs(values[i]) + scales[i];
+        for (const std::vector<float>& layer : layers) {
+            require(layer.size() % (values.size() + 1) == 0, "a layer does not fit its inputs");
+            const size_t width = layer.size() / (values.size() + 1);
+            std::vector<float> sums(layer.end() - std::ptrdiff_t(width), layer.end());
+            for (size_t i = 0; i < values.size(); ++i) {
+                const float value = values[i];
+                if (value <= 0 && &layer != layers.data()) continue;
+                for (size_t k = 0; k < width; ++k) sums[k] += value * layer[i * width + k];
+            }
+            values = std::move(sums);
+        }
+        return values;
+    }
+};
+}  // namespace ROADPLANE_MODULE
 
 void bind_frame(nb::module_& module) {
     module.attr("FARTHEST") = FARTHEST;
@@ -154,30 +142,32 @@ void bind_frame(nb::module_& module) {
                "scale"_a, "shell"_a, drawing);
     module.def("radii_about", &radii_about, "rows"_a.noconvert(), "place"_a, "shares"_a,
                "The distances from a place within which these shares of the points lie, to about a fiftieth.");
-    module.def(
-        "thinning_about", &thinning_about, "rows"_a.noconvert(), "places"_a, "probes"_a, "neighbours"_a,
-        "For each place, the correlation of log(gap to the nearest neighbour) with log(distance from the place).");
+    module.def("thinning_about", &thinning_about, "rows"_a.noconvert(), "places"_a, "probes"_a, "neighbours"_a,
+               "The mean and the deviation of log2(gap to the nearest neighbour); and then, for each place, its\n"
+               "correlation with log(distance from the place).");
     module.def("area_on_plane", &area_on_plane, "rows"_a.noconvert(), "count"_a, "plane"_a, "band"_a, "voxel"_a,
                "The share of the first `count` points' voxels that lie within `band` of the plane.");
-    module.def("find_underfoot", &find_underfoot, "rows"_a.noconvert(), "viewpoint"_a, "up"_a, "ceiling"_a, "options"_a,
-               "The lowest point of each flat log-polar cell under `ceiling`, from the viewpoint along `level_axes`.");
-    module.def("look_under", &look_under, "rows"_a.noconvert(), "viewpoint"_a, "up"_a, "ceiling"_a, "plane"_a,
-               "levels"_a, "The first four fields of `Level`, and whether it needs no second look.");
-    module.def("glance_at", &glance_at, "rows"_a.noconvert(), "origin"_a, "plane"_a, "levels"_a, "evidence"_a,
-               "limits"_a,
-               "The ground's plane and the sample's radius, if a scan from the origin with z up raises no doubt.");
-    module.def("fit_cells", &fit_cells, "rows"_a.noconvert(), "options"_a,
-               "The plane by PSGM from a level start, less its bias. None if the points are too few, or it too steep.");
+    module.def("find_underfoot", &find_underfoot, "rows"_a.noconvert(), "viewpoint"_a, "axes"_a, "ceiling"_a, "alone"_a,
+               "The lowest point of each flat log-polar cell under `ceiling`, along the axes from the viewpoint.");
+    module.def("lift_cells", &lift_cells, "rows"_a.noconvert(), "share"_a,
+               "The rows with their weights by range; the same lifted for DPCP; and the lifting's scale and height.");
     module.def("refit_plane", &refit_plane, "rows"_a.noconvert(), "plane"_a, "scales"_a,
                "The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.");
-    module.def("score_plane", &score_plane, "rows"_a.noconvert(), "plane"_a, "options"_a,
-               "The fields of `Level` after its plane.");
-    module.def("find_runs", &find_runs, "rows"_a.noconvert(), "plane"_a, "viewpoint"_a, "options"_a,
-               "A bit for each of 64 sectors in which the plane runs unbroken from the nearest point.");
-    module.def("weigh_plane", &weigh_plane, "rows"_a.noconvert(), "plane"_a, "viewpoint"_a, "options"_a,
-               "The fields of `Evidence`.");
-    module.def("find_directions", &find_directions, "rows"_a.noconvert(), "band"_a, "options"_a,
+    module.def("score_plane", &score_plane, "rows"_a.noconvert(), "plane"_a, "share"_a, "step"_a,
+               "How closely the near cells fit, from 0 to 1, and the shares that are a step under and over.");
+#if defined(ROADPLANE_PORTABLE)
+    nb::class_<Layering>(module, "Layering")
+        .def(nb::init<std::vector<std::pair<float, float>>, std::vector<Pattern>, std::uint16_t, float>(), "tops"_a,
+             "patterns"_a, "things"_a, "body"_a);
+#endif
+    module.def("weigh_plane", &weigh_plane, "rows"_a.noconvert(), "foot"_a, "axes"_a, "zoom"_a, "eye"_a, "layering"_a,
+               "Counts of how the points, `zoom` times as large, lie about the plane of the first two axes.");
+    module.def("find_directions", &find_directions, "rows"_a.noconvert(), "band"_a, "most"_a,
                "The normals, either way round, of the planes that have most points within `band`.");
+    using ROADPLANE_MODULE::Dense;
+    nb::class_<Dense>(module, "Dense")
+        .def(nb::init<std::vector<float>, std::vector<std::vector<float>>>(), "scales"_a, "layers"_a)
+        .def("run", &Dense::run, "values"_a);
 }
 
 }  // namespace roadplane

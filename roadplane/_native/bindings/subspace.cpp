@@ -6,14 +6,15 @@ namespace roadplane {
 namespace {
 
 template <typename T>
-std::pair<double, double> step_from(Array<const T, 2> rows, Array<const double, 3> state, double step,
-                                    Array<double, 3> out) {
+std::tuple<double, double, double> steps_from(Array<const T, 2> rows, Array<double, 3> state,
+                                              std::array<double, 3> pace, double demand, double least, size_t tries) {
     const size_t dimension = rows.shape(0), count = rows.shape(1), codim = state.shape(1);
-    require(count > 0 && codim > 0 && codim <= dimension && state.shape(0) == 2 && state.shape(2) == dimension &&
-                out.shape(0) == 2 && out.shape(1) == codim && out.shape(2) == dimension,
-            "rows must be (D, n > 0), and state and out (2, codim, D) with 0 < codim <= D");
+    require(count > 0 && codim > 0 && codim <= dimension && state.shape(0) == 2 && state.shape(2) == dimension,
+            "rows must be (D, n > 0), and state (2, codim, D) with 0 < codim <= D");
     nb::gil_scoped_release released;
-    return psgm_step(Data<T>{rows.data(), dimension, count}, state.data(), codim, step, out.data());
+    const Data<T> data = {rows.data(), dimension, count};
+    const Descent end = psgm(data, state.data(), codim, {pace[0], pace[1], pace[2]}, demand, least, tries);
+    return {end.step, end.objective, end.slope};
 }
 
 template <typename T>
@@ -27,9 +28,9 @@ size_t count_near(Array<const T, 2> rows, Array<const double, 2> normals, double
 
 template <typename T>
 void bind_for(nb::module_& module) {
-    module.def("psgm_step", &step_from<T>, "rows"_a.noconvert(), "state"_a.noconvert(), "step"_a, "out"_a.noconvert(),
-               "From state = (B, G), write orth(B - step G) and its tangent subgradient to out.\n\n"
-               "Returns the mean distance of the points from the new subspace, and the subgradient's norm.");
+    module.def("psgm_steps", &steps_from<T>, "rows"_a.noconvert(), "state"_a.noconvert(), "pace"_a, "demand"_a,
+               "least"_a, "tries"_a,
+               "Moves state = (B, G) by PSGM's steps. A pace is the step, the objective and the norm of G.");
     module.def("count_within", &count_near<T>, "rows"_a.noconvert(), "normals"_a.noconvert(), "threshold"_a,
                "Count the points within threshold of the subspace with these orthonormal normals.");
 }

@@ -5,6 +5,7 @@
 namespace roadplane {
 namespace {
 
+constexpr size_t TRIANGLES = 192, SCORED_POINTS = 512;
 // Small triangles are likelier to lie on one surface, but need sides that outweigh the noise.
 constexpr size_t CHOICES = 12;
 constexpr float SHORTEST_SIDE = 4, LEAST_SINE = 0.25f;  // the side in bands
@@ -40,18 +41,18 @@ std::vector<Plane> span_triangles(const Sample& points, size_t triangles, float 
 
 }  // namespace
 
-std::vector<Vector> facing_directions(const Sample& points, const DirectionOptions& options) {
-    std::vector<Plane> planes = span_triangles(points, options.triangles, SHORTEST_SIDE * options.band);
-    const Sample scored = points.first(options.scored_points);
+std::vector<Vector> facing_directions(const Sample& points, float band, size_t most) {
+    std::vector<Plane> planes = span_triangles(points, TRIANGLES, SHORTEST_SIDE * band);
+    const Sample scored = points.first(SCORED_POINTS);
     // Points on a better plane score for no other, which could only slice through that one.
     Buffer<std::int32_t> unclaimed(scored.count, 1);
     const Buffer<float> ones(scored.count, 1);
-    const auto is_on = [&, band = options.band](const Plane plane, size_t i) {
+    const auto is_on = [&](const Plane plane, size_t i) {
         return std::int32_t(
             std::abs(plane[0] * scored.x[i] + plane[1] * scored.y[i] + plane[2] * scored.z[i] + plane[3]) < band);
     };
     std::vector<Vector> directions;
-    for (size_t round = 0; round < options.most; ++round) {
+    for (size_t round = 0; round < most; ++round) {
         Plane best = {};
         std::int32_t best_score = 0;
         for (const Plane plane : planes) {
@@ -60,11 +61,9 @@ std::vector<Vector> facing_directions(const Sample& points, const DirectionOptio
             if (score > best_score) best_score = score, best = plane;
         }
         if (best_score == 0) break;
-        best = refit(scored, ones, best, {options.band / 2});
+        best = refit(scored, ones, best, {band / 2});
         for (size_t i = 0; i < scored.count; ++i) unclaimed[i] &= 1 - is_on(best, i);
-        const Vector normal = {best[0], best[1], best[2]};
-        const auto alike = [&](const Vector& other) { return std::abs(dot(normal, other)) > options.same_cosine; };
-        if (std::none_of(directions.begin(), directions.end(), alike)) directions.push_back(normal);
+        directions.push_back({best[0], best[1], best[2]});
     }
     return directions;
 }

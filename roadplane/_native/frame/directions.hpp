@@ -5,13 +5,7 @@
 
 namespace roadplane {
 
-// roadplane/detection/frame/upright.py explains each.
-struct DirectionOptions {
-    size_t triangles, scored_points, most;
-    float band, same_cosine;
-};
-
-// The normals of small triangles, the best RANSAC score first, less each that is like a better one.
-std::vector<Vector> facing_directions(const Sample& points, const DirectionOptions& options);
+// The normals of the `most` small triangles whose planes have most points within `band`, the best first.
+std::vector<Vector> facing_directions(const Sample& points, float band, size_t most);
 
 }  // namespace roadplane

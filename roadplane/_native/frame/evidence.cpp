@@ -3,119 +3,133 @@
 namespace roadplane {
 namespace {
 
-// Narrow, so that what one sector holds lies along one line of sight.
-constexpr std::int32_t SECTORS = 128;
+using Layers = std::uint16_t;
+// Set, beside its layer's bit, for a point that the sensor looks down on.
+constexpr Layers UNDER_EYE = 1 << 15;
 
-enum Holds : std::uint8_t { ON = 1, CLUTTER = 2 };
+bool matches(Layers held, Pattern pattern) {
+    return ((held & pattern.first) != 0) & ((held & pattern.second) == 0);
+}
 
-// A cell is open if it has points on the plane, and none just over it or under it.
-void count_open(const Polar& seen, const EvidenceOptions options, Evidence& evidence) {
-    constexpr std::int32_t CELLS = SECTORS / 2 * RINGS;
-    Buffer<std::int32_t> cell(seen.count), kind(seen.count);
-    std::int32_t on = 0, beside = 0, buried = 0, sunk = 0, aloft = 0;
-    const auto classify = [&](const float* heights, const float* ranges, std::int32_t* __restrict kinds) {
-        for (size_t i = 0; i < seen.count; ++i) {
-            const float height = heights[i], range = ranges[i], off = std::abs(height);
-            const float thickness = options.thickness + options.thickness_slope * range;
-            const bool lies = off < thickness,
-                       near = (off > 2 * thickness) & (height < 2 * thickness + options.knee_height);
-            kinds[i] = lies * ON + near * CLUTTER;
-            on += lies, beside += !lies & (off < 3 * thickness), aloft += height > options.sky;
-            sunk += height < -options.depth - 3 * options.thickness_slope * range;
-            buried += height < -options.depth - options.steepest_fall * range;
-        }
+// Writes each point's layer as a bit, and appends the share of the points in each layer and under the eye.
+void sort_into_layers(const Polar& seen, float eye, const Layering& layering, std::int32_t* bits,
+                      std::vector<float>& out) {
+    const size_t count = seen.count;
+    const float *height = seen.height, *range = seen.range;
+    const auto share_where = [&](auto test, auto mark) {
+        std::int32_t found = 0;
+        for (size_t i = 0; i < count; ++i) found += test(i), bits[i] += test(i) ? mark(i) : 0;
+        return float(found) / float(count);
     };
-    classify(seen.height, seen.range, kind);
-    for (size_t i = 0; i < seen.count; ++i) cell[i] = seen.ring[i] * (SECTORS / 2) + seen.sector[i] / 2;
-    std::uint8_t holds[CELLS] = {};
-    for (size_t i = 0; i < seen.count; ++i) holds[cell[i]] |= std::uint8_t(kind[i]);
-    std::int32_t open = 0, open_cells = 0, cells = 0;
-    for (const std::uint8_t held : holds) cells += held & ON, open_cells += held == ON;
-    // One beam's line along a wall lies in a plane too, but has nothing open two to four rings behind it.
-    constexpr std::int32_t RING = SECTORS / 2;
-    std::int32_t deep_cells = 0;
-    for (std::int32_t i = 0; i < CELLS - 4 * RING; ++i)
-        deep_cells += (holds[i] == ON) &
-                      ((holds[i + 2 * RING] == ON) | (holds[i + 3 * RING] == ON) | (holds[i + 4 * RING] == ON));
-    Buffer<float> is_open(seen.count);
-    for (size_t i = 0; i < seen.count; ++i) {
-        const std::int32_t counts = (kind[i] == ON) & (holds[cell[i]] == ON);
-        open += counts, is_open[i] = float(counts);
+    std::fill_n(bits, count, 1);
+    float rest = 1;
+    for (const auto& layer : layering.tops) {
+        const auto is_over = [=](size_t i) { return height[i] > layer.first + layer.second * range[i]; };
+        const float over = share_where(is_over, [=](size_t i) { return bits[i]; });
+        out.push_back(std::exchange(rest, over) - over);
     }
+    out.push_back(rest);
+    out.push_back(share_where([=](size_t i) { return height[i] < eye; }, [](size_t) { return UNDER_EYE; }));
+}
+
+void measure_open_ground(const Polar& seen, const float* is_open, std::vector<float>& out) {
+    const float *x = seen.x, *y = seen.y, *height = seen.height;
+    const float open = sum_in_lanes<float>(seen.count, [=](size_t i) { return is_open[i]; });
     const auto mean = [&](auto term) {
-        return double(sum_in_lanes<float>(seen.count, [&](size_t i) { return is_open[i] * term(i); })) /
-               greater(open, 1);
+        return sum_in_lanes<float>(seen.count, [=](size_t i) { return is_open[i] * term(i); }) / greater(open, 1.0f);
     };
-    const float *x = seen.x, *y = seen.y;
-    const auto x0 = float(mean([=](size_t i) { return x[i]; })), y0 = float(mean([=](size_t i) { return y[i]; }));
-    const double xx = mean([=](size_t i) { return (x[i] - x0) * (x[i] - x0); });
-    const double xy = mean([=](size_t i) { return (x[i] - x0) * (y[i] - y0); });
-    const double yy = mean([=](size_t i) { return (y[i] - y0) * (y[i] - y0); });
-    const double least = (xx + yy - std::sqrt((xx - yy) * (xx - yy) + 4 * xy * xy)) / 2;
-    evidence = {on,     open, open_cells, cells, deep_cells, beside,
-                buried, sunk, aloft,      0,     0,          float(std::sqrt(greater(0.0, least)))};
+    const float x0 = mean([=](size_t i) { return x[i]; }), y0 = mean([=](size_t i) { return y[i]; });
+    const float xx = mean([=](size_t i) { return (x[i] - x0) * (x[i] - x0); });
+    const float xy = mean([=](size_t i) { return (x[i] - x0) * (y[i] - y0); });
+    const float yy = mean([=](size_t i) { return (y[i] - y0) * (y[i] - y0); });
+    const float apart = std::sqrt((xx - yy) * (xx - yy) + 4 * xy * xy);
+    out.insert(out.end(), {open / float(seen.count), std::sqrt(greater(0.0f, xx + yy - apart) / 2),
+                           std::sqrt((xx + yy + apart) / 2), std::sqrt(x0 * x0 + y0 * y0),
+                           mean([=](size_t i) { return std::abs(height[i]); })});
+}
+
+// Walks outwards along each sector, from the edge of the vehicle's body.
+void measure_sectors(const Layers* holds, Pattern open, std::int32_t first_ring, std::vector<float>& out) {
+    // One beam's line along a wall lies in a plane too, but has nothing open two to four rings behind it.
+    std::int16_t deep = 0;
+    for (std::int32_t i = 0; i < CELLS - 4 * WEDGES; ++i) {
+        const auto is_open = [&](std::int32_t rings) { return matches(holds[i + rings * WEDGES], open); };
+        deep += is_open(0) & (is_open(2) | is_open(3) | is_open(4));
+    }
+    Layers nearest[WEDGES] = {}, broken[WEDGES] = {}, run[WEDGES] = {};
+    for (std::int32_t ring = first_ring; ring < RINGS; ++ring)
+        for (std::int32_t k = 0; k < WEDGES; ++k) {
+            const Layers held = holds[ring * WEDGES + k], shows = held >> 15, is_open = matches(held, open);
+            nearest[k] |= (nearest[k] == 0) & shows ? held : 0;
+            broken[k] |= shows & !is_open, run[k] += is_open & !broken[k];
+        }
+    std::int32_t blind = 0;
+    while (blind < CELLS && !matches(holds[blind], open)) ++blind;
+    std::int32_t seen = 0, begun = 0, long_runs = 0, through = 0, sunken = 0;
+    const Layers lower = Layers((open.first & -open.first) - 1) & open.second;
+    for (std::int32_t k = 0; k < WEDGES; ++k) {
+        seen += nearest[k] != 0, begun += run[k] > 0, long_runs += run[k] > 2, sunken += (nearest[k] & lower) != 0;
+        through += (run[k] > 0) & (run[(k + WEDGES / 2) % WEDGES] > 0);
+    }
+    const float each = 1 / float(greater(seen, 1));
+    out.insert(out.end(), {float(deep), float(blind / WEDGES), float(seen), each * float(begun),
+                           each * float(long_runs), each * float(through), each * float(sunken)});
 }
 
 // A sensor sees over what stands, and under what hangs.
-void count_standing(const Polar& seen, float eye, const EvidenceOptions options, Evidence& evidence) {
+void measure_things(const Polar& seen, const std::int32_t* bits, float eye, const Layering& layering,
+                    std::vector<float>& out) {
     // The next ring may hold more of the same thing.
-    constexpr std::int32_t SKIPPED = 2, CELLS = SECTORS * (RINGS + SKIPPED);
-    Buffer<float> slope(seen.count), highest(CELLS, -INFINITE), lowest(CELLS, INFINITE);
-    Buffer<std::int32_t> cell(seen.count), things(seen.count + 1);
+    constexpr std::int32_t SKIPPED = 2, ROW = SIGHT_LINES, SIZE = ROW * (RINGS + SKIPPED);
+    const Buffer<float> slope(seen.count), highest(SIZE, -INFINITE), lowest(SIZE, INFINITE);
+    const Buffer<std::int32_t> things(seen.count + 1);
+    const std::int32_t* cell = seen.sight_cell;
     for (size_t i = 0; i < seen.count; ++i) slope[i] = (seen.height[i] - eye) / greater(seen.range[i], 0.1f);
-    for (size_t i = 0; i < seen.count; ++i) cell[i] = seen.ring[i] * SECTORS + seen.sector[i];
     size_t count = 0;
     for (size_t i = 0; i < seen.count; ++i) {
         highest[cell[i]] = greater(highest[cell[i]], slope[i]), lowest[cell[i]] = lesser(lowest[cell[i]], slope[i]);
-        things[count] = std::int32_t(i);
-        count += (seen.height[i] > options.lowest_thing) & (seen.height[i] < options.highest_thing) &
-                 (seen.range[i] > options.body_radius);
+        things[count] = std::int32_t(i), count += ((bits[i] & layering.things) != 0) & (seen.range[i] > layering.body);
     }
     for (std::int32_t ring = RINGS - 1; ring-- > 0;) {
-        float *high = highest + ring * SECTORS, *low = lowest + ring * SECTORS;
-        for (std::int32_t k = 0; k < SECTORS; ++k) high[k] = greater(high[k], high[k + SECTORS]);
-        for (std::int32_t k = 0; k < SECTORS; ++k) low[k] = lesser(low[k], low[k + SECTORS]);
+        float *high = highest + ring * ROW, *low = lowest + ring * ROW;
+        for (std::int32_t k = 0; k < ROW; ++k) high[k] = greater(high[k], high[k + ROW]);
+        for (std::int32_t k = 0; k < ROW; ++k) low[k] = lesser(low[k], low[k + ROW]);
     }
+    std::int32_t standing = 0, hanging = 0, loose = 0;
+    float heights = 0;
     for (size_t k = 0; k < count; ++k) {
-        const std::int32_t i = things[k], behind = cell[i] + SKIPPED * SECTORS;
+        const std::int32_t i = things[k], behind = cell[i] + SKIPPED * ROW;
         const bool over = highest[behind] > slope[i], under = lowest[behind] < slope[i];
-        evidence.standing += over & !under, evidence.hanging += under & !over;
+        standing += over & !under, hanging += under & !over, loose += over & under;
+        heights += float(over & !under) * seen.height[i];
     }
+    const float each = 1 / float(seen.count);
+    out.insert(out.end(), {each * float(standing), each * float(hanging), each * float(loose),
+                           heights / float(greater(standing, 1))});
 }
 
 }  // namespace
 
-Evidence weigh(const Sample& points, const ExactPlane& plane, const Place& viewpoint, const EvidenceOptions& options) {
-    const Polar seen(points, Level::under(viewpoint, plane), SECTORS);
-    const auto height = float(distance_to(plane, viewpoint)), eye = height > options.depth ? height : options.usual_eye;
-    Evidence evidence;
-    count_open(seen, options, evidence);
-    count_standing(seen, eye, options, evidence);
-    return evidence;
-}
-
-std::uint64_t unbroken_runs(const Sample& points, const Level& level, const RunOptions& options) {
-    constexpr size_t BITS = 64;
-    constexpr float FOOT = 0.3f;  // what lies this near to a break is the foot of whatever breaks it
-    const Polar seen(points, level, BITS);
-    Buffer<float> broken(BITS, INFINITE), first(BITS, INFINITE), last(BITS, 0);
-    const auto is_on = [&](size_t i) {
-        return std::abs(seen.height[i]) < options.roughness + options.roughness_slope * seen.range[i];
-    };
-    for (size_t i = 0; i < seen.count; ++i) {
-        const bool breaks = !is_on(i) & (seen.height[i] < (seen.range[i] > options.body_radius ? options.overhead : 0));
-        broken[seen.sector[i]] = lesser(broken[seen.sector[i]], breaks ? seen.range[i] : INFINITE);
+std::vector<float> weigh(const Polar& seen, float eye, const Layering& layering) {
+    std::vector<float> out;
+    out.reserve(64);
+    const Buffer<std::int32_t> bits(seen.count);
+    sort_into_layers(seen, eye, layering, bits, out);
+    Layers holds[CELLS] = {};
+    for (size_t i = 0; i < seen.count; ++i) holds[seen.cell(i)] |= Layers(bits[i]);
+    for (const Pattern& pattern : layering.patterns) {
+        std::int16_t cells = 0;
+        for (const Layers held : holds) cells += matches(held, pattern);
+        out.push_back(cells);
     }
-    for (size_t i = 0; i < seen.count; ++i) {
-        const std::int32_t k = seen.sector[i];
-        const bool runs = is_on(i) & (seen.range[i] < broken[k] - FOOT);
-        first[k] = lesser(first[k], runs ? seen.range[i] : INFINITE),
-        last[k] = greater(last[k], runs ? seen.range[i] : 0);
-    }
-    std::uint64_t runs = 0;
-    for (size_t k = 0; k < BITS; ++k)
-        runs |= std::uint64_t((last[k] > first[k] * options.ratio) & (last[k] > first[k] + options.length)) << k;
-    return runs;
+    const Pattern open = layering.patterns[0];
+    const Buffer<float> is_open(seen.count);
+    for (size_t i = 0; i < seen.count; ++i)
+        is_open[i] = float(((bits[i] & open.first) != 0) & ((holds[seen.cell(i)] & open.second) == 0));
+    measure_open_ground(seen, is_open, out);
+    measure_sectors(holds, open, ring_at(all(layering.body))[0] + 1, out);
+    measure_things(seen, bits, eye, layering, out);
+    return out;
 }
 
 }  // namespace roadplane

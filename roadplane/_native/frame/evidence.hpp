@@ -1,29 +1,26 @@
-// What a sample says for and against a plane's being the ground.
+// Counts of how a sample lies about a plane. roadplane/detection/frame/features.py names each.
 #pragma once
 
 #include "frame/polar.hpp"
 
 namespace roadplane {
 
-// roadplane/detection/frame/evidence.py explains each option, and each count of points.
-struct EvidenceOptions {
-    float thickness, thickness_slope, knee_height, depth, steepest_fall, sky, body_radius, lowest_thing, highest_thing,
-        usual_eye;
+// Sets of layers, a bit for each: a cell matches if it has a point in one of the first, and none in the second.
+using Pattern = std::pair<std::uint16_t, std::uint16_t>;
+
+struct Layering {
+    // The top of each layer but the last: a height, and what it gains for each metre of range.
+    std::vector<std::pair<float, float>> tops;
+    // The first is of open ground.
+    std::vector<Pattern> patterns;
+    // The layers of cars, people and furniture.
+    std::uint16_t things;
+    // The vehicle's own body is within this range.
+    float body;
 };
 
-struct Evidence {
-    std::int32_t on, open, open_cells, cells, deep_cells, beside, buried, sunk, aloft, standing, hanging;
-    float width;
-};
-
-Evidence weigh(const Sample& points, const ExactPlane& plane, const Place& viewpoint, const EvidenceOptions& options);
-
-// roadplane/detection/frame/levels.py explains each.
-struct RunOptions {
-    float roughness, roughness_slope, overhead, body_radius, ratio, length;
-};
-
-// A bit for each of 64 sectors in which the plane runs unbroken outwards from the nearest point.
-std::uint64_t unbroken_runs(const Sample& points, const Level& level, const RunOptions& options);
+// Shares of the points in each layer, cells of each pattern, and then the measures of open ground, of sectors and
+// of things. `eye` is the sensor's height.
+std::vector<float> weigh(const Polar& seen, float eye, const Layering& layering);
 
 }  // namespace roadplane

@@ -1,11 +1,16 @@
 #include "frame/plane.hpp"
 
-#include "frame/descent.hpp"
-
 namespace roadplane {
 namespace {
 
-constexpr std::int32_t SECTORS = 64, CELLS = SECTORS * RINGS;
+// Metres, and shares of the range. A cell is flat if its points span less than this,
+constexpr float FLAT_SPAN = 0.1f, FLAT_SLOPE = 0.02f;
+// leaving out those so far over its lowest, which are a ceiling or a tree.
+constexpr float HEADROOM = 1.5f;
+// A cell within this range, and this far over the cells beyond, is the vehicle's own roof.
+constexpr float ROOF_RADIUS = 2.5f, ROOF_DROP = 0.2f;
+// Ground lies on its plane to within this.
+constexpr float ROUGHNESS = 0.05f, ROUGHNESS_SLOPE = 0.004f;
 
 // By halving, since a sum vectorises and a sort does not.
 float quantile(float share, const float* values, const float* weights, size_t count) {
@@ -49,24 +54,22 @@ void regress(const Sample& points, const float* weight, Plane& plane) {
 }
 
 // Whether another point is steeply over or under this one, which then lies on a wall that its cell only clips.
-bool is_in_column(const Polar& seen, size_t point, const PlaneOptions options) {
+bool is_in_column(const Polar& seen, size_t point) {
     const float *x = seen.x, *y = seen.y, *height = seen.height, x0 = x[point], y0 = y[point], own = height[point];
-    const float radius = options.column + options.column_slope * seen.range[point];
+    const float radius = 1.5f * FLAT_SPAN + FLAT_SLOPE * seen.range[point];
     std::int32_t found = 0;
     for (size_t i = 0; i < seen.count; ++i) {
         const float apart = (x[i] - x0) * (x[i] - x0) + (y[i] - y0) * (y[i] - y0), rise = std::abs(height[i] - own);
-        const float steep = 2 * (rise - options.flat_span);
-        found |= (apart < radius * radius) & (steep > 0) & (apart < steep * steep) & (rise < options.headroom);
+        const float steep = 2 * (rise - FLAT_SPAN);
+        found |= (apart < radius * radius) & (steep > 0) & (apart < steep * steep) & (rise < HEADROOM);
     }
     return found;
 }
 
-// A roof ends within `body_radius`: few of the nearest cells beyond that are as high.
-void drop_roof(Pooled<Vector>& flat, const PlaneOptions& options) {
+// A roof ends within its radius: few of the nearest cells beyond that are as high.
+void drop_roof(Pooled<Vector>& flat) {
     constexpr size_t FEWEST = 6;
-    const auto is_near = [&](const Vector& p) {
-        return p[0] * p[0] + p[1] * p[1] < options.body_radius * options.body_radius;
-    };
+    const auto is_near = [&](const Vector& p) { return p[0] * p[0] + p[1] * p[1] < ROOF_RADIUS * ROOF_RADIUS; };
     const auto near = size_t(std::count_if(flat.begin(), flat.end(), is_near));
     if (near == 0 || flat.size() - near < FEWEST) return;
     Pooled<float> ranges, heights;
@@ -76,7 +79,7 @@ void drop_roof(Pooled<Vector>& flat, const PlaneOptions& options) {
     const float nearest =
         quantile(greater(1.0f / 3, float(FEWEST) / float(ranges.size())), ranges.data(), weights.data(), ranges.size());
     for (size_t i = 0; i < ranges.size(); ++i) weights[i] = float(ranges[i] < nearest + 0.01f);
-    const float highest = quantile(0.75f, heights.data(), weights.data(), heights.size()) + options.body_drop;
+    const float highest = quantile(0.75f, heights.data(), weights.data(), heights.size()) + ROOF_DROP;
     flat.erase(std::remove_if(flat.begin(), flat.end(), [&](const Vector& p) { return is_near(p) & (p[2] > highest); }),
                flat.end());
 }
@@ -96,29 +99,18 @@ float weigh_by_range(const Sample& points, float share, float* weights) {
     return scale;
 }
 
-// Writes rows (x, y, z - middle, scale), each point's with its weight as its length.
-void lift(const Sample& points, const float* weights, float middle, float scale, size_t stride, float* rows) {
-    points.for_each_vector({0, 0, middle}, [=, count = points.count](size_t first, const Offsets& at) {
-        const Floats shrink = load(weights + first) / square_root(at.squares() + scale * scale);
-        const Ints exists = lane_numbers() < std::int32_t(count - first);
-        const Floats values[] = {at.x, at.y, at.z, all(scale)};
-        for (size_t k = 0; k < 4; ++k) store(rows + k * stride + first, exists ? values[k] * shrink : 0);
-    });
-}
-
 }  // namespace
 
-Pooled<float> underfoot(const Sample& points, const Level& level, float ceiling, const PlaneOptions& options) {
-    const Polar seen(points, level, SECTORS);
+Pooled<Vector> underfoot(const Polar& seen, float ceiling, bool alone) {
     Buffer<float> lowest(CELLS, INFINITE), tops(CELLS, -INFINITE);
     Buffer<std::int32_t> cell(seen.count), bottom(CELLS, -1), bottoms(seen.count + 1);
-    for (size_t i = 0; i < seen.count; ++i) cell[i] = seen.ring[i] * SECTORS + seen.sector[i];
+    for (size_t i = 0; i < seen.count; ++i) cell[i] = std::int32_t(seen.cell(i));
     for (size_t i = 0; i < seen.count; ++i) lowest[cell[i]] = lesser(lowest[cell[i]], seen.height[i]);
     size_t occupied = 0;
     for (size_t i = 0; i < seen.count; ++i) {
         const float height = seen.height[i], low = lowest[cell[i]];
         bottoms[occupied] = std::int32_t(i), occupied += (height == low) & (low < ceiling);
-        tops[cell[i]] = greater(tops[cell[i]], height < low + options.headroom ? height : -INFINITE);
+        tops[cell[i]] = greater(tops[cell[i]], height < low + HEADROOM ? height : -INFINITE);
     }
     // On a perfect plane, all of a cell's points are its lowest. One is taken.
     for (size_t k = 0; k < occupied; ++k) bottom[cell[bottoms[k]]] = bottoms[k];
@@ -126,17 +118,25 @@ Pooled<float> underfoot(const Sample& points, const Level& level, float ceiling,
     size_t count = 0;
     for (size_t k = 0; k < occupied; ++k) {
         const std::int32_t i = bottoms[k];
-        bool kept = (bottom[cell[i]] == i) &
-                    (tops[cell[i]] - seen.height[i] < options.flat_span + options.flat_slope * seen.range[i]);
-        if (options.column > 0 && kept) kept = !is_in_column(seen, size_t(i), options);
+        bool kept = (bottom[cell[i]] == i) & (tops[cell[i]] - seen.height[i] < FLAT_SPAN + FLAT_SLOPE * seen.range[i]);
+        if (alone && kept) kept = !is_in_column(seen, size_t(i));
         flat[count] = {seen.x[i], seen.y[i], seen.height[i]}, count += kept;
     }
     flat.resize(count);
-    drop_roof(flat, options);
-    Pooled<float> rows(3 * flat.size());
-    for (size_t k = 0; k < 3; ++k)
-        for (size_t i = 0; i < flat.size(); ++i) rows[k * flat.size() + i] = flat[i][k];
-    return rows;
+    drop_roof(flat);
+    return flat;
+}
+
+std::pair<float, float> lift(const Sample& points, float share, float* weights, float* __restrict rows) {
+    const size_t count = points.count;
+    const float scale = weigh_by_range(points, share, weights), middle = quantile(0.5f, points.z, weights, count);
+    for (size_t i = 0; i < count; ++i) {
+        const float x = points.x[i], y = points.y[i], z = points.z[i] - middle;
+        const float shrink = weights[i] / std::sqrt(x * x + y * y + z * z + scale * scale);
+        rows[i] = x * shrink, rows[count + i] = y * shrink;
+        rows[2 * count + i] = z * shrink, rows[3 * count + i] = scale * shrink;
+    }
+    return {scale, middle};
 }
 
 Plane refit(const Sample& points, const float* priors, Plane plane, const std::vector<float>& scales) {
@@ -153,26 +153,10 @@ Plane refit(const Sample& points, const float* priors, Plane plane, const std::v
     return plane;
 }
 
-std::optional<Plane> fit(const Sample& points, const FitOptions& options) {
-    if (points.count < greater<size_t>(options.fewest_cells, 1)) return {};
-    const size_t stride = (points.count + MOST_WIDTH - 1) / MOST_WIDTH * MOST_WIDTH;
-    const Buffer<float> weights(points.count), lifted(4 * stride, 0);
-    const float scale = weigh_by_range(points, options.near_share, weights);
-    const float middle = quantile(0.5f, points.z, weights, points.count);
-    lift(points, weights, middle, scale, stride, lifted);
-    const auto [a, b, c, d] = descend(lifted, points.count, stride, options.first_step, options.steps);
-    const double length = std::sqrt(a * a + b * b + c * c);
-    if (!(c > options.least_cosine * length)) return {};
-    const Plane least = {float(a / length), float(b / length), float(c / length),
-                         float((d * scale - c * middle) / length)};
-    return refit(points, weights, least, options.bias_scales);
-}
-
-std::array<float, 3> score(const Sample& points, Plane plane, const ScoreOptions& options) {
+std::array<float, 3> score(const Sample& points, Plane plane, float share, float step) {
     const Buffer<float> buffer(points.count);
-    weigh_by_range(points, options.near_share, buffer);
-    const float scale = options.roughness, scale_slope = options.roughness_slope, step = options.step,
-                *weights = buffer;
+    weigh_by_range(points, share, buffer);
+    const float* weights = buffer;
     const float *x = points.x, *y = points.y, *z = points.z;
     const float total = sum_in_lanes<float>(points.count, [=](size_t i) { return weights[i]; }) + 1e-9f;
     const auto mean = [&](auto term) {
@@ -180,12 +164,12 @@ std::array<float, 3> score(const Sample& points, Plane plane, const ScoreOptions
                    points.count,
                    [=](size_t i) {
                        const float residual = plane[0] * x[i] + plane[1] * y[i] + plane[2] * z[i] + plane[3];
-                       return weights[i] * term(residual, scale_slope * std::sqrt(x[i] * x[i] + y[i] * y[i]));
+                       return weights[i] * term(residual, ROUGHNESS_SLOPE * std::sqrt(x[i] * x[i] + y[i] * y[i]));
                    }) /
                total;
     };
     const auto closeness = [=](float residual, float growth) {
-        const float scaled = residual / (scale + growth), spread = 1 + scaled * scaled;
+        const float scaled = residual / (ROUGHNESS + growth), spread = 1 + scaled * scaled;
         return 1 / (spread * spread);
     };
     return {mean(closeness), mean([=](float residual, float growth) { return float(residual < -step - growth); }),

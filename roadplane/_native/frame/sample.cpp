@@ -65,13 +65,14 @@ std::vector<float> thinning(const Sample& points, const std::vector<Vector>& pla
     const Buffer<float> gaps(probes), ranges(probes);
     measure_gaps(points.first(probes), points.first(neighbours), gaps);
     for (size_t i = 0; i < probes; ++i) gaps[i] = rough_log2(gaps[i] + 1e-6f);
-    const auto centred = [=](float* values) {
-        const float mean = sum_in_lanes<float>(probes, [&](size_t i) { return values[i]; }) / float(probes);
+    float mean = 0;
+    const auto centred = [&](float* values) {
+        mean = sum_in_lanes<float>(probes, [&](size_t i) { return values[i]; }) / float(probes);
         for (size_t i = 0; i < probes; ++i) values[i] -= mean;
         return sum_in_lanes<float>(probes, [&](size_t i) { return values[i] * values[i]; });
     };
-    std::vector<float> correlations;
     const float gap_squares = centred(gaps);
+    std::vector<float> correlations = {mean / 2, std::sqrt(gap_squares / float(probes)) / 2};
     for (const Vector& place : places) {
         for (size_t i = 0; i < probes; ++i) ranges[i] = rough_log2(squared_distance(points, i, place) + 1e-6f);
         const float range_squares = centred(ranges);

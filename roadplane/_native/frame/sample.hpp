@@ -45,7 +45,7 @@ std::vector<float> radii(const Sample& points, Vector place, std::vector<float> 
 size_t count_on_shell(const Sample& points, Vector place, float thickness);
 
 // How surely the gaps between points grow with distance from each place: the correlation of their logarithms.
-// It is about 0.7 at a LiDAR, and 0 in an even cloud.
+// It is about 0.7 at a LiDAR, and 0 in an even cloud. The mean and the deviation of log2(gap) come first.
 std::vector<float> thinning(const Sample& points, const std::vector<Vector>& places, size_t probes, size_t neighbours);
 
 // The share of the first `count` points' voxels that lie within `band` of a plane, so that area counts and not density.

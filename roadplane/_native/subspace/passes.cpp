@@ -96,8 +96,7 @@ void orthonormalise(double* basis, size_t count, size_t dimension) {
     }
 }
 
-}  // namespace
-
+// Returns the points' mean distance from the new subspace, and the subgradient's norm.
 template <typename T>
 std::pair<double, double> psgm_step(const Data<T>& data, const double* state, size_t codim, double step, double* out) {
     const size_t dimension = data.dimension, size = codim * dimension;
@@ -122,6 +121,23 @@ std::pair<double, double> psgm_step(const Data<T>& data, const double* state, si
     return {objective / double(data.count), std::sqrt(dot(subgradient, subgradient, size))};
 }
 
+}  // namespace
+
+template <typename T>
+Descent psgm(const Data<T>& data, double* state, size_t codim, Descent now, double demand, double least, size_t tries) {
+    const size_t size = 2 * codim * data.dimension;
+    const Buffer<double> trial(size);
+    while (tries-- > 0) {
+        const auto [objective, slope] = psgm_step(data, state, codim, now.step, trial.data());
+        if (objective > now.objective - demand * now.step * now.slope * now.slope)
+            now.step /= 2;
+        else
+            now.objective = objective, now.slope = slope, std::copy_n(trial.data(), size, state);
+        if (!(now.step * now.slope > least)) break;
+    }
+    return now;
+}
+
 template <typename T>
 size_t count_within(const Data<T>& data, const double* normals, size_t codim, double threshold) {
     size_t total = 0;
@@ -140,8 +156,8 @@ size_t count_within(const Data<T>& data, const double* normals, size_t codim, do
     return total;
 }
 
-template std::pair<double, double> psgm_step(const Data<float>&, const double*, size_t, double, double*);
-template std::pair<double, double> psgm_step(const Data<double>&, const double*, size_t, double, double*);
+template Descent psgm(const Data<float>&, double*, size_t, Descent, double, double, size_t);
+template Descent psgm(const Data<double>&, double*, size_t, Descent, double, double, size_t);
 template size_t count_within(const Data<float>&, const double*, size_t, double);
 template size_t count_within(const Data<double>&, const double*, size_t, double);
 

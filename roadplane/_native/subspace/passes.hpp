@@ -12,10 +12,15 @@ struct Data {
     size_t dimension, count;
 };
 
-// From state = (B, G), writes orth(B - step G) and its tangent subgradient to `out`, which may be `state`.
-// Returns the points' mean distance from the new subspace, and the subgradient's norm.
+struct Descent {
+    double step, objective, slope;
+};
+
+// Tries so many steps from state = (B, G) to orth(B - step G) and its tangent subgradient. One is taken if the points'
+// mean distance falls by `demand` times the first-order decrease, and otherwise the step is halved. A state whose G is
+// zero, with an infinite objective, takes the first try to find them. It stops at a turn of less than `least`.
 template <typename T>
-std::pair<double, double> psgm_step(const Data<T>& data, const double* state, size_t codim, double step, double* out);
+Descent psgm(const Data<T>& data, double* state, size_t codim, Descent now, double demand, double least, size_t tries);
 
 template <typename T>
 size_t count_within(const Data<T>& data, const double* normals, size_t codim, double threshold);

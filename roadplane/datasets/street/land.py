@@ -12,7 +12,6 @@ from roadplane.datasets.street.solids import BLOB, BOX, POST, Solids
 from roadplane.datasets.street.terrain import Terrain
 
 DESIGNS = 10  # of each kind, which are then repeated at several sizes
-ELBOW_ROOM = 0.35  # m about the sensor that nothing stands in
 
 
 def strew(land: Land, terrain: Terrain, seed: int) -> Solids:
@@ -32,7 +31,7 @@ def strew(land: Land, terrain: Terrain, seed: int) -> Solids:
     sizes = rng.uniform(0.7, 1.2, len(objects))
 
     radii = sizes * [np.hypot(one.parts[0].length, one.parts[0].width) / 2 for one in objects]
-    kept = np.hypot(x, y - terrain.street.offset) > radii + ELBOW_ROOM
+    kept = np.hypot(x, y - terrain.street.offset) > radii + land.clearing
     if not terrain.street.all_road:
         kept &= terrain.cover(x, y).place.beyond > radii
     kept[0] = land.wires > 0
@@ -49,8 +48,8 @@ def _tree(draw: Draw, land: Land) -> list[Part]:
 
 
 def _house(draw: Draw, land: Land) -> list[Part]:
-    length = draw.spread(6, max(12, min(90, land.reach)))
-    eaves = draw.spread(2.5, 25)
+    length = draw.spread(6, max(12, min(120, 1.5 * land.reach)))
+    eaves = draw.spread(2.5, 30)
     walls = Part(BOX, classes.BUILDING, length, length * draw.between(0.4, 1), 4 * FOOTING, eaves)
     ridge = min(walls.width / 3, 5)
     # Half of a blob stands for a pitched roof.

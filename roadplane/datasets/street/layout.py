@@ -153,6 +153,8 @@ class Land:
     rocks: int = 0
     furniture: int = 0
     wires: int = 0
+    clearing: float = 0.35
+    """Nothing stands within this of the sensor's axis."""
 
 
 @dataclass(frozen=True)

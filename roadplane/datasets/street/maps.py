@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,17 +64,31 @@ def _merged(drive: Drive) -> SimulatedMap:
 
 def _from_above(draw: Draw, seed: int, is_bare: bool) -> SimulatedMap:
     half = draw.spread(2.5 if is_bare else 8, 500)
-    built = draw.happens(0.55)
-    land = random_land(draw, half, steepest=0.3 if built else 0.8, built=built)
-    if is_bare:
+    cover = "bare" if is_bare else draw.among({"built": 0.55, "open": 0.2, "forest": 0.25})
+    land = random_land(draw, half, steepest=0.4 if cover == "built" else 0.9, built=cover == "built")
+    if cover == "bare":
         land = Land(half, land.steepness, land.hill_width, rocks=draw.count(6) * draw.happens(0.3))
-    elif not (built or land.trees):
-        land = replace(land, trees=min(MOST_TREES, round(half**2 / 10)))
-    if draw.happens(0.15):
+    elif cover == "built":
+        land = replace(land, houses=max(land.houses, 1 + draw.count(3)))
+    else:
+        count = half**2 * (draw.spread(0.003, 0.05) if cover == "open" else draw.spread(0.1, 1))
+        land = replace(land, trees=min(MOST_TREES, 1 + round(count)), steepness=draw.between(0, 0.8) ** 1.5)
+    if draw.happens(0.2):
         land = replace(land, terraces=max(0.15, half * land.steepness * draw.spread(0.1, 1)))
-    street = random_track(draw, land)
-    if built and not is_bare and half < 80 and draw.happens(0.6):
+    land = replace(land, clearing=-math.inf)
+    street = replace(random_track(draw, land), offset=draw.between(0, 3 * half, chance=0.7))
+    if cover == "built" and half < 80 and draw.happens(0.4):
         street = replace(random_street(seed), land=land)
+    elif cover in ("built", "bare") and draw.happens(0.25):  # as flat as a polder, or another simulator's
+        flat: dict[str, Any] = {
+            "slope": 0.0,
+            "hill": 0.0,
+            "camber": 0.0,
+            "relief": 0.0,
+            "unevenness": 0.001,
+            "grass": 0.002,
+        }
+        street = replace(street, land=replace(land, steepness=0.0, trees=land.trees // 8), **flat)
     height, narrower = (half + 30 * (not is_bare)) / math.tan(math.radians(SWATH)), draw.spread(0.3, 1)
     angle = math.degrees(math.atan(half / height))
     view = {"field_of_view": 2 * angle * narrower, "lowest": -angle, "highest": angle, "reach": 3 * height}

@@ -69,7 +69,7 @@ def random_track(draw: Draw, land: Land) -> Street:
 
 def _furnished(draw: Draw, seed: int) -> Street:
     room = random_scene(draw.among({"room": 0.75, "corridor": 0.15, "car park": 0.1}), seed).street
-    reach = draw.spread(1.5, 7)
+    reach = draw.spread(1.2, 6)
     land = Land(reach, furniture=1 + round(reach**2 * draw.spread(0.2, 2.5)))
     ceiling = room.ceiling * (draw.between(1, 3) if draw.happens(0.2) else 1)
     return replace(room, ceiling=ceiling, land=land)
@@ -78,12 +78,12 @@ def _furnished(draw: Draw, seed: int) -> Street:
 def _camera(draw: Draw, seed: int) -> Scene:
     """On a robot, in a hand or under a ceiling."""
     street = _furnished(draw, seed)
-    height = draw.spread(0.25, min(4, street.ceiling - 0.05))
+    height = min(draw.between(2, 4) if draw.happens(0.3) else draw.spread(0.25, 2), street.ceiling - 0.05)
     if draw.happens(0.25):
         outside = random_street(seed) if draw.happens(0.5) else random_outing("off road", seed).street
         street = replace(outside, land=outside.land or street.land)
-    half, pitch = draw.between(20, 36), draw.between(0, min(95, 25 + 35 * height))
+    half, pitch = draw.between(20, 36), draw.between(8 * height - 5, min(105, 25 + 35 * height))
     view = {"lowest": -half, "highest": half, "field_of_view": half * draw.between(2.5, 3.1)}
     pose = {"height": height, "pitch": min(pitch, 90), "roll": draw.between(-6, 6, chance=0.5)}
-    faults = {"range_noise": draw.spread(0.002, 0.025), "reach": height + draw.spread(1.5, 15)}
+    faults = {"range_noise": draw.spread(0.002, 0.035), "reach": height + draw.spread(0.7, 15)}
     return Scene(street, Sensor.named("depth", elevation_error=0.0, **view, **pose, **faults))

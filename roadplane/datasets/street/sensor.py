@@ -141,7 +141,8 @@ class Sensor:
             return self.elevations()[:, None], self.azimuths()[None]
         if self.pattern == "pinhole":
             left = np.tan(np.radians(self.field_of_view / 2)) * np.linspace(-1, 1, self.columns)[None]
-            up = np.linspace(*np.tan(np.radians([self.lowest, self.highest])), self.beams)[:, None]
+            bottom, top = np.tan(np.radians([self.lowest, self.highest]))
+            up = np.linspace(bottom, top, self.beams)[:, None]
             return np.arctan2(up, np.hypot(1, left)), np.arctan(left)
         firing = np.arange(self.beams * self.columns).reshape(self.beams, -1) + rng.uniform(0, 1e4)
         spot = sum(np.exp(1j * rate * firing) for rate in PRISMS) / np.complex128(2)

@@ -1,71 +1,102 @@
-"""A plane by DPCP, from a direction alone.
+"""Planes by DPCP, from a direction alone.
 
 DPCP's theory has outliers on all sides. In a street they all lie above the road, and lift the L1 minimum by
 up to 30 cm. So it is given only the lowest points, and reweighting then removes what is left of that bias.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.frame.sample import Sample
-from roadplane.geometry import Axes, Vector, dot, from_level, level_axes
+from roadplane.geometry import Axes, Vector, combine, dot, level_axes
+from roadplane.subspace import psgm
+
+FEWEST_CELLS = 5
+# Cells beyond the nearest share of them count for less, by the fourth power of their range.
+NEAR_SHARE = 0.5
+# PSGM starts from the level plane at the cells' median height, and tries so many steps.
+LEVEL, FIRST_STEP, STEPS = psgm.state_at(np.array([0.0, 0, 1, 0]), 4), 0.4, 30
+# A plane that ends tilted further than this from where it started is a wall.
+LEAST_COSINE = 0.45
+# Metres: the residual at which a point's weight falls to a quarter, in each reweighted step.
+BIAS_SCALES = (0.1, 0.06, 0.06)
+# Metres. Another level is further off than a kerb.
+STEP = 0.2
+
+Rows = NDArray[np.float32]
 
 
-@dataclass(frozen=True)
-class PlaneOptions:
-    """Lengths are metres."""
-
-    flat_span: float = 0.1
-    flat_slope: float = 0.02
-    """A log-polar cell is flat if its points span less than `flat_span` plus this share of its range,"""
-    headroom: float = 1.5
-    """leaving out those so far over its lowest, which are a ceiling or a tree."""
-    column: float = 0.0
-    column_slope: float = 0.02
-    """Above 0, a point also needs a column of this radius, plus this share of its range, to itself."""
-    body_radius: float = 2.5
-    body_drop: float = 0.2
-    """A cell within `body_radius`, and this far over the cells beyond, is the vehicle's own roof."""
-    fewest_cells: int = 5
-    near_share: float = 0.5
-    """Cells beyond the nearest share of them count for less, by the fourth power of their range."""
-    least_cosine: float = 0.45
-    """A plane that ends tilted further than this from where it started is a wall."""
-    steps: int = 30
-    first_step: float = 0.4
-    """Of PSGM."""
-    bias_scales: tuple[float, ...] = (0.1, 0.06, 0.06)
-    """The residual at which a point's weight falls to a quarter, in each reweighted step."""
-
-
-OPTIONS = PlaneOptions()
+class Fitted(NamedTuple):
+    plane: Vector
+    """In the sample's frame."""
+    cells: int
+    closeness: float
+    """How closely the near cells lie on it, from 0 to 1."""
+    under: float
+    over: float
+    """The shares of those cells that are a step under it and over it."""
 
 
 class Underfoot(NamedTuple):
-    """The lowest point of each flat log-polar cell about a viewpoint."""
+    """Points that may be on the ground, about a viewpoint."""
 
-    rows: NDArray[np.float32]
+    rows: Rows
     """(3, k), along `axes` from the viewpoint."""
     axes: Axes
     viewpoint: Vector
 
-    def to_sample(self, plane: Vector) -> Vector:
-        *normal, offset = from_level(plane, self.axes, 0)
-        return [*normal, offset - dot(normal, self.viewpoint)]
+    def scored(self, plane: Vector, near_share: float = NEAR_SHARE) -> Fitted:
+        a, b, c = normal = combine(plane, self.axes)
+        length, offset = math.hypot(a, b, c), plane[3] - dot(normal, self.viewpoint)
+        outside = a / length, b / length, c / length, offset / length
+        return Fitted(outside, self.rows.shape[1], *core.score_plane(self.rows, plane, near_share, STEP))
 
 
-def underfoot(
-    sample: Sample, viewpoint: Vector, up: Vector, ceiling: float, options: PlaneOptions
-) -> Underfoot:
-    """`ceiling` is the height over the viewpoint up to which ground is sought."""
-    rows = core.find_underfoot(sample.rows, viewpoint, up[:3], ceiling, options)
-    return Underfoot(rows, level_axes([*up[:3], 0]), viewpoint)
+def underfoot(rows: Rows, viewpoint: Vector, up: Vector, ceiling: float, alone: bool = False) -> Underfoot:
+    """The lowest point of each flat log-polar cell, up to `ceiling` over the viewpoint.
+
+    `alone` is slower, and is not fooled by a cell that only clips a wall.
+    """
+    axes = level_axes((up[0], up[1], up[2], 0))
+    return Underfoot(core.find_underfoot(rows, viewpoint, axes, ceiling, alone), axes, viewpoint)
 
 
-def fit(rows: NDArray[np.float32], options: PlaneOptions) -> Vector | None:
-    """PSGM, from the level plane at the points' median height; and then the removal of its bias."""
-    return core.fit_cells(rows, options)
+def fit(rows: Rows, near_share: float = NEAR_SHARE, may_tilt: bool = True) -> Vector | None:
+    """Lift the points, descend by PSGM, and remove the bias. None if they are too few, or it too steep."""
+    if rows.shape[1] < FEWEST_CELLS:
+        return None
+    weighted, lifted, scale, middle = core.lift_cells(rows, near_share)
+    state = LEVEL.copy()
+    psgm.advance(lifted, state, (FIRST_STEP, *psgm.UNKNOWN), 1 + STEPS * may_tilt)
+    (((a, b, c, d),), _) = state.tolist()
+    length = math.hypot(a, b, c)
+    if not c > LEAST_COSINE * length:
+        return None
+    least = a / length, b / length, c / length, (d * scale - c * middle) / length
+    return core.refit_plane(weighted, least, BIAS_SCALES)
+
+
+def levels(cells: Underfoot) -> Iterator[Fitted]:
+    """Sequential DPCP: a plane, one for the cells under it, and two for those over it.
+
+    Each is fitted twice, since one that may not tilt cannot slant from a level to the next.
+    """
+
+    def fits(rows: Rows) -> list[tuple[Vector, Fitted]]:
+        planes = filter(None, (fit(rows), fit(rows, 0.6 * NEAR_SHARE, may_tilt=False)))
+        return [(plane, cells.scored(plane)) for plane in planes]
+
+    def beyond(known: list[tuple[Vector, Fitted]], side: int) -> list[tuple[Vector, Fitted]]:
+        if not known:
+            return []
+        plane, _ = max(known, key=lambda one: one[1].closeness * one[0][2])
+        heights = np.array(plane[:3], np.float32) @ cells.rows + plane[3]
+        return fits(cells.rows.compress(side * heights > STEP, axis=1))
+
+    first = fits(cells.rows)
+    over = beyond(first, 1)
+    return (fitted for _, fitted in first + beyond(first, -1) + over + beyond(over, 1))

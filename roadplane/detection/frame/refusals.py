@@ -1,45 +1,45 @@
-"""Why a cloud has no ground. None of this runs for an ordinary scan."""
+"""Why a cloud has no answer, and which option settles it."""
 
 import numpy as np
 
-from roadplane.detection.frame.sample import Sample, line_or_spot
-from roadplane.detection.frame.upright import Viewpoint
+from roadplane.config import Settings
+from roadplane.detection.frame.cloud import Cloud
+from roadplane.detection.frame.proposals import WIDEST
+from roadplane.detection.frame.sample import line_or_spot
 from roadplane.errors import DataError, NoGroundError
-from roadplane.geometry import Vector
 
 # Metres. Points that spread less than this in a direction have only noise there.
 THIN = 0.03
-# Metres. A scene that its unit shrinks to a smaller radius was given the wrong one.
+# Metres. A sweep that its unit shrinks to a smaller radius was given the wrong one.
 NARROWEST = 0.5
+# With this chance of another unit, every length would too often be wrong.
+DOUBTFUL_UNIT = 0.25
 # Neighbours in bearing differ in range by less than this share of what any two do, in a single sweep.
 ONE_RANGE_A_BEARING = 0.2
 
 
-def require_unit(sample: Sample, view: Viewpoint, too_wide: bool) -> None:
-    if too_wide:
+def require_unit(cloud: Cloud, other_unit: float) -> None:
+    """`other_unit` is the chance that the cloud is not in metres."""
+    across = 2 * cloud.radius
+    if other_unit > DOUBTFUL_UNIT:
+        likely = "mm or cm" if cloud.radius > WIDEST else "ft"
         raise DataError(
-            f"the points spread over {2 * view.radius:,.0f} m about a sensor, far more than one scan: "
-            "give their unit (--unit mm, cm or ft), or --scene map"
+            f"the scene, {across:,.0f} across, looks too large to be in metres: "
+            f"give its unit (--unit {likely}), or --unit m if it is"
         )
-    if sample.metres < 1 and view.radius < NARROWEST:
-        raise DataError(f"in that unit the points spread over only {2 * view.radius:.2f} m: check --unit")
+    if cloud.radius < NARROWEST and cloud.sample.metres < 1 and cloud.thins:
+        raise DataError(f"in that unit the points spread over only {across:.2f} m: check --unit")
 
 
-def too_wide(view: Viewpoint) -> DataError:
-    return DataError(
-        f"the points spread over {2 * view.radius:,.0f} m, far more than one scan: "
-        "give their unit (--unit mm, cm or ft), or leave out --scene scan"
-    )
-
-
-def require_surfaces(sample: Sample, view: Viewpoint) -> None:
+def require_surfaces(cloud: Cloud) -> None:
     """Refuse a spot, a line, and the outline that a 2D scanner draws."""
-    squares, axes = np.linalg.eigh(np.cov(sample.rows, bias=True))
+    require_unit(cloud, 0)
+    squares, axes = np.linalg.eigh(np.cov(cloud.sample.rows, bias=True))
     thickness, width, _ = np.sqrt(np.abs(squares))
     if width < THIN:
         raise line_or_spot()
     if thickness < THIN:
-        x, y = axes[:, 1:].T @ (sample.rows.T - view.place).T
+        x, y = axes[:, 1:].T @ (cloud.sample.rows.T - cloud.views[0].place).T
         ranges = np.log(np.hypot(x, y) + THIN)
         steps = np.diff(ranges[np.argsort(np.arctan2(y, x))])
         if np.median(np.abs(steps)) < ONE_RANGE_A_BEARING * np.median(np.abs(np.diff(ranges))):
@@ -48,10 +48,15 @@ def require_surfaces(sample: Sample, view: Viewpoint) -> None:
             )
 
 
-def no_ground(up: Vector | None) -> NoGroundError:
-    if up:
-        return NoGroundError("no ground: no surface faces the up that was given; check --up")
+def no_ground(cloud: Cloud, settings: Settings) -> NoGroundError | DataError:
+    if settings.scene == "scan" and cloud.radius > WIDEST:
+        return DataError(
+            f"the points spread over {2 * cloud.radius:,.0f} m, far more than one scan: "
+            "give their unit (--unit mm, cm or ft), or leave out --scene scan"
+        )
+    if settings.up_direction():
+        return NoGroundError("no ground: no surface faces the up that was given; check --up, or give --scene")
     return NoGroundError(
-        "no ground: no open, level surface is in view. It may be hidden, or removed already; "
+        "no ground: no surface is likely to be the ground. It may be hidden, or removed already; "
         "if it is there, give --up, or --scene map for a map"
     )

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core, numbers_of
+from roadplane.detection.frame.cloud import Viewpoint
 from roadplane.detection.frame.sample import Sample
-from roadplane.detection.frame.upright import Viewpoint
 from roadplane.detection.ground.options import GroundOptions
 from roadplane.geometry import Axes, Vector, dot, from_level, level_axes
 

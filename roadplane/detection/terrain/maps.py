@@ -1,14 +1,12 @@
 """A map's ground, from the terrain filter, and the plane that most of it lies on."""
 
 import math
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane._native import core
-from roadplane.detection.frame import levels, plane
+from roadplane.detection.frame import plane
 from roadplane.detection.frame.sample import SIZE, Sample
 from roadplane.detection.surface import Surface, TurnedSurface
 from roadplane.detection.terrain import find_terrain
@@ -40,15 +38,12 @@ def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float, mar
 
 def plane_of(rows: NDArray[np.float32]) -> Vector:
     """DPCP's plane, unless that slants between terraces and one of them fits better."""
+    cells, middle = plane.Underfoot(rows, level_axes((0, 0, 1, 0)), (0, 0, 0)), float(np.median(rows[2]))
+    layers = [rows, *(rows.compress(half, axis=1) for half in (rows[2] < middle, rows[2] > middle))]
     # A map has no sensor for its points to be near.
-    scoring = replace(levels.OPTIONS, near_share=1)
-    free, held = (replace(options, near_share=1) for options in (plane.OPTIONS, levels.HELD_LEVEL))
+    fits = [plane.fit(rows, 1), *(plane.fit(layer, 1, may_tilt=False) for layer in layers)]
 
     def merit(fitted: Vector) -> float:
-        fit = core.score_plane(rows, fitted, scoring)[0]
-        return fit / (1 + math.acos(min(1, fitted[2])))
+        return cells.scored(fitted, 1).closeness / (1 + math.acos(min(1, fitted[2])))
 
-    middle = float(np.median(rows[2]))
-    layers = [rows, *(rows.compress(half, axis=1) for half in (rows[2] < middle, rows[2] > middle))]
-    fits = [plane.fit(rows, free), *(plane.fit(layer, held) for layer in layers)]
     return max(filter(None, fits), key=merit, default=(0, 0, 1, -middle))
