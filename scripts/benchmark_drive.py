@@ -6,11 +6,14 @@ It needs the `odometry` extra, and the `semantickitti` and `streets` scans of da
 """
 
 import argparse
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -147,6 +150,54 @@ def tracking(data: Path, count: int) -> Table:
     )
     header = ["Drive", "Road F1, scan by scan", "Tracked", "Flicker, scan by scan", "Tracked", "Resets"]
     return Table("Tracking", header, rows, note)
+
+
+def holding(data: Path) -> Table:
+    """Each scan is seen whole four times, and then through a narrow window, or turned."""
+    rng, counts = np.random.default_rng(FIRST_ROUTE), defaultdict[str, list[list[bool]]](list)
+
+    def is_right(find: Any, points: Any, up: Any, ground: Any) -> bool:
+        with suppress(RoadplaneError):
+            result = find(points)
+            return bool(
+                result.plane.normal @ up > math.cos(math.radians(15)) and np.mean(result.ground[ground]) > 0.5
+            )
+        return False
+
+    for one in (*semantickitti.load(data), *streets.load(data)):
+        points, whole, ground = (
+            one.scan.points[::2],
+            detect(one.scan),
+            np.isin(one.classes[::2], classes.GROUND),
+        )
+        found = ground & whole.ground[::2]
+        if whole.sensor is None or whole.sensor_height < 1:
+            continue
+        mount, later = (Rotation.random(None, rng).as_matrix().astype(np.float32) for _ in range(2))
+        ready, bearings = Tracker(road=False), np.degrees(np.arctan2(points[:, 1], points[:, 0]))
+        for _ in range(4):
+            with suppress(RoadplaneError):
+                ready.detect(points @ mount.T)
+        for bearing in range(0, 360, 30):
+            seen = np.abs((bearings - bearing + 180) % 360 - 180) < 25
+            if np.count_nonzero(ground[seen]) > max(0.1 * np.count_nonzero(seen), 30):
+                view = points[seen] @ mount.T, mount @ whole.plane.normal, found[seen]
+                finds = partial(detect, road=False), deepcopy(ready).detect
+                counts["A 50° view with a tenth on the ground"].append(
+                    [is_right(find, *view) for find in finds]
+                )
+        view = points @ later.T, later @ whole.plane.normal, found
+        third = [is_right(ready.detect, *view) for _ in range(3)][-1]
+        counts["The third scan after a turn"].append([is_right(detect, *view), third])
+    rows = [
+        [name, str(len(found)), *map(str, len(found) - np.sum(found, axis=0))]
+        for name, found in counts.items()
+    ]
+    note = (
+        "Real scans, each at a random mounting, after the whole of it was seen four times. Wrong is 15° out, "
+    )
+    note += "or missing half of the labelled ground that the whole scan gives."
+    return Table("Holding the mounting", ["Scans", "Count", "Wrong or refused, alone", "Held"], rows, note)
 
 
 def sweeping(count: int) -> Table:
@@ -292,7 +343,13 @@ def main() -> None:
     data = data_folder(arguments.data)
     try:
         count = arguments.drives
-        tables = edges(data), tracking(data, count), sweeping(count), calibration(data, 3 * count)
+        tables = (
+            edges(data),
+            tracking(data, count),
+            holding(data),
+            sweeping(count),
+            calibration(data, 3 * count),
+        )
     except RoadplaneError as error:
         parser.error(str(error))
     print("## Edges and tracking\n")

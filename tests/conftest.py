@@ -3,6 +3,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from roadplane import _native
@@ -34,3 +35,12 @@ def program():
 def core(request):
     """Each build of the compiled loops that this processor runs."""
     return _native.build(request.param)
+
+
+@pytest.fixture(scope="session")
+def walled():
+    """A 50° view from 1.73 m up, of a wall 4 m away and the little ground before it."""
+    azimuths, elevations = np.radians(np.mgrid[-25:25:0.7, -28:15:0.8].reshape(2, -1))
+    rays = np.cos(elevations) * np.array([np.cos(azimuths), np.sin(azimuths), np.tan(elevations)])
+    ranges = np.minimum(4 / rays[0], 1.73 / np.maximum(-rays[2], 1e-9))
+    return (rays * (ranges + np.random.default_rng(0).normal(0, 0.01, len(ranges)))).T

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
-from roadplane.batch import ownership
+from roadplane.batch import holding, ownership
 from roadplane.batch.motion import Place, Pose
 from roadplane.batch.ownership import Record
 from roadplane.batch.task import Job, Outcome, Plan, Task, attempt, finish, timed
@@ -46,7 +46,7 @@ def follow(tasks: list[Task]) -> Iterator[Outcome]:
 def last_unfinished(tasks: list[Task]) -> int:
     """The position of the last scan that has work left and depends on those before it, or 0."""
     job = tasks[0].job
-    if job.settings.poses and job.trajectory is None:
+    if job.trajectory is None:
         for index in reversed(range(len(tasks))):
             if (plan := Plan.of(tasks[index], job.start)) and not plan.is_done:
                 return index
@@ -82,12 +82,17 @@ class Follower:
         except RoadplaneError as error:
             self.add_to_bag(index, task, scan, error, place.pose)
             raise
-        self.add_to_bag(index, task, scan, result, place.pose)
+        pose = place.pose
+        if self.tracker.pose is not None:  # which is the sensor's, even if that one is its vehicle's
+            pose = self.tracker.pose.copy()
+            pose[:3, 3] /= result.metres
+        self.add_to_bag(index, task, scan, result, pose)
+        held = holding.noted(*self.tracker.held) if self.tracker.held else {}
         if not self.settings.poses or self.trajectory is not None:
-            return result, seconds, {}
+            return result, seconds, held
         lack = "the poses do not reach it" if place.pose is None else "it is a map, or has a single plane"
         cause = self.tracker.fault if self.tracker.scans else lack
-        return result, seconds, {"tracked": cause is None, "not_tracked_because": cause}
+        return result, seconds, held | {"tracked": cause is None, "not_tracked_because": cause}
 
     def label(self, scan: Scan, place: Place) -> Result:
         result = self.tracker.detect(scan, place.pose, following=place.following)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from roadplane.batch import discovery, drives, naming, ownership
+from roadplane.batch import discovery, drives, holding, naming, ownership
 from roadplane.batch.frames import Drive, Frame, stamp
 from roadplane.batch.motion import Motion, Place, of_drive
 from roadplane.batch.outputs import FOLDERS
@@ -122,7 +122,8 @@ class Run:
         else:
             answers = ordered_map(attempt, tasks, len(tasks), settings.jobs, settings.scheduler, CRASHED)
         with closing(answers):
-            yield from zip(tasks, answers, strict=True)
+            outcomes = zip(tasks, answers, strict=True)
+            yield from outcomes if settings.poses else holding.held(outcomes)  # or each tracker has
 
     def check(self, streams: list[list[Task]]) -> None:
         """Raise if the run would replace an input or, unless it is forced, a file that is not roadplane's."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from roadplane.batch.settings import RunSettings
 from roadplane.batch.summary import figures
 from roadplane.datasets import kitti
 from roadplane.detection import Result, detect
-from roadplane.errors import NO_MEMORY, FileError, RoadplaneError
+from roadplane.errors import NO_MEMORY, FileError, NoGroundError, RoadplaneError
 from roadplane.formats import systems
 from roadplane.scan import Scan
 from roadplane.version import __version__
@@ -29,6 +29,7 @@ from roadplane.version import __version__
 FORMAT = {"format": "roadplane-scan", "format_version": 1}
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)  # every later scan would fail in the same way
 
+Found = TypeVar("Found")
 Find = Callable[[Scan], tuple[Result, float, Record]]
 """A scan's result, its seconds, and what else its record is to hold."""
 
@@ -53,12 +54,14 @@ class Task(NamedTuple):
     context: str = ""  # a digest of what else its result depends on: earlier scans and poses, or neighbours
     place: Place = Place()
     is_bag: bool = False
+    is_stale: bool = False  # whatever its record says
 
 
 class Outcome(NamedTuple):
     record: Record | None = None
     error: str | None = None  # the cause, without the scan's name
     skipped: bool = False
+    is_refused: bool = False  # for want of ground
     notes: tuple[str, ...] = ()  # what the user should know of the files that were written
 
 
@@ -73,7 +76,7 @@ class Plan:
         self.path = Path(start, settings.output, job.folder, f"{task.name}.json")
         self.heading = heading_of(task, self.frame.stamp())
         self.old = ownership.read(self.path)
-        self.is_current = not job.force and ownership.is_finished(self.old, self.heading)
+        self.is_current = not (job.force or task.is_stale) and ownership.is_finished(self.old, self.heading)
         calib = settings.calib and str(Path(start, settings.calib))
         self.cameras = {kind: outputs.camera_files(kind, self.frame, calib) for kind in settings.save}
         kinds = ["mcap"] if task.is_bag else [kind for kind in settings.save if kind not in ("json", "mcap")]
@@ -134,12 +137,13 @@ def heading_of(task: Task, input_stamp: list[int]) -> Record:
 
 def attempt(task: Task, work: Callable[[Task, Plan], Outcome] | None = None) -> Outcome:
     """Do a task. Only a full disk raises: any other failure is the one scan's."""
+    is_refused = False
     try:
         return (work or finish)(task, Plan(task, task.job.start))
     except (RoadplaneError, OSError) as error:
         if getattr(error.__cause__ or error, "errno", None) in FULL_DISK:
             raise
-        cause = str(error)
+        cause, is_refused = str(error), isinstance(error, NoGroundError)
         if isinstance(error, OSError):
             cause = f"{error.filename}: cannot read: {error.strerror}"
         cause = cause.removeprefix(f"{Path(task.job.start, task.frame.file)}: ")
@@ -147,10 +151,10 @@ def attempt(task: Task, work: Callable[[Task, Plan], Outcome] | None = None) -> 
         cause = NO_MEMORY
     except Exception as error:  # a fault in roadplane or a library must not cost a drive its other scans
         cause = f"unexpected {type(error).__name__}: {error}"
-    return Outcome(error=" ".join(cause.split()))
+    return Outcome(error=" ".join(cause.split()), is_refused=is_refused)
 
 
-def timed(find: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
+def timed(find: Callable[..., Found], *arguments: Any) -> tuple[Found, float]:
     started = time.perf_counter()
     return find(*arguments), time.perf_counter() - started
 

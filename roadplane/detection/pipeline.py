@@ -33,17 +33,24 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
     Raises a `RoadplaneError` for a scan that has too few points or no ground.
     """
     settings = merged(settings, options)
-    scan = as_scan(scan)
+    return find(as_scan(scan), settings)
+
+
+def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
+    """With a `height`, the ground is sought only so many metres under the sensor."""
     points = scan.usable_points()
     # The compiled loops take any strides, but not the odd addresses of packed records.
     points = points if points.flags.aligned else points.copy()
     drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
 
-    frame = (decision.decide if settings.method == "dpcp" else decision.locate)(drawn, scan, settings)
+    is_full = settings.method == "dpcp"
+    frame = (
+        decision.decide(drawn, scan, settings, height) if is_full else decision.locate(drawn, scan, settings)
+    )
     plane, up, confidence, score = frame.plane, frame.up, frame.confidence, None
 
     surface: Surface
-    if settings.method != "dpcp":
+    if not is_full:
         from roadplane.detection import thresholding
 
         plane, labels, heights, surface, places = thresholding.find(points, drawn, frame, settings)
@@ -60,7 +67,7 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
         found = ground.find(points, drawn, frame.view, plane, settings.clearance)
         surface, places, labels, heights, _ = found
     support = core.area_on_plane(drawn.rows, SUPPORT_POINTS, plane, SUPPORT_BAND, SUPPORT_VOXEL)
-    if settings.road and settings.method == "dpcp" and frame.scene == "scan":
+    if settings.road and is_full and frame.scene == "scan":
         labels, score, over_grid = split(found, scan.fields.get("intensity"), settings)
         plane = found.surface.grid.to_sample(over_grid, drawn) if over_grid else plane
 

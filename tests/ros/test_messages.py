@@ -304,6 +304,17 @@ def test_a_bad_setting_is_named(bad):
         NodeSettings(**bad)
 
 
+@pytest.mark.parametrize(("pitch", "level"), [(0, messages.OK), (1, messages.WARN)])
+def test_a_sensor_that_is_knocked_from_its_mounting_warns(street, message, tmp_path, pitch, level):
+    (tmp_path / "m.json").write_text(f'{{"height": 1.73, "roll": 0, "pitch": {pitch}, "yaw": 0}}')
+    node = Labeller(NodeSettings(mounting=str(tmp_path / "m.json")), Poses())
+    report = [node.label(message(street), [], print) for _ in range(10)][-1]
+    assert (report.level, "tilted by 1." in report.text or "tilted by 0.9" in report.text) == (
+        level,
+        bool(pitch),
+    )
+
+
 def test_a_bad_model_is_refused_before_any_cloud(tmp_path):
     (tmp_path / "model.npz").write_text("no model")
     with pytest.raises(roadplane.RoadplaneError, match="not a road model"):

@@ -318,6 +318,8 @@ def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_o
             link.transform.rotation.z, link.transform.rotation.w = 1.0, 0.0
             vehicle.node.create_publisher(TransformStamped, "/tf_static", LATCHED).publish(link)
         vehicle.wait(lambda: answers_to(1003)["status"].level == OK)
+        # The last pose may come first, live, and the latched ones after it.
+        vehicle.wait(lambda: not any("nearest" in answers_to(n)["status"].message for n in scans))
         # A cloud with no pose makes the tracker start afresh.
         assert vehicle.ask(vehicle.cloud(as_records(scans[1000].scan)))["status"].level == WARN
 

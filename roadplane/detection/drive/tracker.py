@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from roadplane.config import Settings
 from roadplane.detection.drive import sweep
 from roadplane.detection.drive.alignment import Alignment
+from roadplane.detection.drive.hold import Evidence, Hold
 from roadplane.detection.drive.memory import Memory
 from roadplane.detection.drive.motion import Motion, as_pose
-from roadplane.detection.pipeline import detect, merged
+from roadplane.detection.pipeline import merged
 from roadplane.detection.result import Result
 from roadplane.detection.surface import ScanSurface
 from roadplane.errors import NoGroundError
@@ -21,7 +22,7 @@ from roadplane.scan import Scan, as_scan
 
 
 class Tracker:
-    """`detect` with a memory, of a fixed size, of the ground within about 30 m.
+    """`detect` that holds the sensor's mounting and, given poses, a memory of the ground within about 30 m.
 
     The memory decides only which ground is road, and the surface where a scan has no point. What is ground,
     and every height, comes from the present scan alone: so nothing that has moved stays, and nothing new is
@@ -40,6 +41,9 @@ class Tracker:
         """Why the latest scan's pose was not used."""
         self.pose: NDArray[np.float64] | None = None
         """The latest scan's, in metres, and turned to be the sensor's own."""
+        self.held: tuple[list[float], Evidence | None] | None = None
+        """If the mounting overruled the latest scan: its plane, and what the scan said alone."""
+        self._hold = Hold(self.settings)
         self._motion, self._alignment = Motion(), Alignment()
         self._memory: Memory | None = None
         self._instant: float | None = None
@@ -60,7 +64,10 @@ class Tracker:
         matrix = None if pose is None else as_pose(pose)
         later = following and (as_pose(following[0]), following[1])
         scan = as_scan(scan)
-        result, before = detect(scan, self.settings), self.pose
+        result, alone, held = self._hold.detect(scan)
+        self.held = (held, alone) if held else None
+        self._hold.add(alone, Evidence.of(result) if held else alone)
+        before = self.pose
         if not self._locate(result, matrix):
             return result
         times, instant = sweep.times_of(scan), self._instant
@@ -81,7 +88,10 @@ class Tracker:
 
     def fuse(self, result: Result, pose: ArrayLike) -> Result:
         """As `detect`, for a scan that `roadplane.detect` has already seen, perhaps on another thread."""
-        return self._fuse(result) if self._locate(result, as_pose(pose)) else result
+        matrix, evidence = as_pose(pose), Evidence.of(result)
+        self.held = None
+        self._hold.add(evidence, evidence)
+        return self._fuse(result) if self._locate(result, matrix) else result
 
     def _locate(self, result: Result, pose: NDArray[np.float64] | None) -> bool:
         """Take the pose, and forget the ground unless it fits. False if there is nothing to fuse."""
@@ -111,7 +121,7 @@ class Tracker:
         step = np.linalg.solve(self.pose, other)
         if (points := sweep.corrected(scan.usable_points(), times, step, seconds, result.metres)) is not None:
             with suppress(NoGroundError):
-                again = detect(replace(scan, points=points), self.settings)
+                again = self._hold.detect(replace(scan, points=points)).result
                 if isinstance(again.surface, ScanSurface):
                     return again
         return result

@@ -45,7 +45,8 @@ class Answer(NamedTuple):
     other_unit: float
 
 
-def decide(sample: Sample, scan: Scan, settings: Settings) -> Frame:
+def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None = None) -> Frame:
+    """`height` is the sensor's over the ground, where a drive's earlier scans tell it."""
     given = settings.up_direction()
     expected = given or scan.up or Z
     trust = score.GIVEN if given else score.STATED if scan.up else score.CUSTOM
@@ -55,7 +56,9 @@ def decide(sample: Sample, scan: Scan, settings: Settings) -> Frame:
     known, traits, answer = [], [], None
     for searched, more in enumerate(proposals.rounds(measured, expected, settings.scene)):
         for proposal in more:
-            if not given or dot(proposal.up, given) > GIVEN:
+            if (not given or dot(proposal.up, given) > GIVEN) and (
+                height is None or _is_at(proposal, expected, height)
+            ):
                 known.append(proposal)
                 traits.append(score.traits(proposal))
         if known:
@@ -85,6 +88,11 @@ def locate(sample: Sample, scan: Scan, settings: Settings) -> Frame:
 def agree(plane: Vector, other: Vector, place: Vector) -> bool:
     apart = distance_to(plane, place) - distance_to(other, place)
     return dot(plane, other) > SAME_WAY and abs(apart) < SAME_LEVEL
+
+
+def _is_at(proposal: Proposal, up: Vector, height: float) -> bool:
+    place = proposal.view.place
+    return agree(proposal.plane, (*up[:3], height - dot(up, place)), place)
 
 
 def _likeliest(known: list[Proposal], chances: list[score.Chance], scene: str) -> Answer | None:
