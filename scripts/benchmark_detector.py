@@ -24,7 +24,7 @@ from roadplane import NoGroundError, Plane, Result, detect
 from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
 from roadplane.datasets.street import SimulatedScan
-from roadplane.detection.frame import decision, plane
+from roadplane.detection.frame import plane, proposals
 from roadplane.detection.ground import pipeline as ground
 from roadplane.evaluation import obstacles as things
 from roadplane.evaluation import scores
@@ -151,7 +151,7 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "DPCP-PSGM": lambda: patch.multiple(plane, STEPS=0),
     "bias removal": lambda: patch.multiple(plane, BIAS_SCALES=()),
     "both of those": lambda: patch.multiple(plane, STEPS=0, BIAS_SCALES=()),
-    "all proposals but the first": lambda: patch.multiple(decision, SURE=0.0),
+    "the search for other directions": lambda: patch.multiple(proposals, _directions=lambda *_: []),
     "robust smoothing": lambda: with_options(ground, coarse=(), fine=()),
     "climbing slopes": lambda: with_options(ground, steepest_bank=0.0),
     "low obstacles": lambda: with_options(ground, outline=math.inf),

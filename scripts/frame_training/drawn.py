@@ -1,4 +1,4 @@
-"""Clouds drawn from formulas, as people make to try a program, and denser woods than rays are quick to cast."""
+"""Clouds drawn from formulas, as people make to try a program, and woods too dense to cast rays into."""
 
 import numpy as np
 

@@ -114,3 +114,14 @@ def test_a_map_with_a_centre_line_gets_a_profile_and_contours(desk, count):
             assert z[0] == round(z[0]) and np.median(0.05 * (x - 5e5)) == pytest.approx(z[0], abs=0.01)
     assert desk.rewritten(*flags) == []
     assert "--poses FILE" in desk.detect("s", "--save", "profile", code=2).stderr
+
+
+@pytest.mark.parametrize("signs", [(1, 1, 1), (1, -1, -1)])
+def test_touching_tiles_are_classified_whichever_way_is_up(desk, signs):
+    roofs = [tile(f"s/{n}.las", 60 * n, n) for n in range(2)]
+    for n in range(2):
+        formats.write(f"s/{n}.las", Scan(formats.read(f"s/{n}.las").points * signs))
+    for n, (roof, record) in enumerate(zip(roofs, desk.records("s", "--save", "ply"), strict=True)):
+        assert record["up"] == [0, 0, signs[2]]
+        assert 0.7 < record["confidence"] <= 1
+        assert np.mean((formats.read(OUT / f"{n}.ply").fields["label"] == 1) != roof) > 0.99

@@ -1,3 +1,4 @@
+import csv
 import dataclasses
 import errno
 import io
@@ -390,3 +391,14 @@ def test_a_pcd_far_from_the_origin_keeps_its_millimetres_and_says_what_pcl_will_
     np.save("a.npy", points := desk.street(1.73)[:, :3] + np.array([456_000.0, 5_430_000, 100]))
     assert "PCL's PointXYZ loads them as zeros" in desk.detect("a.npy", "--save", "pcd").stderr
     assert (roadplane.read("roadplane-out/a.pcd").points == points).all()
+
+
+def test_the_confidence_is_printed_recorded_and_in_the_table(desk):
+    expected = roadplane.detect(desk.street(1.73)).confidence
+    desk.drive("d", 1)
+    (record,) = desk.records("d")
+    with Path("roadplane-out/planes.csv").open(encoding="utf-8") as table:
+        (row,) = csv.DictReader(table)
+    assert record["confidence"] == float(row["confidence"]) == pytest.approx(expected, abs=1e-6)
+    printed = re.search(r"confidence +([\d.]+)%", desk.detect(desk.scan("a.bin")).stdout)
+    assert float(printed[1]) == pytest.approx(100 * expected, abs=0.11)

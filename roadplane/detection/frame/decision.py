@@ -63,7 +63,8 @@ def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None 
                 traits.append(score.traits(proposal))
         if known:
             answer = _likeliest(known, score.chances(traits, searched, trust, knows_unit), settings.scene)
-        if answer and (answer.confidence >= SURE or answer.facing >= SURELY_FACING):
+        is_sure = answer and (answer.confidence >= SURE or answer.facing >= SURELY_FACING)
+        if answer and is_sure and (searched or answer.proposal.scene == "map" or answer.proposal.is_tight):
             break
     else:
         answer = _unsure(answer, known, measured, scan.up, settings)
@@ -116,12 +117,18 @@ def _likeliest(known: list[Proposal], chances: list[score.Chance], scene: str) -
 
 
 def _choose(known: list[Proposal], chances: list[float], scene: str) -> Proposal:
-    """The earliest of those about as likely as any, so that a few points more or fewer change nothing."""
-    up = known[chances.index(max(chances))].up
-    allowed = [k for k, one in enumerate(known) if scene in ("auto", one.scene)] or [0]
-    alike = [k for k in allowed if dot(known[k].up, up) > SAME_WAY] or allowed
-    enough = max(chances[k] for k in alike) / 2
-    return next(known[k] for k in alike if chances[k] >= enough)
+    """The score chooses a level. Of the planes that were fitted to it, the tightest is taken."""
+    ranked = [one for _, one in sorted(zip(chances, known, strict=True), key=lambda pair: -pair[0])]
+    allowed = [one for one in ranked if scene in ("auto", one.scene)] or ranked
+    best = next((one for one in allowed if dot(one.up, ranked[0].up) > SAME_WAY), allowed[0])
+    if best.scene == "map":
+        return best
+    place, enough = best.view.place, max(chances) / 10
+    alike = [
+        one for one, chance in zip(known, chances, strict=True) if one.view is best.view and chance > enough
+    ]
+    fits = [one for one in alike if one.scene == "scan" and agree(one.plane, best.plane, place)]
+    return max(fits, key=lambda one: one.tightness, default=best)
 
 
 def _unsure(

@@ -25,8 +25,8 @@ SURFACES = 5
 SAME_WAY, SAME_TILT, SAME_HEIGHT = math.cos(math.radians(6)), math.cos(math.radians(1)), 0.04
 # So many directions, those with most open ground, are searched for further levels.
 LEVELLED = 2
-DEEP, CLOSENESS = map(list(features.OF_SCAN).index, ("deep", "closeness"))
-FEWEST_DEEP, LEAST_CLOSENESS = 8, 0.3
+DEEP, CLOSENESS, UNDER, OVER = map(list(features.OF_SCAN).index, ("deep", "closeness", "under", "over"))
+FEWEST_DEEP, LEAST_CLOSENESS, MOST_STRAYS = 8, 0.4, 0.12
 
 
 class Proposal(NamedTuple):
@@ -37,6 +37,18 @@ class Proposal(NamedTuple):
     up: Vector
     """A scan's is its plane's normal. A map's ground may slope."""
     features: list[float]
+
+    @property
+    def tightness(self) -> float:
+        return self.features[CLOSENESS] - self.features[UNDER] / 2
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether so few cells are off it that no other fit to its level can be much better."""
+        return (
+            self.features[CLOSENESS] > LEAST_CLOSENESS
+            and self.features[UNDER] + self.features[OVER] < MOST_STRAYS
+        )
 
     @property
     def is_surface(self) -> bool:
