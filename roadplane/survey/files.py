@@ -134,11 +134,11 @@ def select(paths: Sequence[Path], settings: Settings) -> dict[Path, list[Path]]:
     touching = [file for k, file in enumerate(files) if file.count and layout.about(k)[0].any()]
     # A drive's scans in map coordinates touch too. A few files speak for all.
     tried = touching[:: 1 + len(touching) // 4]
-    if 2 * sum(_is_level_map(file, settings) for file in tried) < len(tried):
+    if 2 * sum(_look_at(file, settings) == ("map", True) for file in tried) < len(tried):
         touching = []
     tiles = set(touching)
     large = {file for file in files if file.count > MOST_IN_MEMORY and file not in tiles}
-    tiles |= {file for file in large if _is_level_map(file, settings)}
+    tiles |= {file for file in large if _look_at(file, settings)[1]}
     chosen = Layout([file for file in files if file in tiles])
     return {
         file.path: [chosen.files[i].path for i in chosen.margin_givers(k)]
@@ -146,8 +146,8 @@ def select(paths: Sequence[Path], settings: Settings) -> dict[Path, list[Path]]:
     }
 
 
-def _is_level_map(file: LasFile, settings: Settings) -> bool:
-    """Tiles need z to be up. The start of a large file speaks for it, unless that leaves a doubt."""
+def _look_at(file: LasFile, settings: Settings) -> tuple[str, bool]:
+    """Its scene, and whether z is up, as tiles need. A large file's start speaks for it, if that is sure."""
     is_part = file.count > LARGEST_SCAN
     try:
         with las.reader(file.path) as source:
@@ -156,6 +156,6 @@ def _is_level_map(file: LasFile, settings: Settings) -> bool:
         drawn = sample.draw(scan.usable_points(), file.metres)
         frame = decision.locate(drawn, scan, replace(settings, scene="map") if is_part else settings)
     except (RoadplaneError, MemoryError):
-        return True
+        return "map", True
     up = scan.up if is_part and frame.confidence < SURELY_TURNED else frame.up
-    return frame.scene == "map" and tuple(settings.up_direction() or up or decision.Z) == decision.Z
+    return frame.scene, tuple(settings.up_direction() or up or decision.Z) == decision.Z

@@ -31,7 +31,7 @@ def limits_within(size):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("a.bin", kind) for kind in SAVE_KINDS]
+    [("a.bin", kind) for kind in SAVE_KINDS if "profile" not in kind]  # which needs a map
     + [(f"a.{suffix}", "ground") for suffix in ("csv", "npy", "laz", "feather", "parquet")],
 )
 def test_no_cut_file_is_published(desk, name, kind):

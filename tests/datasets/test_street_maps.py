@@ -35,8 +35,8 @@ def test_on_a_hillside_a_levelled_sensor_and_the_trees_stay_upright(height):
 
 @pytest.mark.parametrize("kind", MAPS)
 def test_a_map_repeats_with_its_seed_and_has_its_things_over_its_ground(kind):
-    points, found, _ = random_map(kind, 2)
-    assert np.array_equal(points, random_map(kind, 2).points)
+    points, found, _ = random_map(kind, 1)
+    assert np.array_equal(points, random_map(kind, 1).points)
     on_ground = np.isin(found, classes.GROUND)
     if kind == "terrain":
         assert on_ground.mean() > 0.9

@@ -56,9 +56,8 @@ def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None 
     known, traits, answer = [], [], None
     for searched, more in enumerate(proposals.rounds(measured, expected, settings.scene)):
         for proposal in more:
-            if (not given or dot(proposal.up, given) > GIVEN) and (
-                height is None or _is_at(proposal, expected, height)
-            ):
+            is_as_given = not given or dot(proposal.up, given) > GIVEN
+            if is_as_given and (height is None or _is_at(proposal, expected, height)):
                 known.append(proposal)
                 traits.append(score.traits(proposal))
         if known:
