@@ -16,6 +16,7 @@ from roadplane.datasets import nuscenes, semantickitti, streets
 from roadplane.datasets.classes import GROUND, ROAD, UNKNOWN
 from roadplane.datasets.labelled import LabelledScan
 from roadplane.datasets.street import random_scene, simulate
+from roadplane.datasets.street.maps import one_in_each_voxel
 
 Array = NDArray[Any]
 
@@ -147,8 +148,7 @@ def real_maps(data: Path) -> Iterator[View]:
             for one, pose in zip(scans, poses.reshape(-1, 3, 4), strict=True)
         ]
         points, classes = np.concatenate(moved), np.concatenate([one.classes for one in scans])
-        keys = np.floor(points / 0.25).astype(np.int64) @ np.array([1 << 40, 1 << 20, 1])
-        kept = np.unique(keys, return_index=True)[1]
+        kept = one_in_each_voxel(points, 0.25)
         kept = kept[~np.isin(classes[kept], UNKNOWN)]
         name = f"{folder.parents[1].name}/{folder.name}"
         yield View(name, points[kept], np.isin(classes[kept], GROUND), np.array([0.0, 0, 1]))

@@ -27,7 +27,8 @@ SET_ASIDE = 600
 @click.option("-j", "--jobs", type=click.IntRange(1), help="Cores to use (default: all).")
 def main(output: Path, places: int, epochs: int, jobs: int | None) -> None:
     drawn = range(examples.FIRST_DRAWN, examples.FIRST_DRAWN + places * 3 // 20)
-    seeds = [*range(FIRST_SEED, FIRST_SEED + places), *drawn]
+    thinned = range(examples.FIRST_THINNED, examples.FIRST_THINNED + places * 3 // 80)
+    seeds = [*range(FIRST_SEED, FIRST_SEED + places), *drawn, *thinned]
     with ProcessPoolExecutor(jobs) as pool:
         made = pool.map(examples.simulated, seeds, chunksize=20)
         found = list(tqdm(made, "Simulating", len(seeds), disable=None))

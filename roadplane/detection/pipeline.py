@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from roadplane._native import core
 from roadplane.config import METRES_PER_UNIT, Settings, build
-from roadplane.detection.frame import decision, sample
+from roadplane.detection.frame import decision, sample, tally
 from roadplane.detection.frame.cloud import Viewpoint
 from roadplane.detection.ground import pipeline as ground
 from roadplane.detection.result import Result
@@ -55,7 +55,7 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
 
         plane, labels, heights, surface, places = thresholding.find(points, drawn, frame, settings)
         up = plane[:3]
-        if not decision.agree(plane, frame.plane, frame.view.place):
+        if not tally.agree(plane, frame.plane, frame.view.place):
             confidence = min(confidence, 1 - confidence)
     elif frame.scene == "map":
         from roadplane.detection.terrain import classes, maps

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from roadplane import formats
-from roadplane.detection.frame import decision, sample
+from roadplane.detection.frame import decision, sample, tally
 from roadplane.detection.pipeline import SUPPORT_BAND
 from roadplane.detection.result import Labelling
 from roadplane.detection.road import kerbs
@@ -107,7 +107,7 @@ class Classified:
             )
         except RoadplaneError:
             return 0.0
-        return frame.confidence if decision.agree((*frame.up, 0), (*decision.Z, 0), (0, 0, 0)) else 0.0
+        return frame.confidence if frame.up[2] > tally.SAME_WAY else 0.0
 
     def whole(self) -> tuple[Scan, Labelling]:
         """All of it in memory."""

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from frame_training.places import Place
 from roadplane.datasets.street.chance import Draw
+from roadplane.datasets.street.maps import one_in_each_voxel
 from roadplane.geometry import level_axes
 
 Array = NDArray[Any]
@@ -126,8 +127,7 @@ def _cropped(crop: str, points: Array, ground: Array, draw: Draw, rng: Random) -
     if crop == "cut":
         return np.asarray((np.arange(len(x)) < len(x) * draw.between(0.1, 0.8))[:: draw.sign()])
     if crop == "voxels":
-        keys = np.floor(points / draw.spread(0.08, 1)).astype(np.int64) @ np.array([1 << 40, 1 << 20, 1])
-        return np.isin(np.arange(len(x)), np.unique(keys, return_index=True)[1])
+        return np.isin(np.arange(len(x)), one_in_each_voxel(points, draw.spread(0.08, 1)))
     return ground if crop == "ground" else np.ones(len(x), bool)
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from frame_training.cases import Array, Case, case_of
 from frame_training.drawn import drawn_place
-from frame_training.places import mixed_place
+from frame_training.places import mixed_place, thinned_place
 from roadplane import RoadplaneError
 from roadplane.detection.frame import cloud, features, proposals, sample
 from roadplane.detection.frame.decision import Z
 from roadplane.detection.frame.proposals import Proposal
 
-FIRST_DRAWN = 1_000_000
+FIRST_DRAWN, FIRST_THINNED = 1_000_000, 2_000_000
 # Of each place that has so many points.
 CASES, FEWEST_POINTS = 6, 50
 # With a smaller share of ground than the first, a cloud has none. A scan with less than the second may
@@ -37,7 +37,7 @@ class Example(NamedTuple):
 
 
 def simulated(seed: int) -> list[Example]:
-    place = mixed_place(seed) if seed < FIRST_DRAWN else drawn_place(seed)
+    place = (mixed_place, drawn_place, thinned_place)[seed // FIRST_DRAWN](seed)
     seeds = range(16 * seed, 16 * seed + CASES) if len(place.points) >= FEWEST_POINTS else ()
     return [example for own in seeds if (example := example_of(case_of(place, own)))]
 

@@ -11,6 +11,7 @@ from roadplane.datasets import street as simulator
 from roadplane.datasets.classes import GROUND
 from roadplane.datasets.street import Body, Land, Sensor, Street
 from roadplane.datasets.street.chance import Draw
+from roadplane.datasets.street.maps import one_in_each_voxel
 
 # In proportion to how often each is drawn.
 KINDS = (
@@ -33,6 +34,20 @@ class Place(NamedTuple):
     """Under a scan's sensor. A map has none, and its z is up."""
     pose: NDArray[np.float64]
     """Of the sensor, in a frame whose z is up."""
+
+
+def thinned_place(seed: int) -> Place:
+    """A dense sweep that a driver has thinned to voxels, which leaves it nearly as even as a map."""
+    draw = Draw(seed, stream=22)
+    street, _ = simulator.random_outing("town", seed)
+    model = draw.among({"64": 3, "128": 2, "40": 1, "32": 1})
+    sensor = simulator.random_scene("street", seed, model, columns=50_000 // int(model)).sensor
+    if draw.happens(0.5):
+        street, sensor = _widen(draw, street, sensor)
+    truth = simulator.simulate(street, sensor, seed)
+    kept = one_in_each_voxel(truth.scan.points, draw.spread(0.15, 0.9))
+    plane = np.array(truth.plane.coefficients)
+    return Place("street", truth.scan.points[kept], np.isin(truth.classes[kept], GROUND), plane, truth.pose)
 
 
 def mixed_place(seed: int) -> Place:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from roadplane.datasets import classes
 from roadplane.datasets.street import MAPS, Drive, Land, Sensor, Side, Street, random_map, simulate
@@ -35,10 +36,14 @@ def test_on_a_hillside_a_levelled_sensor_and_the_trees_stay_upright(height):
 
 @pytest.mark.parametrize("kind", MAPS)
 def test_a_map_repeats_with_its_seed_and_has_its_things_over_its_ground(kind):
-    points, found, _ = random_map(kind, 1)
-    assert np.array_equal(points, random_map(kind, 1).points)
-    on_ground = np.isin(found, classes.GROUND)
+    maps = [random_map(kind, seed) for seed in range(4)]
+    assert np.array_equal(maps[0].points, random_map(kind, 0).points)
+    heights = []
+    for points, found, _ in maps:
+        on_ground = np.isin(found, classes.GROUND)
+        ground, things = points[on_ground], points[~on_ground]
+        heights += (things[:, 2] - ground[KDTree(ground[:, :2]).query(things[:, :2])[1], 2]).tolist()
     if kind == "terrain":
-        assert on_ground.mean() > 0.9
+        assert len(heights) < 0.1 * sum(len(one.points) for one in maps)
     else:
-        assert np.median(points[~on_ground, 2]) > np.median(points[on_ground, 2]) + 0.5
+        assert np.quantile(heights, 0.05) > 0 and np.median(heights) > 1

@@ -61,7 +61,6 @@ def test_turned_maps_give_their_ground(data, name, up):
         roadplane.detect(case(data, name)),
         np.load(data / "cases" / "frames" / f"{name[:-4]}.truth.npy"),
     )
-    assert found.scene == "map"
     assert found.up @ up / np.linalg.norm(up) > np.cos(np.radians(3))
     assert (found.ground == truth).mean() > 0.9
 

@@ -50,10 +50,19 @@ def random_map(kind: str, seed: int) -> SimulatedMap:
     inside = (np.abs(merged.points[:, :2] - merged.start[:2, 3]) < half).all(axis=1)
     is_wide = kind == "slam" and street.kind not in INDOORS
     voxel = draw.spread(0.15, 0.8) if is_wide else draw.spread(0.05, 0.25)
-    keys = np.floor(merged.points[inside] / voxel).astype(np.int64) @ np.array([1 << 40, 1 << 20, 1])
     # Moving platforms also leave maps that nobody has thinned.
-    kept = slice(None) if kind == "slam" and draw.happens(0.25) else np.unique(keys, return_index=True)[1]
+    kept = (
+        slice(None)
+        if kind == "slam" and draw.happens(0.25)
+        else one_in_each_voxel(merged.points[inside], voxel)
+    )
     return SimulatedMap(merged.points[inside][kept], merged.classes[inside][kept], merged.start)
+
+
+def one_in_each_voxel(points: Array, voxel: float) -> Array:
+    """The first point's row, for each cube of that width."""
+    keys = np.floor(points / voxel).astype(np.int64) @ np.array([1 << 40, 1 << 20, 1])
+    return np.asarray(np.unique(keys, return_index=True)[1])
 
 
 def _merged(drive: Drive) -> SimulatedMap:

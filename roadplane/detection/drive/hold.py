@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from roadplane.config import Settings
-from roadplane.detection.frame.decision import UPRIGHT, Z, agree
+from roadplane.detection.frame.decision import UPRIGHT, Z
+from roadplane.detection.frame.tally import agree
 from roadplane.detection.pipeline import detect, find
 from roadplane.detection.result import Result
 from roadplane.errors import NoGroundError

@@ -5,7 +5,6 @@ up to 30 cm. So it is given only the lowest points, and reweighting then removes
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -80,8 +79,8 @@ def fit(rows: Rows, near_share: float = NEAR_SHARE, may_tilt: bool = True) -> Ve
     return core.refit_plane(weighted, least, BIAS_SCALES)
 
 
-def levels(cells: Underfoot) -> Iterator[Fitted]:
-    """Sequential DPCP: a plane, one for the cells under it, and two for those over it.
+def levels(cells: Underfoot) -> list[Fitted]:
+    """Sequential DPCP: a plane, one for the cells under it, and two for those over it. The closest first.
 
     Each is fitted twice, since one that may not tilt cannot slant from a level to the next.
     """
@@ -99,4 +98,5 @@ def levels(cells: Underfoot) -> Iterator[Fitted]:
 
     first = fits(cells.rows)
     over = beyond(first, 1)
-    return (fitted for _, fitted in first + beyond(first, -1) + over + beyond(over, 1))
+    found = [fitted for _, fitted in first + beyond(first, -1) + over + beyond(over, 1)]
+    return sorted(found, key=lambda one: -one.closeness)
