@@ -71,12 +71,13 @@ def test_poses_in_another_frame_are_refused(drive):
         survey.with_road(scan, result, local)
 
 
-def test_a_short_map_that_is_taken_as_a_scan_follows_its_path_too(drive):
+def test_a_short_map_that_looks_like_a_scan_follows_its_path_too(drive):
     scan, classes, poses, _ = drive
-    rows = slice(len(classes) * 6 // 20)
+    rows = slice(len(classes) * 3 // 20)
     short = roadplane.Scan(scan.points[rows], {"intensity": scan.fields["intensity"][rows]})
-    result = roadplane.detect(short, scene="scan")
-    found = survey.with_road(short, result, poses[:6])
+    result = roadplane.detect(short)
+    found = survey.with_road(short, result, poses[:3])
+    assert result.scene == "scan"
     assert (found.road != result.road).any()
     assert scores.road_f1(classes[rows], found.road) > 0.88
     assert found.edges

@@ -26,12 +26,12 @@ def strew(land: Land, terrain: Terrain, seed: int) -> Solids:
     (x, other_x), (y, other_y) = rng.uniform(-land.reach, land.reach, (2, 2, len(objects)))
     crowding = Noise(draw, land.reach / 2)
     moves = crowding(other_x, other_y) > crowding(x, y)
-    x, y = np.where(moves, other_x, x), np.where(moves, other_y, y) + terrain.street.offset
+    x, y = np.where(moves, other_x, x), np.where(moves, other_y, y)
     turn = rng.normal(rng.uniform(0, np.pi), draw.spread(0.01, 2), len(objects))
     sizes = rng.uniform(0.7, 1.2, len(objects))
 
     radii = sizes * [np.hypot(one.parts[0].length, one.parts[0].width) / 2 for one in objects]
-    kept = np.hypot(x, y - terrain.street.offset) > radii + land.clearing
+    kept = np.hypot(x, y) > radii + land.clearing
     if not terrain.street.all_road:
         kept &= terrain.cover(x, y).place.beyond > radii
     kept[0] = land.wires > 0
