@@ -109,7 +109,10 @@ class TurnedSurface:
         return self.level.height_of(as_table(points, 3) @ self.axes.T)
 
     def z_at(self, xy: ArrayLike) -> NDArray[np.float64]:
-        raise DataError("z_at needs a frame whose z is up, and this map has another up: use height_of")
+        raise DataError(
+            "a terrain model, like z_at, needs a frame whose z is up, and this map has another up: "
+            "project or level the file, or use height_of"
+        )
 
 
 def require_z_up(normal: Any) -> None:
