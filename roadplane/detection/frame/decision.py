@@ -90,7 +90,7 @@ def _ends_search(answer: Answer, searched: int) -> bool:
 def _in_doubt(tally: Tally, expected: Vector, is_stated: bool) -> Answer | None:
     """The answer of a search that never became sure, if one is likely."""
     usual, best = tally.likeliest(expected), tally.likeliest()
-    if usual and usual.facing >= PLAUSIBLE:
+    if usual and usual.facing >= PLAUSIBLE and usual.is_one_level:
         either_side = sum(
             sum(chance)
             for one, chance in zip(tally.known, tally.chances, strict=True)
@@ -100,7 +100,7 @@ def _in_doubt(tally: Tally, expected: Vector, is_stated: bool) -> Answer | None:
         # A survey that states its system nearly always has ground, however little of it shows.
         if is_stated or either_side >= LIKELY:
             return usual
-    return best if best and best.facing >= LIKELY else None
+    return best if best and best.facing >= LIKELY and best.is_one_level else None
 
 
 def _as_told(tally: Tally, measured: Cloud, settings: Settings) -> Answer:

@@ -21,6 +21,11 @@ class Answer(NamedTuple):
     """The chance that it is on the right level too, and in metres."""
     other_unit: float
 
+    @property
+    def is_one_level(self) -> bool:
+        """Whether most of the chance of its up is on its level, and not spread over slices of a thicket."""
+        return self.confidence + self.other_unit > self.facing / 2
+
 
 class Tally(NamedTuple):
     known: list[Proposal]
