@@ -42,7 +42,7 @@ def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None 
     given = settings.up_direction()
     expected = given or scan.up or Z
     trust = score.GIVEN if given else score.STATED if scan.up else score.CUSTOM
-    knows_unit = settings.unit != "auto" or scan.unit is not None
+    knows_unit = settings.unit != "auto" or scan.unit is not None or settings.scene == "map"
     measured = cloud.measure(sample, scan.viewpoint)
 
     tally, traits = Tally([], [], settings.scene), []
@@ -90,6 +90,8 @@ def _ends_search(answer: Answer, searched: int) -> bool:
 def _in_doubt(tally: Tally, expected: Vector, is_stated: bool) -> Answer | None:
     """The answer of a search that never became sure, if one is likely."""
     usual, best = tally.likeliest(expected), tally.likeliest()
+    if best and best.facing >= SURE:
+        return best
     if usual and usual.facing >= PLAUSIBLE and usual.is_one_level:
         either_side = sum(
             sum(chance)

@@ -25,7 +25,7 @@ def require_unit(cloud: Cloud, other_unit: float) -> None:
         likely = "mm or cm" if cloud.radius > WIDEST else "ft"
         raise DataError(
             f"the scene, {across:,.0f} across, looks too large to be in metres: "
-            f"give its unit (--unit {likely}), or --unit m if it is"
+            f"give its unit (--unit {likely}), or if it is, --unit m or --scene map"
         )
     if cloud.radius < NARROWEST and cloud.sample.metres < 1 and cloud.thins:
         raise DataError(f"in that unit the points spread over only {across:.2f} m: check --unit")
