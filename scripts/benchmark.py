@@ -121,7 +121,7 @@ def obstacles(data: Path) -> str:
     )
 
 
-def speed(data: Path, repeats: int = 15) -> str:
+def speed(data: Path, repeats: int = 5) -> str:
     def ground_only(run: list[timing.Timing]) -> float:
         return next(one.speed for one in run if one.method == timing.GROUND_ONLY)
 
