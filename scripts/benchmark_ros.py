@@ -46,13 +46,20 @@ def serve(odometry: str) -> None:
     start.make_room_for_clouds()
     from roadplane.ros import node
 
-    rows = []
+    rows, received = [], {}
 
     class Timed(node.RoadplaneNode):
-        def on_cloud(self, message: Any, info: dict[str, int]) -> None:
+        def create_subscription(self, kind: Any, topic: str, callback: Any, *rest: Any, **more: Any) -> Any:
+            def noted(message: Any, info: dict[str, int]) -> None:
+                received[kind] = info["received_timestamp"]
+                callback(message)
+
+            return super().create_subscription(kind, topic, noted, *rest, **more)
+
+        def on_cloud(self, message: Any) -> None:
             began = time.thread_time()
             super().on_cloud(message)
-            delay, work = (time.time_ns() - info["received_timestamp"]) / 1e6, time.thread_time() - began
+            delay, work = (time.time_ns() - received[type(message)]) / 1e6, time.thread_time() - began
             sum(range(CONTROL_STEPS))
             control = time.thread_time() - began - work
             memory = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
