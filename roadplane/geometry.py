@@ -74,9 +74,9 @@ def normalised(plane: Vector) -> list[float]:
     return [value / length for value in plane]
 
 
-def from_level(level: Vector, axes: Axes, offset: float) -> list[float]:
-    """A plane given in the coordinates axes @ p + (0, 0, offset), in those of p."""
-    return normalised([*combine(level, axes), level[3] + level[2] * offset])
+def from_level(level: Vector, axes: Axes) -> list[float]:
+    """A plane given in the coordinates axes @ p, in those of p."""
+    return normalised([*combine(level, axes), level[3]])
 
 
 def distance_to(plane: Vector, place: Vector) -> float:

@@ -83,7 +83,7 @@ class Grid(NamedTuple):
 
     def to_sample(self, plane: Vector, sample: Sample) -> Vector:
         """A plane given in metres along the axes, in the sample's frame."""
-        *normal, offset = from_level(plane, self.axes, 0)
+        *normal, offset = from_level(plane, self.axes)
         return [*normal, offset - dot(normal, sample.inside(self.foot))]
 
     def within(self, places: NDArray[np.uint32], metres: float) -> NDArray[np.intp]:

@@ -31,7 +31,7 @@ def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float, mar
     terrain = find_terrain(points, sample.metres, clearance, marks=marks)
     vertices = terrain.surface.vertices
     ground = (vertices[:: 1 + len(vertices) // SIZE] - turn @ sample.centre) * sample.metres
-    fitted = from_level(plane_of(np.ascontiguousarray(ground.T, dtype=np.float32)), axes, 0)
+    fitted = from_level(plane_of(np.ascontiguousarray(ground.T, dtype=np.float32)), axes)
     surface = terrain.surface if is_level else TurnedSurface(terrain.surface, turn)
     return MapGround(fitted, terrain.labels, terrain.heights, surface)
 
