@@ -2,7 +2,7 @@
 
 from roadplane import subspace
 from roadplane.config import Settings
-from roadplane.detection import OccupancyGrid, Result, Tracker, detect
+from roadplane.detection import Objects, OccupancyGrid, Result, Tracker, detect
 from roadplane.errors import NoGroundError, RoadplaneError
 from roadplane.formats import read
 from roadplane.geometry import Plane
@@ -11,6 +11,7 @@ from roadplane.version import __version__
 
 __all__ = [
     "NoGroundError",
+    "Objects",
     "OccupancyGrid",
     "Plane",
     "Result",

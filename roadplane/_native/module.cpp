@@ -17,6 +17,7 @@ void bind_subspace(nb::module_& module);
 void bind_terrain(nb::module_& module);
 void bind_drive(nb::module_& module);
 void bind_occupancy(nb::module_& module);
+void bind_objects(nb::module_& module);
 void bind_road(nb::module_& module);
 
 // How many of the wider modules, AVX2's and then AVX-512's, are built and can run here. Only the portable one knows.
@@ -54,5 +55,6 @@ DEFINE_MODULE(ROADPLANE_MODULE, module) {
     roadplane::bind_subspace(module);
     roadplane::bind_drive(module);
     roadplane::bind_occupancy(module);
+    roadplane::bind_objects(module);
     roadplane::bind_road(module);
 }

@@ -448,6 +448,16 @@ def unwarp_places(
     Each point as axes @ (x, y, height over the plane) + shift; NaN beyond the grid.
     """
 
+def resample_cells(
+    field: NDArray[numpy.uint8],
+    grid: tuple[int, float, float],
+    placing: Sequence[Sequence[float]],
+    shape: tuple[int, int],
+) -> NDArray[numpy.uint8]:
+    """
+    The field's value at placing @ (column, row, 1) metres, for each row and column; its rim's beyond it.
+    """
+
 def rasterise_points(
     points: NDArray[numpy.float32],
     heights: NDArray[numpy.float32],
@@ -461,6 +471,51 @@ def rasterise_points(
     Each cell's class and its ground's z, from points that count from the grid's corner.
 
     Points `overhead` or higher are left out, as are those under `depth` in a cell that has ground.
+    """
+
+def stack_points(
+    places: NDArray[numpy.uint32],
+    split: int,
+    points: NDArray[numpy.float32],
+    heights: NDArray[numpy.float32],
+    layer: float,
+) -> tuple[
+    NDArray[numpy.int32],
+    NDArray[numpy.uint32],
+    NDArray[numpy.uint32],
+    NDArray[numpy.float32],
+    NDArray[numpy.int32],
+    int,
+]:
+    """
+    Sort points into stacks, `split` to a cell's side. Returns each point's stack; each stack's place, its
+    layers as bits and its mean point less the heights; and the pairs that touch, with their count.
+    """
+
+def join_links(links: NDArray[numpy.int32], kinds: NDArray[numpy.int8]) -> NDArray[numpy.int32]:
+    """
+    Each member's set. A link joins two of one kind, unless that is negative.
+
+    One of kind 0 that is linked to a positive one joins the first such, and no other.
+    """
+
+def reach_of(
+    points: NDArray[numpy.float32],
+    groups: NDArray[numpy.int32],
+    count: int,
+    directions: NDArray[numpy.float32],
+) -> NDArray[numpy.float32]:
+    """
+    How far each group reaches along (1 or count, 3, k) directions, and against them: (count, 2, k).
+    """
+
+def merge_hulls(
+    hulls: NDArray[numpy.float32], gap: float, length: float, width: float
+) -> NDArray[numpy.int32]:
+    """
+    Each hull's set. Those within `gap` are joined, nearest first, while they fit a rectangle together.
+
+    A hull is its reach in 32 even directions. They are in order of where they start along the first.
     """
 
 def road_inputs(

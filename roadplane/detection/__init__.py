@@ -2,7 +2,8 @@
 
 from roadplane.detection.drive import Tracker
 from roadplane.detection.pipeline import detect
+from roadplane.detection.planning.objects import Objects
 from roadplane.detection.planning.occupancy import OccupancyGrid
 from roadplane.detection.result import Labelling, Result
 
-__all__ = ["Labelling", "OccupancyGrid", "Result", "Tracker", "detect"]
+__all__ = ["Labelling", "Objects", "OccupancyGrid", "Result", "Tracker", "detect"]

@@ -1,22 +1,25 @@
 """What `detect` returns."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from roadplane._native import core
 from roadplane.config import Settings
-from roadplane.detection.planning import occupancy, own_body
+from roadplane.detection.planning import objects, occupancy, own_body, rays, stacks
+from roadplane.detection.planning.objects import Objects
 from roadplane.detection.planning.occupancy import OccupancyGrid
 from roadplane.detection.road import edges
 from roadplane.detection.surface import ScanSurface, Surface, TurnedSurface
 from roadplane.geometry import Plane, level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 
-SCAN_REACH = 50.0
+# Metres: how far a scan's grid reaches, and the height from which a point is no obstacle.
+SCAN_REACH, OVERHEAD = 50.0, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,17 +122,41 @@ class Result(Labelling):
             )
         return body
 
-    def grid(self, cell: float = 0.2, reach: float | None = None, overhead: float = 2.5) -> OccupancyGrid:
-        """Square cells for a planner. One with no point, or only the vehicle's own, is unknown.
+    @cached_property
+    def obstacles(self) -> NDArray[np.bool_]:
+        """What is left to avoid: non-ground, less noise, the vehicle itself and what is 2.5 m or more up."""
+        return np.asarray((self.labels == NON_GROUND) & (self.height < OVERHEAD) & ~self._ignored)
+
+    @cached_property
+    def objects(self) -> Objects:
+        """The obstacles in groups, each with a box that reaches the ground."""
+        rows, points, stacked = self._stacked
+        groups = objects.group(stacked)
+        ids = np.full(len(self.labels), -1, np.int32)
+        ids[rows] = groups.take(stacked.of_point)
+        boxes = objects.boxes_of(stacked, groups, points, self.scene == "scan")
+        boxes[:, :6] /= self.metres
+        boxes[:, :3] = boxes[:, :3] @ self._axes + self._middle
+        on_road = np.bincount(groups, self._road_lead(stacked), len(boxes)) > 0
+        return Objects(ids, boxes, on_road, self._axes)
+
+    def grid(
+        self,
+        cell: float = 0.2,
+        reach: float | None = None,
+        overhead: float = OVERHEAD,
+        axes: ArrayLike | None = None,
+    ) -> OccupancyGrid:
+        """Square cells for a planner, with what was seen in each and whether it is free.
 
         `reach` is the metres that it covers each way from the sensor: by default 50, or all of a map.
         What is `overhead` metres or more over the ground is no obstacle.
+        `axes` is a rotation whose rows are the directions of the columns, the rows and up.
         """
         occupancy.require_lengths(cell=cell, overhead=overhead, reach=1 if reach is None else reach)
-        axes = np.array(level_axes([*self.up.tolist(), 0]))
+        axes = self._axes if axes is None else occupancy.as_axes(axes, self.up)
         if isinstance(self.surface, ScanSurface) and self.scene == "scan":
-            middle = np.array(self.surface.grid.foot) if self.sensor is None else self.sensor
-            low = high = axes[:2] @ middle * self.metres
+            low = high = axes[:2] @ self._middle * self.metres
             margin = reach or SCAN_REACH
         else:
             covered = self.ground if self.ground.any() else self.labels != INVALID  # a plane may miss all
@@ -138,17 +165,76 @@ class Result(Labelling):
             if reach:
                 low, high, margin = (low + high) / 2, (low + high) / 2, reach
         corner, shape = occupancy.span(low - margin, high + margin, cell)
-        labels = np.where(self.own_body(), np.uint8(INVALID), self.labels)
+        labels = self.labels | self._ignored.view(np.uint8) * np.uint8(INVALID)
         points = self._along(axes, corner @ axes)
         classes, elevation = occupancy.rasterise(points, self.height, labels, shape, cell, overhead)
-        return OccupancyGrid(classes, elevation, corner @ axes, axes, float(cell))
+        grid = OccupancyGrid(
+            classes, elevation, corner @ axes, axes, float(cell), occupancy.is_ground(classes)
+        )
+        if isinstance(self.surface, ScanSurface):
+            occupancy.add_rays(grid, self.surface, self._shown)
+        return grid
 
-    def _along(self, axes: NDArray[np.float64], origin: NDArray[np.float64]) -> NDArray[np.float32]:
+    @cached_property
+    def _axes(self) -> NDArray[np.float64]:
+        return np.array(level_axes([*self.up.tolist(), 0]))
+
+    @cached_property
+    def _middle(self) -> NDArray[np.float64]:
+        """In the input's frame and unit."""
+        if isinstance(self.surface, ScanSurface):
+            return np.array(self.surface.grid.foot) if self.sensor is None else self.sensor
+        return np.asarray(self.places[np.argmax(self.labels != INVALID)], np.float64)
+
+    @cached_property
+    def _ignored(self) -> NDArray[np.bool_]:
+        return self.noise | self.own_body()
+
+    @cached_property
+    def _stacked(self) -> tuple[NDArray[np.intp], NDArray[np.float32], stacks.Stacks]:
+        """The obstacles that have a place: their rows, level metres from the middle, and stacks."""
+        rows = np.flatnonzero(self.obstacles)
+        points = self._along(self._axes, self._middle * self.metres, rows)
+        if np.isnan(points[:, 0]).any():
+            rows, points = rows[placed := ~np.isnan(points[:, 0])], points[placed]
+        if isinstance(self.surface, ScanSurface):
+            return rows, points, stacks.of_scan(self.places.take(rows), points, self.height.take(rows))
+        return rows, points, stacks.of_map(points, self.height.take(rows))
+
+    @cached_property
+    def _shown(self) -> NDArray[np.uint8]:
+        assert isinstance(self.surface, ScanSurface)
+        blocked = self.surface.grid.cells_of(self._stacked[2].places)
+        return rays.trace(self.surface, blocked, max(rays.DROP, 1.5 * self.settings.clearance))
+
+    def _road_lead(self, stacked: stacks.Stacks) -> NDArray[Any]:
+        """For each stack, above 0 if the ground about it is road."""
+        if self.road_score is None:
+            return np.ones(len(stacked.feet))
+        if isinstance(self.surface, ScanSurface):
+            side = self.surface.grid.shape.side
+            seen, scores, *_ = core.drive_cells(
+                self.places, self.labels, self.road_score, self.height, side, 0
+            )
+            field: Any = 0.45
+            for block in (4, 1):
+                field = core.smooth_field(scores, seen, field, block, math.inf, 0.02)
+            return np.asarray(field.take(self.surface.grid.cells_of(stacked.places)) - 0.5)
+        from scipy.spatial import KDTree
+
+        rows = np.flatnonzero(self.ground)
+        ground = KDTree(self._along(self._axes, self._middle * self.metres, rows), balanced_tree=False)
+        return np.asarray(np.append(self.road[rows], False)[ground.query(stacked.feet)[1]] - 0.5)
+
+    def _along(
+        self, axes: NDArray[np.float64], origin: NDArray[np.float64], rows: Any = slice(None)
+    ) -> NDArray[np.float32]:
         """The points as metres along `axes`, from an origin given in metres."""
         if not isinstance(self.surface, ScanSurface):
-            return np.asarray((self.positions() * self.metres - origin) @ axes.T, dtype=np.float32)
+            return np.asarray((self.positions()[rows] * self.metres - origin) @ axes.T, dtype=np.float32)
         grid = self.surface.grid
         turn, shift = axes @ np.transpose(grid.axes), axes @ (np.array(grid.foot) * self.metres - origin)
+        places, heights = self.places[rows], self.height[rows]
         return core.unwarp_places(
-            self.places, self.height, self.surface.elevations, grid.shape, turn.tolist(), shift.tolist()
+            places, heights, self.surface.elevations, grid.shape, turn.tolist(), shift.tolist()
         )

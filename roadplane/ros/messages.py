@@ -157,7 +157,7 @@ class Blocked(Messages):
         places = (self.points[self.labels == NON_GROUND] @ axes.T - corner).astype(np.float32)
         heights, labels = np.zeros(len(places), np.float32), np.zeros(len(places), np.uint8)
         classes, elevation = occupancy.rasterise(places, heights, labels, shape, cell, self.options.overhead)
-        return OccupancyGrid(classes, elevation, corner @ axes, axes, cell), 0.0
+        return OccupancyGrid(classes, elevation, corner @ axes, axes, cell, occupancy.is_ground(classes)), 0.0
 
     def _edges(self) -> list[NDArray[np.float64]]:
         return []

@@ -32,12 +32,23 @@ auto rasterise_points(Array<const float, 2> points, Values heights, Labels label
     return std::pair(classes, elevations);
 }
 
+auto resample_cells(Array<const std::uint8_t, 2> field, GridShape shape, Axes placing, std::pair<size_t, size_t> size) {
+    const Grid grid(shape);
+    require(square_side(field) == grid.side, "the field must be of that grid");
+    auto values = allocate<std::uint8_t>(size.first, size.second);
+    nb::gil_scoped_release released;
+    resample(grid, field.data(), placing, size.first, size.second, values.data());
+    return values;
+}
+
 }  // namespace
 
 void bind_occupancy(nb::module_& module) {
     module.def("unwarp_places", &unwarp_places, "places"_a.noconvert(), "heights"_a.noconvert(),
                "elevations"_a.noconvert(), "grid"_a, "axes"_a, "shift"_a,
                "Each point as axes @ (x, y, height over the plane) + shift; NaN beyond the grid.");
+    module.def("resample_cells", &resample_cells, "field"_a, "grid"_a, "placing"_a, "shape"_a,
+               "The field's value at placing @ (column, row, 1) metres, for each row and column; its rim's beyond it.");
     module.def("rasterise_points", &rasterise_points, "points"_a.noconvert(), "heights"_a.noconvert(),
                "labels"_a.noconvert(), "shape"_a, "cell"_a, "overhead"_a, "depth"_a,
                "Each cell's class and its ground's z, from points that count from the grid's corner.\n\n"

@@ -85,4 +85,20 @@ void rasterise(const float* points, const float* heights, const std::uint8_t* la
     conclude(tallies, cells, classes, elevations);
 }
 
+void resample(const Grid& grid, const std::uint8_t* field, const Axes& placing, size_t rows, size_t columns,
+              std::uint8_t* values) {
+    const Buffer<std::uint32_t> cells(columns + WIDTH);
+    const auto [u, v, _] = placing;
+    for (size_t row = 0; row < rows; ++row) {
+        for (size_t column = 0; column < columns; column += WIDTH) {
+            const Floats at = convert<Floats>(lane_numbers() + std::int32_t(column));
+            const Floats x = at * u[0] + (float(row) * u[1] + u[2]), y = at * v[0] + (float(row) * v[1] + v[2]);
+            const Floats density = grid.density_at(x, y);
+            store(cells + column, cell_of(grid.place_at(x * density, y * density), std::uint32_t(grid.side)));
+        }
+        const std::uint32_t* cell = cells;
+        for (size_t column = 0; column < columns; ++column) values[row * columns + column] = field[cell[column]];
+    }
+}
+
 }  // namespace roadplane

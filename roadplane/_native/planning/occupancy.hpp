@@ -19,4 +19,8 @@ struct OccupancyOptions {
 void rasterise(const float* points, const float* heights, const std::uint8_t* labels, size_t count,
                const OccupancyOptions& options, std::uint8_t* classes, float* elevations);
 
+// Writes the field's value under each of rows by columns places, which are at (x, y) = placing @ (column, row, 1).
+void resample(const Grid& grid, const std::uint8_t* field, const Axes& placing, size_t rows, size_t columns,
+              std::uint8_t* values);
+
 }  // namespace roadplane

@@ -1,1 +1,1 @@
-"""What a planner asks of a result: the vehicle's own body, and a grid."""
+"""What a planner asks of a result: noise, the vehicle's own body, objects, and a grid with free space."""

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from roadplane._native import core
-from roadplane.detection.surface import as_table
+from roadplane.detection.planning import rays
+from roadplane.detection.surface import STEEPEST, ScanSurface, as_table
 from roadplane.errors import SettingsError
 from roadplane.labels import INVALID, NON_GROUND
 
@@ -32,6 +33,8 @@ class OccupancyGrid:
     axes: NDArray[np.float64]
     """The directions of the columns, the rows and up: x, y and z, where z is up."""
     cell: float
+    free: NDArray[np.bool_]
+    """Ground that was seen, or that the rays show to be clear."""
 
     def classes_at(self, points: ArrayLike) -> NDArray[np.uint8]:
         """The class of the cell that each of (N, 3) points is over; unknown beyond the grid."""
@@ -46,6 +49,21 @@ def require_lengths(**lengths: Any) -> None:
     for name, value in lengths.items():
         if not (isinstance(value, int | float | np.number) and 0 < value < math.inf):
             raise SettingsError(f"{name} must be a positive number of metres, not {value!r}")
+
+
+def as_axes(given: ArrayLike, up: NDArray[np.float64]) -> NDArray[np.float64]:
+    axes = as_table(given, 3)
+    if (
+        len(axes) != 3
+        or not np.allclose(axes @ axes.T, np.eye(3), atol=1e-4)
+        or axes[2] @ up < math.cos(STEEPEST)
+    ):
+        raise SettingsError("axes must be a 3 by 3 rotation whose last row points up")
+    return axes
+
+
+def is_ground(classes: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return np.asarray(classes - np.uint8(1) < 2)
 
 
 def span(low: NDArray[Any], high: NDArray[Any], cell: float) -> tuple[NDArray[np.float64], tuple[int, int]]:
@@ -67,3 +85,18 @@ def rasterise(
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """Classes and elevations, from (N, 3) metres along the grid's axes from its corner."""
     return core.rasterise_points(points, heights, labels, shape, cell, overhead, DEPTH)
+
+
+def add_rays(grid: OccupancyGrid, surface: ScanSurface, shown: NDArray[np.uint8]) -> None:
+    """Free the cells that the rays show to be clear, and block those at a brink."""
+    cells = surface.grid
+    axes, corner = np.array(cells.axes), grid.origin - np.array(cells.foot) * cells.metres
+    # To the middle of a cell, on the ground's plane.
+    onto = axes - np.outer(axes @ grid.axes[2], axes[2]) / (axes[2] @ grid.axes[2])
+    steps = grid.cell * grid.axes[:2]
+    placing = onto @ np.column_stack([*steps, corner + steps.sum(axis=0) / 2])
+    under = core.resample_cells(shown, cells.shape, placing.tolist(), grid.free.shape)
+    np.logical_or(grid.free, (under == rays.CLEAR) & (grid.classes == UNKNOWN), out=grid.free)
+    if rays.BRINK in shown:
+        brinks = (under == rays.BRINK) & grid.free
+        grid.classes[brinks], grid.free[brinks] = OBSTACLE, False

@@ -1,0 +1,159 @@
+// The loops that group points seen from above. roadplane/detection/planning/ says what the groups mean.
+#include <numeric>
+
+#include "arrays.hpp"
+#include "ground/grid.hpp"
+
+namespace roadplane {
+namespace {
+
+using Index = std::int32_t;
+using Four = float __attribute__((vector_size(16)));
+
+// Numbers the sets in the order of their least members.
+void renumber(Index* parents, size_t count) {
+    Index sets = 0;
+    for (Index i = 0; i < Index(count); ++i) parents[i] = parents[i] == i ? sets++ : parents[parents[i]];
+}
+
+auto stack_points(Places places, std::uint32_t split, Array<const float, 2> points, Values heights, float layer) {
+    const size_t count = places.size();
+    require(points.shape(0) == count && points.shape(1) == 3 && heights.size() == count && split <= PLACE_STEPS,
+            "each place needs a point and a height");
+    const std::uint32_t* place = places.data();
+    std::uint32_t width = 0, rows = 0;
+    for (size_t i = 0; i < count; ++i) width = greater(width, place[i] & 0xffff), rows = greater(rows, place[i] >> 16);
+    width = width * split / PLACE_STEPS + 2, rows = rows * split / PLACE_STEPS + 3;
+    require(size_t(width) * rows < size_t(1) << 31, "there are too many stacks");
+    const auto key_of = [=](size_t i) {
+        return (place[i] >> 16) * split / PLACE_STEPS * width + (place[i] & 0xffff) * split / PLACE_STEPS;
+    };
+
+    // A stack's number is the count of those before it, so that the points' order changes nothing.
+    const size_t words = size_t(width) * rows / 64 + 1;
+    const Buffer<std::uint64_t> held(words, 0);
+    const Buffer<Index> before(words + 1);
+    auto of_point = allocate<Index>(count);
+    Index* own = of_point.data();
+    for (size_t i = 0; i < count; ++i) own[i] = Index(key_of(i));
+    for (size_t i = 0; i < count; ++i) held[own[i] >> 6] |= std::uint64_t(1) << (own[i] & 63);
+    before[0] = 0;
+    for (size_t i = 0; i < words; ++i) before[i + 1] = before[i] + __builtin_popcountll(held[i]);
+    const auto number_of = [&](size_t key) {
+        return before[key / 64] + __builtin_popcountll(held[key / 64] & ((std::uint64_t(1) << key % 64) - 1));
+    };
+
+    const size_t stacks = before[words];
+    auto layers = allocate<std::uint32_t>(stacks), firsts = allocate<std::uint32_t>(stacks);
+    auto means = allocate<float>(stacks, 3);
+    const Buffer<Four> sums(stacks, Four{});
+    std::fill_n(layers.data(), stacks, 0);
+    for (size_t i = 0; i < count; ++i) {
+        const float *point = points.data() + 3 * i, height = heights.data()[i];
+        const Index stack = own[i] = number_of(own[i]);
+        layers.data()[stack] |= 1u << int(lesser(31.0f, greater(0.0f, height / layer + 1)));
+        sums[stack] += Four{point[0], point[1], point[2] - height, 1}, firsts.data()[stack] = place[i];
+    }
+    auto links = allocate<Index>(4 * stacks + 1, 2);
+    Index *link = links.data(), stack = 0;
+    for (size_t word = 0; word < words; ++word)
+        for (std::uint64_t bits = held[word]; bits; bits &= bits - 1, ++stack) {
+            for (size_t k = 0; k < 3; ++k) means.data()[3 * stack + k] = sums[stack][k] / sums[stack][3];
+            for (const size_t step : {1u, width - 1, width, width + 1}) {
+                const size_t other = 64 * word + lowest_bit(bits) + step;
+                link[0] = stack, link[1] = number_of(other), link += 2 * (held[other / 64] >> other % 64 & 1);
+            }
+        }
+    return std::tuple(of_point, firsts, layers, means, links, (link - links.data()) / 2);
+}
+
+Output<Index> join_links(Array<const Index, 2> links, Array<const std::int8_t, 1> given) {
+    const size_t count = given.size();
+    const Index* link = links.data();
+    require(links.shape(1) == 2 && std::all_of(link, link + links.size(), [=](Index i) { return size_t(i) < count; }),
+            "a link needs two members");
+    auto sets = allocate<Index>(count);
+    std::iota(sets.data(), sets.data() + count, 0);
+    Pooled<std::int8_t> kinds(given.data(), given.data() + count);
+    for (size_t i = 0; i < links.size(); ++i)
+        if (kinds[link[i]] == 0 && kinds[link[i ^ 1]] > 0)
+            kinds[link[i]] = -1, join_sets(sets.data(), link[i], link[i ^ 1]);
+    for (size_t i = 0; i < links.size(); i += 2)
+        if (kinds[link[i]] == kinds[link[i + 1]] && kinds[link[i]] >= 0) join_sets(sets.data(), link[i], link[i + 1]);
+    renumber(sets.data(), count);
+    return sets;
+}
+
+Output<float> reach_of(Array<const float, 2> points, Array<const Index, 1> groups, size_t count,
+                       Array<const float, 3> directions) {
+    const size_t width = directions.shape(2), step = directions.shape(0) == 1 ? 0 : 3 * width;
+    require(points.shape(0) == groups.size() && points.shape(1) == 3 && directions.shape(1) == 3 && width % 4 == 0 &&
+                (step == 0 || directions.shape(0) == count),
+            "each point needs a group, and each group its directions");
+    auto reach = allocate<float>(count, 2, width);
+    std::fill_n(reach.data(), reach.size(), -INFINITE);
+    for (size_t i = 0; i < groups.size(); ++i) {
+        const size_t group = groups.data()[i];
+        if (group >= count) continue;
+        const float *point = points.data() + 3 * i, *way = directions.data() + group * step;
+        float* most = reach.data() + 2 * width * group;
+        for (size_t k = 0; k < width; k += 4) {
+            const Four along = load_as<Four>(way + k) * point[0] + load_as<Four>(way + width + k) * point[1] +
+                               load_as<Four>(way + 2 * width + k) * point[2];
+            const Four ahead = greater(along, load_as<Four>(most + k));
+            const Four behind = greater(-along, load_as<Four>(most + width + k));
+            std::memcpy(most + k, &ahead, sizeof ahead), std::memcpy(most + width + k, &behind, sizeof behind);
+        }
+    }
+    return reach;
+}
+
+Output<Index> merge_hulls(Array<const float, 2> given, float gap, float length, float width) {
+    constexpr size_t WAYS = 16;
+    using Hull = std::array<float, 2 * WAYS>;
+    require(given.shape(1) == 2 * WAYS, "a hull needs 32 directions");
+    std::vector<Hull> hulls(given.shape(0));
+    std::copy_n(given.data(), given.size(), reinterpret_cast<float*>(hulls.data()));
+    std::vector<std::tuple<float, Index, Index>> pairs;
+    for (Index a = 0; a < Index(hulls.size()); ++a)
+        for (Index b = a + 1; b < Index(hulls.size()) && -hulls[b][WAYS] < hulls[a][0] + gap; ++b) {
+            float apart = -INFINITE;
+            // Across the sweep first, which rules out most.
+            for (size_t k = WAYS / 2; k < WAYS + WAYS / 2 && apart < gap; ++k)
+                apart = greater(apart, -lesser(hulls[a][k] + hulls[b][k ^ WAYS], hulls[b][k] + hulls[a][k ^ WAYS]));
+            if (apart < gap) pairs.emplace_back(apart, a, b);
+        }
+    std::sort(pairs.begin(), pairs.end());
+    auto sets = allocate<Index>(hulls.size());
+    std::iota(sets.data(), sets.data() + hulls.size(), 0);
+    for (const auto& [apart, one, other] : pairs) {
+        const Index a = root_of(sets.data(), one), b = root_of(sets.data(), other);
+        Hull both;
+        std::transform(hulls[a].begin(), hulls[a].end(), hulls[b].begin(), both.begin(), greater<float>);
+        bool fits = false;
+        for (size_t k = 0; k < WAYS; ++k)
+            fits |= (both[k] + both[k + WAYS] < width) & (both[k ^ WAYS / 2] + both[(k ^ WAYS / 2) + WAYS] < length);
+        if (fits) join_sets(sets.data(), a, b), hulls[lesser(a, b)] = both;
+    }
+    renumber(sets.data(), hulls.size());
+    return sets;
+}
+
+}  // namespace
+
+void bind_objects(nb::module_& module) {
+    module.def(
+        "stack_points", &stack_points, "places"_a, "split"_a, "points"_a, "heights"_a, "layer"_a,
+        "Sort points into stacks, `split` to a cell's side. Returns each point's stack; each stack's place, its\n"
+        "layers as bits and its mean point less the heights; and the pairs that touch, with their count.");
+    module.def("join_links", &join_links, "links"_a, "kinds"_a,
+               "Each member's set. A link joins two of one kind, unless that is negative.\n\n"
+               "One of kind 0 that is linked to a positive one joins the first such, and no other.");
+    module.def("reach_of", &reach_of, "points"_a, "groups"_a, "count"_a, "directions"_a,
+               "How far each group reaches along (1 or count, 3, k) directions, and against them: (count, 2, k).");
+    module.def("merge_hulls", &merge_hulls, "hulls"_a, "gap"_a, "length"_a, "width"_a,
+               "Each hull's set. Those within `gap` are joined, nearest first, while they fit a rectangle together.\n\n"
+               "A hull is its reach in 32 even directions. They are in order of where they start along the first.");
+}
+
+}  // namespace roadplane
