@@ -98,11 +98,9 @@ class Network:
 
     def perched(
         self, strays: numpy.typing.NDArray[numpy.bool_], options: Options
-    ) -> tuple[numpy.typing.NDArray[numpy.bool_], NDArray[numpy.float64]]:
+    ) -> numpy.typing.NDArray[numpy.bool_]:
         """
-        Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.
-
-        Also, as a column, the z between the walls' feet under each seed of a wide deck; else -inf.
+        Seeds between two walls that both lead down: narrow bridges, and roofs that meet a hillside.
         """
 
     def roofs(

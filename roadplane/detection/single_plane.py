@@ -11,6 +11,9 @@ from roadplane.geometry import Plane
 
 # The points given to the methods that cannot take a whole scan.
 SUBSAMPLE = {"alp": 2000, "se-rpca": 2000}
+# Metres: the median range of a scan's points, and more than any scan has. Lifted from as far as a survey
+# reaches, points lose their fourth coordinate, and only planes through the viewpoint fit them.
+USUAL_RANGE, LONGEST_RANGE = 10.0, 50.0
 
 
 def lift(points: NDArray[Any]) -> NDArray[Any]:
@@ -38,8 +41,10 @@ def fit_plane(points: NDArray[Any], method: str) -> Plane:
     """Fit a plane to finite (n, 3) points in metres from the viewpoint, facing that."""
     if len(points) > SUBSAMPLE.get(method, len(points)):
         points = points[np.random.default_rng(0).choice(len(points), SUBSAMPLE[method], replace=False)]
+    reach = float(np.median(np.linalg.norm(points[:: 1 + len(points) // 1000], axis=1)))
+    scale = reach / USUAL_RANGE if reach > LONGEST_RANGE else 1
     try:
-        normals = subspace.fit(lift(points), 1, method).normals
+        normals = subspace.fit(lift(points / scale), 1, method).normals
     except DataError as error:
         raise NoGroundError("the points lie on one line or spot, which determines no plane") from error
-    return plane_of(normals)
+    return plane_of(normals.ravel() * (1, 1, 1, scale))

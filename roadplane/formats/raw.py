@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from roadplane.errors import DataError, FileError
 from roadplane.files import atomic_write
 from roadplane.formats import suffix
-from roadplane.formats.reading import bytes_left, opened, read_records
+from roadplane.formats.reading import PAGE_BYTES, bytes_left, opened, read_records
 from roadplane.formats.records import fits_float32, scan_columns, write_records
 from roadplane.scan import AXES, Scan, Source, check_count, from_records
 
@@ -26,7 +26,7 @@ _NEARLY = 0.8  # a width fits if it explains this much of what the best width do
 _CHANCE = 40  # over a sample's length: more than chance lets a wrong width explain
 _SMOOTH = 0.02  # the most that squared steps from point to point may be, of those from column to column
 _ONE_DIRECTION = 0.87  # cosine of 30°, wider than the angle between interleaved beams
-_MOST_BEAMS = 1024
+_MOST_BEAMS, _NUSCENES_BEAMS = 1024, 32
 # Slopes of KITTI's beams. The car itself breaks the rings under the first. Published frames end under the
 # second, such as the DPCP paper's 5/153, so there only a whole number of disk blocks marks a cut.
 _BROKEN_BEAM, _LOW_BEAM, _BLOCK_BYTES = -0.39, -0.3, 512
@@ -51,7 +51,9 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
         records = read_records(file, record, count)
         if columns is None:  # the usual case, and on the hot path: no search for names
             floats = records.view("<f4").reshape(count, -1)
-            _require_last_ring(floats)
+            require_last_ring(floats, size)
+            if record is NUSCENES:
+                _require_whole_turn(floats)
             fields = {name: records[name] for name in (record.names or ())[3:]}
             return Scan(floats[:, :3], fields, Source(suffix(path), layout=record))
         scan = from_records(records, suffix(path), record)
@@ -78,11 +80,11 @@ def write_like(path: Path, scan: Scan) -> None:
         write_records(file, scan_columns(scan, own_names=True), scan.source.layout)
 
 
-def _require_last_ring(floats: NDArray[np.float32]) -> None:
+def require_last_ring(floats: NDArray[Any], size: int) -> None:
     """KITTI's files go down from the top beam, each ring anticlockwise from ahead, so a cut one shows."""
     (x, y, z), (*last, last_z) = floats[0, :3].tolist(), floats[-1, :3].tolist()
     starts_so = 0 <= y < x and 0.03 < z / math.hypot(x, y) < 0.05
-    lowest = _LOW_BEAM if floats.nbytes % _BLOCK_BYTES else _BROKEN_BEAM
+    lowest = _LOW_BEAM if size % _BLOCK_BYTES else _BROKEN_BEAM
     if not (starts_so and last_z > lowest * math.hypot(*last)):
         return
     tail = floats[-_LAST_RINGS:]
@@ -94,6 +96,17 @@ def _require_last_ring(floats: NDArray[np.float32]) -> None:
     before = max(np.count_nonzero(whole <= ring[-1]) for whole in above)
     if len(ring) > 0.85 * before and before < 0.9 * min(map(len, above)):
         raise DataError("cut short: it stops partway round a ring; to read it so, give --columns")
+
+
+def _require_whole_turn(floats: NDArray[np.float32]) -> None:
+    """nuScenes' files have every beam of each firing in turn. A cut one ends amid one, or with a page."""
+    rings, beams = floats[:, 4], _NUSCENES_BEAMS
+    is_suspect = len(rings) > beams and (len(rings) % beams or floats.nbytes % PAGE_BYTES == 0)
+    if not (is_suspect and np.array_equal(rings, np.arange(len(rings)) % beams)):
+        return
+    x, y, *_ = floats[np.hypot(floats[:, 0], floats[:, 1]) > 2].T  # empty returns lie about the origin
+    if len(rings) % beams or not np.histogram(np.arctan2(y, x), 36, (-np.pi, np.pi))[0].all():
+        raise DataError("cut short: it stops partway round its sweep; to read it so, give --columns")
 
 
 def _sample(file: BufferedReader, size: int) -> NDArray[np.float32]:

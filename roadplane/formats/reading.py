@@ -17,6 +17,7 @@ from roadplane.formats.escaping import one_line
 from roadplane.scan import check_count
 
 MAX_HEADER_BYTES = 1 << 20  # real headers have a few hundred
+PAGE_BYTES = 4096  # a full disk or a killed writer leaves whole ones
 _TAIL_BYTES, _TAIL_ROWS = 1 << 16, 500
 _NUMBERS = rb"[-+\d.,;|eE \t]+"
 
@@ -103,8 +104,10 @@ def read_records(file: BufferedReader, record: np.dtype[Any], count: int) -> NDA
 
 
 def require_last_number_whole(file: BufferedReader, decimal: str = ".") -> None:
-    """Refuse text that stops, with no line end, on a number with fewer decimals than the rows above it."""
-    file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+    """Refuse text that stops, with no line end, on a number with fewer decimals than the rows above it,
+    or just where a disk's page ends.
+    """
+    file.seek(max((size := file.seek(0, os.SEEK_END)) - _TAIL_BYTES, 0))
     *above, last = re.split(rb"[\r\n]+", file.read())[1:] or [b""]
     above = [line for line in above[-_TAIL_ROWS:] if re.fullmatch(_NUMBERS, line) and not line.isdigit()]
     if len(above) < 10 or not re.fullmatch(_NUMBERS, last):
@@ -112,7 +115,7 @@ def require_last_number_whole(file: BufferedReader, decimal: str = ".") -> None:
     ending = re.compile(re.escape(decimal.encode()) + rb"\d{0,40}(?:[eE][-+]?\d{0,4})?$|$")
     *lengths, length = (len(ending.findall(line.rstrip())[0]) for line in (*above, last))
     # A writer that drops trailing zeros gives a number a little shorter now and then.
-    if length < min(lengths) - (0 if min(lengths) == max(lengths) else 3):
+    if length < min(lengths) - (0 if min(lengths) == max(lengths) else 3) or size % PAGE_BYTES == 0:
         shown = last.decode()[-30:]
         raise DataError(f"cut short in its last number, {shown!r}; if that is whole, add a line end after it")
 

@@ -23,6 +23,7 @@ from roadplane.files import atomic_write
 from roadplane.formats import suffix
 from roadplane.formats.columns import HINT, require_x_first
 from roadplane.formats.escaping import guarded, unguarded
+from roadplane.formats.raw import require_last_ring
 from roadplane.formats.reading import bytes_left, opened, require_last_number_whole
 from roadplane.formats.records import scan_columns
 from roadplane.formats.text_layout import SPACE, Dialect, Layout, Line, find_layout, is_comment
@@ -53,6 +54,7 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
             raise DataError(f"cut short: it claims {layout.claimed:,} points, but has {len(scan.points):,}")
         if layout.is_guessed and "intensity" in scan.fields:
             require_x_first(scan.points)
+            require_last_ring(scan.points, path.stat().st_size)
         if not layout.units:
             return scan
         across, _, upward = layout.units

@@ -76,8 +76,9 @@ class Workshop:
 
     def find_ground(self, key: Key) -> Ground:
         options = TerrainOptions(clearance=self.settings.clearance)
-        cells = self.tiling.window(key, self.cells, CELL_COLUMNS)
-        vertices = steps.find_vertices(self.tiling, key, cells, options, self.settings.classes == "trust")
+        vertices = steps.find_vertices(
+            self.tiling, key, self.cells, options, self.settings.classes == "trust"
+        )
         save(self.file("vertices", key), vertices)
         return Ground(steps.thin(vertices).copy(), steps.spacing(vertices), len(vertices))
 

@@ -126,6 +126,14 @@ def test_real_scans_in_feet_are_refused_until_their_unit_is_given(real):
     assert refused >= 0.8 * len(real)
 
 
+@pytest.mark.parametrize(("unit", "scale"), [("cm", 100), ("mm", 1000)])
+def test_a_small_plot_is_refused_until_its_unit_is_given(data, unit, scale):
+    points = case(data, "forest_plot_10m.laz").points * scale
+    with pytest.raises(roadplane.RoadplaneError, match="--unit mm or cm"):
+        roadplane.detect(points)
+    assert roadplane.detect(points, unit=unit).ground.mean() == pytest.approx(0.17, abs=0.05)
+
+
 def test_depth_cameras_find_their_floor():
     verdicts = Counter()
     for seed in range(40):

@@ -3,7 +3,7 @@ import pytest
 from scipy.io import loadmat
 from sklearn.metrics import roc_auc_score
 
-from roadplane import NoGroundError, detect, subspace
+from roadplane import NoGroundError, detect, read, subspace
 from roadplane.config import SINGLE_PLANE_METHODS
 from roadplane.detection.single_plane import fit_plane, lift
 
@@ -39,6 +39,12 @@ def test_robust_methods_ignore_clutter_wherever_the_origin_is(method, shift):
     points, ground = scene(3000, 0.3)
     gaps = detect(points + shift, method=method).plane.distance(ground + shift)
     assert np.abs(gaps).max() < (0.1 if method == "ransac" else 0.001)
+
+
+@pytest.mark.parametrize("method", ["psgm", "ransac"])
+def test_a_wide_survey_gets_its_level_plane(data, method):
+    plane = detect(read(data / "surveys/ign_0292_6833.laz"), method=method).plane
+    assert plane.normal[2] > np.cos(np.radians(2))
 
 
 @pytest.mark.parametrize("points", [np.ones((50, 3)), np.outer(np.arange(50), [1.0, 2, 3]) + 1])

@@ -160,6 +160,24 @@ def test_a_kitti_scan_cut_between_two_points(tmp_path, refused, size):
     assert len(formats.read(tmp_path / "a.bin", "x,y,z,intensity").points) == size // 16
 
 
+def test_the_same_cut_in_text(tmp_path, refused):
+    np.savetxt(tmp_path / "a.txt", kitti_rings().reshape(-1, 4)[:16_777], "%.3f")
+    refused(tmp_path / "a.txt", "cut short")
+
+
+def test_text_that_ends_with_a_page_and_no_line_end(tmp_path, refused):
+    (tmp_path / "a.txt").write_text(
+        "".join(f"{k % 7} {k % 5} {k}\n" for k in range(10**12, 10**12 + 999))[:4096]
+    )
+    refused(tmp_path / "a.txt", "cut short")
+
+
+@pytest.mark.parametrize("count", [1024, 20_001, 32_768])
+def test_a_nuscenes_scan_cut_between_two_points(tmp_path, data, refused, count):
+    (tmp_path / "a.pcd.bin").write_bytes((data / "nuscenes/00.pcd.bin").read_bytes()[: 20 * count])
+    refused(tmp_path / "a.pcd.bin", "cut short")
+
+
 def test_a_part_that_was_chosen_is_not_called_cut(tmp_path, data):
     whole = np.fromfile(next((data / "semantickitti").rglob("*.bin")), "f4").reshape(-1, 4)
     x, y, z, _ = whole.T

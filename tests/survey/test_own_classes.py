@@ -60,6 +60,12 @@ def test_a_real_bridge_is_left_out(data, saved):
     assert np.mean(z_in(saved(path, "dtm"), deck) < deck[:, 2] - 3) > 0.9
 
 
+def test_so_it_is_without_its_class(data, saved):
+    found = laspy.read(saved(data / "cases/surveys/bridge_crop.laz", "laz", classes="ignore"))
+    assert found.label[found.input_classification == 17].mean() < 0.15
+    assert found.label[found.input_classification == 2].mean() > 0.99
+
+
 @pytest.mark.parametrize("width", [10, 50])
 def test_the_terrain_model_follows_the_cutting_under_a_marked_deck(town, tmp_path, saved, width):
     x, y = np.random.default_rng(0).uniform(-60, 60, (2, 15_000))

@@ -89,6 +89,14 @@ def test_real_steep_forest_is_classified(data, step):
     assert 0.07 < find_terrain(points[::step]).labels.mean() < 0.14
 
 
+def test_a_small_plot_of_steep_forest_keeps_its_uphill_half(data):
+    points = roadplane.read(data / "cases/surveys/steep_forest_reunion.laz").points
+    whole, places = find_terrain(points).labels == 1, points[:, :2] - points[:, :2].min(axis=0)
+    for corner in np.ndindex(3, 3):
+        plot = (np.abs(places - 12.5 * np.add(corner, 1)) < 12.5).all(axis=1)
+        assert find_terrain(points[plot]).labels[whole[plot]].mean() > 0.75
+
+
 @pytest.mark.parametrize("density", [0.03, 0.003, 0.0005])
 def test_a_sparse_survey_is_classified(density):
     random = np.random.default_rng(0)

@@ -13,6 +13,7 @@ from roadplane import NoGroundError
 from roadplane._native import core
 from roadplane.detection.terrain import Tiling, facades, find_terrain
 from roadplane.detection.terrain.squares import Squares
+from roadplane.detection.terrain.surface import BAND
 
 GRID = np.array([456e3, 543e4, 115])
 
@@ -230,7 +231,9 @@ def test_a_wall_whose_foot_is_hidden_is_not_ground(lowest_seen, density, turn):
     along, z = random.uniform([0, lowest_seen], [60, lowest_seen + 4], (240 * density, 2)).T
     wall = np.column_stack([along, random.normal(9, 0.02, len(z)), z])
     turned = Rotation.from_euler("z", turn, degrees=True).apply(np.vstack([street, wall]))
-    found = find_terrain(turned + GRID).labels
+    terrain = find_terrain(turned + GRID)
+    found = terrain.labels
+    assert np.median(np.abs(terrain.heights[len(street) :] - z)) < 0.1
     assert found[: len(street)].mean() > 0.999
     assert found[len(street) :][z < lowest_seen + 0.1].mean() < 0.1
 
@@ -239,7 +242,9 @@ def test_a_wall_whose_foot_is_hidden_is_not_ground(lowest_seen, density, turn):
 def test_sparse_woods_and_their_borders_are_not_taken_for_walls(landscape, density):
     points, _ = landscape("forest", density=density)
     cells = core.terrain_cells(points, 1.0)
-    assert facades.find(cells, Squares(cells, 1.0)).mean() < 0.002
+    vertices = np.column_stack([cells[:, :3], np.ones((len(cells), 4))])
+    facades.discount(cells, Squares(cells, 1.0), vertices, np.ones(len(cells), bool))
+    assert (vertices[:, BAND] == 0).mean() < 0.002
 
 
 @pytest.mark.parametrize(("top", "height", "side"), [(1, 3, 0.8), (3, 3, 0.8), (6, 3, 0.8), (1, 1.5, 0.5)])
@@ -261,3 +266,44 @@ def test_a_bridge_of_any_width_and_bearing_is_not_ground(width, turn, density):
     found = find_terrain(Rotation.from_euler("z", turn, degrees=True).apply(points) + GRID).labels
     assert found[on_deck & (np.abs(x) < 8)].mean() < (0.1 if density > 1 else 0.3)
     assert found[~on_deck | (np.abs(x) > 22)].mean() > 0.98
+
+
+@pytest.mark.parametrize("density", [0.3, 2])
+@pytest.mark.parametrize("skew", [25, 50, 90])
+def test_a_busy_motorways_bridge_over_a_skewed_way_is_not_ground(skew, density):
+    random = np.random.default_rng(skew)
+    x, y = random.uniform(-90, 90, (2, round(density * 180**2)))
+    across = np.abs(y * np.cos(np.radians(skew)) + x * np.sin(np.radians(skew)))
+    bank = np.clip(7 - (np.abs(y) - 13) / 2, 0, 7) * ((across > 8) | (np.abs(y) < 13))
+    lorries = 3 * ((x % 25 < 10) & (np.abs(np.abs(y) - 6) < 1.2))
+    points = np.column_stack([x, y, bank + lorries + random.normal(0, 0.02, len(x))])
+    found = find_terrain(Rotation.from_euler("z", 17, degrees=True).apply(points) + GRID)
+    deck = (across < 6) & (np.abs(y) < 13) & (lorries == 0)
+    assert found.labels[deck].mean() < 0.15
+    assert np.median(found.heights[deck]) == pytest.approx(7, abs=1)
+    assert found.labels[(across > 16) & (lorries == 0)].mean() > 0.98
+
+
+@pytest.mark.parametrize("turn", [0, 20, 45])
+@pytest.mark.parametrize("shape", ["corner", "bays"])
+def test_the_corner_of_a_quay_is_no_bridge(shape, turn):
+    x, y = np.random.default_rng(0).uniform(-80, 80, (2, 25_000))
+    top = (x < 20) & (y < 20) if shape == "corner" else x < 8 * np.sin(y / 10)
+    points = Rotation.from_euler("z", turn, degrees=True).apply(np.column_stack([x, y, 4.0 * top]))
+    assert find_terrain(points + GRID).labels[top].mean() > 0.97
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (140, -120)])
+def test_a_wide_low_roof_is_found_across_the_borders_of_tiles(corner):
+    x, y = 2 * np.indices((220, 220)).reshape(2, -1) - 219.5
+    roof = (np.abs(x) < 180) & (np.abs(y) < 180)
+    found = find_terrain(np.column_stack([x, y, 4.0 * roof]), tiling=Tiling(corner, 512)).labels
+    assert found[roof].mean() < 0.01
+    assert found[~roof].mean() > 0.99
+
+
+def test_few_walls_of_a_real_vehicles_map_are_ground(data):
+    found = roadplane.detect(roadplane.read(data / "cases/frames/slam_map_inverted.pcd")).ground
+    truth = np.load(data / "cases/frames/slam_map_inverted.truth.npy").astype(bool)
+    assert found[truth].mean() > 0.94
+    assert found[~truth].mean() < 0.07

@@ -150,16 +150,6 @@ void bind_test(nb::class_<Tin>& network, const char* name, Flags (*test)(const S
     network.def(name, checked, nb::call_guard<nb::gil_scoped_release>(), extras...);
 }
 
-std::pair<Flags, Output<double>> perched_seeds(const Tin& tin, const Flags& strays, const Options& options) {
-    require_one_each(tin, strays.size());
-    Perched perched;
-    {
-        nb::gil_scoped_release released;
-        perched = find_perched(tin.points, strays, options);
-    }
-    return {perched.flags, to_table(perched.floors)};
-}
-
 void describe_cells(const Tin& tin, const Flags& linked, Table<Cell> cells, Table<Vertex, double> vertices,
                     const Options& options) {
     require_one_each(tin, linked.size(), cells.shape(0), vertices.shape(0));
@@ -214,9 +204,8 @@ void bind_terrain(nb::module_& module) {
               "Small patches that lie under an even surface, however many others do so.");
     bind_test(network, "survive_opening", survive_opening, "strays"_a, "options"_a,
               "Seeds that opening with ever wider windows never lowers abruptly.");
-    network.def("perched", &perched_seeds, "strays"_a, "options"_a,
-                "Seeds between two walls that both lead down: bridges, and roofs that meet a hillside.\n\n"
-                "Also, as a column, the z between the walls' feet under each seed of a wide deck; else -inf.");
+    bind_test(network, "perched", find_perched, "strays"_a, "options"_a,
+              "Seeds between two walls that both lead down: narrow bridges, and roofs that meet a hillside.");
     bind_test(network, "roofs", find_roofs, "of_all"_a, "of_ground"_a, "ground"_a, "covered"_a, "options"_a,
               "Stretches of `ground` that walls raise above the rest.");
     bind_test(network, "spikes", find_spikes, "of_ground"_a, "ground"_a, "options"_a,

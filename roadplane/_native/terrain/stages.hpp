@@ -14,11 +14,7 @@ using Seeds = std::vector<Point>;
 Flags find_strays(const Seeds& seeds, const Options& options);
 Flags find_pits(const Seeds& points, const Graph& all, const Options& options);
 Flags survive_opening(const Seeds& seeds, const Flags& strays, const Options& options);
-struct Perched {
-    Flags flags;
-    std::vector<double> floors;
-};
-Perched find_perched(const Seeds& seeds, const Flags& strays, const Options& options);
+Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& options);
 Flags find_mounds(const Seeds& seeds, const Graph& all, const Flags& ground, const Flags& barred,
                   const Options& options);
 Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, const Flags& ground, const Flags& covered,

@@ -9,12 +9,12 @@ struct Outline {
     double size = 0, cluttered = 0, lowest = INFINITE, highest = -INFINITE;
     double length = 0, walled = 0, drops = 0;
 
-    bool is_roof(double storey) const {
+    bool is_roof(double storey, double least_walled) const {
         if (walled < 0.1 * length || walled == 0) return false;
         const double drop = drops / walled, relief = highest - lowest;
         // The edge of the data may hide most of a roof's walls. A terrace is lower, or uneven, or has things on it.
         if (drop > 2.5 * storey && relief < drop / 2 && cluttered < 0.08 * size) return true;
-        return walled > 0.65 * length && relief < 2 * drop && cluttered < 0.25 * size;
+        return walled > least_walled * length && relief < 2 * drop && cluttered < 0.25 * size;
     }
 };
 
@@ -53,10 +53,10 @@ void fill_gaps(const Raster& raster, std::vector<Index>& seed_at, int passes) {
 
 }  // namespace
 
-Perched find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
+Flags find_perched(const Seeds& seeds, const Flags& strays, const Options& options) {
     const double wall_slope = options["wall_slope"], widest_bridge = options["widest_bridge"];
     constexpr int GAP = 2;
-    constexpr float FLAT = 0.5f, APART = 2 * GAP + 3;
+    constexpr float FLAT = 0.5f, TALL = 1.5f, APART = 2 * GAP + 3;
     const Raster raster(seeds, 1, GAP + 1);
     auto seed_at = raster.lowest(seeds, [&](size_t i) { return !strays[i]; });
     fill_gaps(raster, seed_at, GAP);
@@ -64,15 +64,14 @@ Perched find_perched(const Seeds& seeds, const Flags& strays, const Options& opt
     for (size_t at = 0; at < raster.size(); ++at)
         levels[at] = seed_at[at] == NONE ? std::nanf("") : float(seeds[seed_at[at]].z);
     Flags votes(raster.size());
-    std::vector<float> floors(raster.size(), -INFINITE);
-    // Along rows, columns, diagonals and knight's moves, every line at once.
+    // Along rows, columns and diagonals, every line at once.
     struct Line {
         Index last = 0, climbed = NONE;
-        float level = std::nanf(""), wall = 0;
+        float level = std::nanf("");
+        bool was_tall = false;
     };
     const auto wall_height = float(options["wall_height"]);
-    const double headroom = options["headroom"], widest_deck = options["widest_deck"];
-    for (const auto& [across, up] : {std::pair{1, 0}, {-1, 1}, {0, 1}, {1, 1}, {2, 1}, {-2, 1}, {1, 2}, {-1, 2}}) {
+    for (const auto& [across, up] : {std::pair{1, 0}, {-1, 1}, {0, 1}, {1, 1}}) {
         const int step = across + up * raster.width;
         const double pace = std::sqrt(across * across + up * up);
         std::vector<Line> lines(step);
@@ -84,32 +83,24 @@ Perched find_perched(const Seeds& seeds, const Flags& strays, const Options& opt
             line.last = seed_at[at], line.level = levels[at];
             if (!(std::abs(rise) > wall_height)) continue;
             // Adjacent squares' seeds are within APART, which spares looking them up in a forest.
-            const bool is_sheer = seed_at[at - step] != NONE && std::abs(rise) > wall_slope * APART;
-            if (!is_sheer && std::abs(rise) < wall_slope * distance(seeds[line.last], seeds[last])) continue;
-            if (rise < 0 && line.climbed != NONE) {
-                const auto is_within = [&, from = line.climbed](float relief) {
-                    for (Index on = from; on < at; on += step)
-                        if (std::abs(levels[on] - levels[from]) >= relief) return false;
-                    return at - from > 3 * step;
-                };
-                const double length = (at - line.climbed) / step * pace;
+            const bool is_sheer = seed_at[at - step] != NONE && std::abs(rise) > TALL * wall_slope * APART;
+            const double steepness =
+                is_sheer ? TALL : std::abs(rise) / distance(seeds[line.last], seeds[last]) / wall_slope;
+            if (steepness < 1) continue;
+            // The bushes on a steep ridge make low walls. What is not flat needs tall ones.
+            const bool is_tall = steepness >= TALL && std::abs(rise) > TALL * wall_height;
+            if (const Index from = line.climbed;
+                rise < 0 && from != NONE && (at - from) / step * pace < widest_bridge) {
                 // Near a bank only the line straight across a bridge meets both walls. Its deck is flat.
-                const bool is_narrow = length < widest_bridge && pace < 2;
-                const bool is_wide_deck =
-                    !is_narrow && length < widest_deck && lesser(-rise, line.wall) > headroom && is_within(2 * FLAT);
-                const int vote = is_narrow ? 1 + is_within(FLAT) : 2 * is_wide_deck;
-                for (Index on = line.climbed; vote && on < at; on += step) votes[on] += vote;
-                const float foot = levels[line.climbed] - line.wall,
-                            fall = (foot - levels[at]) / float(at - line.climbed);
-                for (Index on = line.climbed; is_wide_deck && on < at; on += step)
-                    floors[on] = foot - fall * float(on - line.climbed);
+                bool is_flat = at - from > 3 * step;
+                for (Index on = from; on < at; on += step) is_flat &= !(std::abs(levels[on] - levels[from]) >= FLAT);
+                for (Index on = from; on < at; on += step) votes[on] += is_flat ? 2 : is_tall && line.was_tall;
             }
-            line.climbed = rise > 0 ? at : NONE, line.wall = rise;
+            line.climbed = rise > 0 ? at : NONE, line.was_tall = is_tall;
         }
     }
-    Perched perched;
-    for (const Point& seed : seeds)
-        perched.flags.push_back(votes[raster.at(seed)] >= 2), perched.floors.push_back(floors[raster.at(seed)]);
+    Flags perched;
+    for (const Point& seed : seeds) perched.push_back(votes[raster.at(seed)] >= 2);
     return perched;
 }
 
@@ -150,7 +141,7 @@ Flags find_mounds(const Seeds& seeds, const Graph& all, const Flags& ground, con
 
 Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, const Flags& ground, const Flags& covered,
                  const Options& options) {
-    const double storey = options["storey"], wall_slope = options["wall_slope"];
+    const double storey = options["storey"], wall_slope = options["wall_slope"], least_walled = options["roof_walls"];
     // Seeds are on one stretch if a step and a ramp join them.
     constexpr double STEP = 0.5, RAMP = 0.3;
     // Metres without a point that make an edge of the data.
@@ -209,7 +200,7 @@ Flags find_roofs(const Seeds& seeds, const Graph& all, const Graph& network, con
             outline.length += meets || at_edge[i];
             if (drop > storey) ++outline.walled, outline.drops += drop;
         }
-        for (size_t k = 0; k < outlines.size(); ++k) is_roof[k] |= outlines[k].is_roof(storey);
+        for (size_t k = 0; k < outlines.size(); ++k) is_roof[k] |= outlines[k].is_roof(storey, least_walled);
     }
     Flags roofs(count);
     for (Index i = 0; i < count; ++i) roofs[i] = ground[i] && is_roof[outline_of[i]];

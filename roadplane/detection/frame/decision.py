@@ -59,7 +59,7 @@ def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None 
     else:
         refusals.require_surfaces(measured)
         answer = _in_doubt(tally, expected, trust == score.STATED) or _as_told(tally, measured, settings)
-    refusals.require_unit(measured, answer.other_unit)
+    refusals.require_unit(measured, answer.other_unit, None if knows_unit else answer.proposal.up)
 
     scene, view, plane, up, _ = answer.proposal
     borne_out = scene == "scan" and dot(up, expected) > UPRIGHT

@@ -7,6 +7,7 @@ from roadplane.detection.frame.cloud import Cloud
 from roadplane.detection.frame.proposals import WIDEST
 from roadplane.detection.frame.sample import line_or_spot
 from roadplane.errors import DataError, NoGroundError
+from roadplane.geometry import Vector, level_axes
 
 # Metres. Points that spread less than this in a direction have only noise there.
 THIN = 0.03
@@ -16,19 +17,31 @@ NARROWEST = 0.5
 DOUBTFUL_UNIT = 0.25
 # Neighbours in bearing differ in range by less than this share of what any two do, in a single sweep.
 ONE_RANGE_A_BEARING = 0.2
+# Metres, and the share of the points that stand so high over their neighbours in a plot in cm or mm.
+TOWERING, TOWERING_SHARE = 100.0, 0.05
 
 
-def require_unit(cloud: Cloud, other_unit: float) -> None:
-    """`other_unit` is the chance that the cloud is not in metres."""
-    across = 2 * cloud.radius
-    if other_unit > DOUBTFUL_UNIT:
-        likely = "mm or cm" if cloud.radius > WIDEST else "ft"
+def require_unit(cloud: Cloud, other_unit: float, up: Vector | None = None) -> None:
+    """`other_unit` is the chance that the cloud is not in metres. Give `up` if no unit is stated."""
+    across, towers = 2 * cloud.radius, up is not None and cloud.radius > TOWERING and _towers(cloud, up)
+    if other_unit > DOUBTFUL_UNIT or towers:
+        likely = "mm or cm" if cloud.radius > WIDEST or towers else "ft"
         raise DataError(
             f"the scene, {across:,.0f} across, looks too large to be in metres: "
             f"give its unit (--unit {likely}), or if it is, --unit m or --scene map"
         )
     if cloud.radius < NARROWEST and cloud.sample.metres < 1 and cloud.thins:
         raise DataError(f"in that unit the points spread over only {across:.2f} m: check --unit")
+
+
+def _towers(cloud: Cloud, up: Vector) -> bool:
+    """Whether things stand taller than any wood or town, and steeper than any mountain."""
+    x, y, z = np.array(level_axes([*up[:3], 0])) @ cloud.sample.rows
+    side = cloud.radius / 12
+    squares = np.unique(x // side + 1j * (y // side), return_inverse=True)[1]
+    floors = np.full(len(z), np.inf)
+    np.minimum.at(floors, squares, z)
+    return bool(np.mean(z - floors[squares] > max(TOWERING, 3 * side)) > TOWERING_SHARE)
 
 
 def require_surfaces(cloud: Cloud) -> None:

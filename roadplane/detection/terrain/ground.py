@@ -1,18 +1,19 @@
 """A tile's ground, from its cells: seeds, low outliers, opening, walls, growth, and the surface."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core, numbers_of
-from roadplane.detection.terrain import decks, facades
+from roadplane.detection.terrain import decks, facades, slopes
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.squares import Squares, contents_of
-from roadplane.detection.terrain.surface import BAND, VERTEX_COLUMNS
+from roadplane.detection.terrain.surface import VERTEX_COLUMNS
 from roadplane.detection.terrain.tiles import Table
 
 Flags = NDArray[np.bool_]
@@ -25,10 +26,15 @@ UNDERGROWTH = 3
 WIDEST_GAP = 4.0
 # Points that need more, or whose heights differ by this much within a few gaps, are in another unit.
 MOST_SHRINKING, TALLEST = 16, 200.0
+# Seeds. A roof that reaches from a tile to the end of its margin has more.
+WIDE_ROOF = 1000
 
 
-def find(cells: Table, options: TerrainOptions) -> Table:
-    """The vertices of the ground's surface. The cells are in the order of `core.terrain_cells`."""
+def find(cells: Table, options: TerrainOptions, beyond: Callable[[], Table] | None = None) -> Table:
+    """The vertices of the ground's surface. The cells are in the order of `core.terrain_cells`.
+
+    `beyond` gives cells from further out, in case a roof's other walls are there.
+    """
     cells, scale = _shrunk_if_sparse(cells)
     numbers, contents, squares = numbers_of(options), contents_of(cells), Squares(cells, 1.0)
     in_company = Squares(cells, ABOUT).sums_about(contents["count"], 1) >= FEWEST_ABOUT
@@ -42,26 +48,38 @@ def find(cells: Table, options: TerrainOptions) -> Table:
     strays = seeds.strays(numbers)
     floor = seeds.survive_opening(strays, numbers_of(replace(options, widest_window=UNDERGROWTH)))
     strays[floor] |= _pits(seed_cells[floor], numbers)
-    perched, under_deck = seeds.perched(strays, numbers)
+    under_deck = decks.floors_under(seed_cells, floor & ~strays, options)
+    perched = seeds.perched(strays, numbers) | (under_deck > -np.inf)
     barred = perched | (contents["barred"][is_seed] > 0)
-    # The corner of a wide roof looks like a deck, and is needed to find that roof's walls.
-    ground = seeds.survive_opening(strays, numbers) & (~barred | (under_deck[:, 0] > -np.inf))
+    ground = seeds.survive_opening(strays, numbers)
+    ground |= slopes.survivors(seed_cells, ~strays, covered[is_seed], numbers)
+    # A wing of a wide roof looks like a deck, and is needed to find that roof's walls.
+    ground &= ~barred | (under_deck > -np.inf)
     of_ground, of_floor, of_all = _neighbours(seeds, ground, floor, np.ones_like(floor))
-    ground &= ~seeds.roofs(of_all, of_ground, ground, covered[is_seed], numbers) & ~barred
+    roofs = partial(seeds.roofs, of_all, of_ground, ground.copy(), covered[is_seed])
+    ground &= ~roofs(numbers) & ~barred
+    if beyond and scale == 1:
+        partly_walled = ground & roofs(numbers_of(replace(options, roof_walls=0)))
+        if np.count_nonzero(partly_walled) > WIDE_ROOF and len(more := beyond()):
+            del seeds, seed_cells, of_ground, of_floor, of_all, roofs
+            return find(np.concatenate([cells, more]), options)
     ground &= ~seeds.spikes(of_ground, ground, numbers)
     ground = seeds.grown(of_floor, ground, barred, numbers)
     ground = seeds.grown(of_all, ground, barred, numbers)
     ground |= seeds.mounds(of_all, ground, barred, numbers)
+    # Growth climbs onto bushes too. Unlike the brink of a bank, they have no higher ground near them.
+    tufts = seeds.spikes(of_all, ground, numbers_of(replace(options, spike_height=options.tuft_height)))
+    near = Squares(seed_cells, UNDERGROWTH).greatest(np.where(ground, seed_cells[:, 2], -np.inf), reach=1)
+    ground &= ~(tufts & (near < seed_cells[:, 2] + options.clearance))
     ground &= ~seeds.hanging(ground, contents["upright"][is_seed] > 0, numbers)
     ground &= ~seeds.low_things(ground, numbers)
-    del seeds, seed_cells, of_ground, of_floor, of_all
+    del seeds, seed_cells, of_ground, of_floor, of_all, roofs
 
     eligible, perched = in_company & (contents["barred"] == 0), squares.greatest(_among(is_seed, perched))
     vertices, ground = _add_fitting_cells(cells, _among(is_seed, ground), eligible, is_seed, perched, numbers)
-    decks.sink(vertices, squares.greatest(_among(is_seed, under_deck[:, 0], -np.inf)))
+    decks.sink(vertices, squares.greatest(_among(is_seed, under_deck, -np.inf)))
     ground |= decks.open_under_classed(cells, vertices, ground | pits, options.headroom)
-    # Such a vertex is still the best guess at the surface, but no point is ground on its account.
-    vertices[facades.find(cells, squares), BAND] = 0
+    facades.discount(cells, squares, vertices, ground)
     vertices[:, :3] *= scale
     return vertices.compress(ground, axis=0)
 

@@ -21,7 +21,9 @@ class TerrainOptions:
     object_slope: float = 0.15
     """and how much more for each metre of the window's radius."""
     storey: float = 2.0
-    """The least height of the walls under a wide roof."""
+    """The least height of the walls under a wide roof,"""
+    roof_walls: float = 0.65
+    """and the least share of its rim that they make."""
     widest_window: float = 24.0
     """The radius of the last window. Wider roofs are known by their walls."""
     wall_height: float = 1.5
@@ -33,7 +35,9 @@ class TerrainOptions:
     widest_deck: float = 80.0
     """A wider bridge is known by a level deck, with room for a vehicle under both its sides."""
     spike_height: float = 0.18
-    """How far a point of the ground may stand over its neighbours, beyond their own scatter."""
+    """How far a point of the ground may stand over its neighbours, beyond their own scatter,"""
+    tuft_height: float = 0.3
+    """and how far once the ground has grown."""
     growth_height: float = 0.22
     """How far from the plane of the ground beside it a point may be and join it,"""
     growth_slope: float = 0.05

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from roadplane.detection.terrain import steps
 from roadplane.detection.terrain.classes import Marks
 from roadplane.detection.terrain.options import TerrainOptions
-from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS, TerrainSurface
+from roadplane.detection.terrain.surface import VERTEX_COLUMNS, TerrainSurface
 from roadplane.detection.terrain.tiles import Key, Tiling, box_of
 from roadplane.labels import INVALID
 
@@ -48,12 +48,7 @@ def find_terrain(
     else:
         tiled = {key: cells.take(rows, axis=0) for key, rows in tiling.group(cells).items()}
     del cells
-    found = {
-        key: steps.find_vertices(
-            tiling, key, tiling.window(key, tiled.get, CELL_COLUMNS), options, marks.is_whole
-        )
-        for key in tiled
-    }
+    found = {key: steps.find_vertices(tiling, key, tiled.get, options, marks.is_whole) for key in tiled}
     del tiled
     if not any(map(len, found.values())):
         steps.require_ground(on_ground=0)

@@ -1,5 +1,8 @@
 """The work on one tile, which is the same in memory and on disk."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,8 @@ from roadplane._native import core
 from roadplane.detection.terrain import ground
 from roadplane.detection.terrain.classes import Marks
 from roadplane.detection.terrain.options import TerrainOptions
-from roadplane.detection.terrain.surface import BAND, ROUGHNESS, SLOPES
+from roadplane.detection.terrain.squares import Squares
+from roadplane.detection.terrain.surface import BAND, CELL_COLUMNS, ROUGHNESS, SLOPES
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, where
 from roadplane.errors import NoGroundError
 from roadplane.labels import INVALID
@@ -26,6 +30,8 @@ EVEN = 0.8
 CLUMPED = 1.4
 MOST_LANDMARKS = 256
 SQUARE = 10.0  # metres over which points are counted
+# Metres: how far a tile looks for the rest of a wide roof, and the gap between the cells that it takes there.
+OUTER_MARGIN, OUTER_GAP = 448.0, 3.0
 
 
 def summarise(points: NDArray[Any], metres: float, marks: Marks) -> Table:
@@ -38,9 +44,20 @@ def summarise(points: NDArray[Any], metres: float, marks: Marks) -> Table:
     return core.terrain_cells(points, metres, marks.barred)
 
 
-def find_vertices(tiling: Tiling, key: Key, cells: Table, options: TerrainOptions, all_ground: bool) -> Table:
-    """A tile's own vertices, from the cells of its window."""
-    vertices = (ground.through if all_ground else ground.find)(cells, options)
+def find_vertices(
+    tiling: Tiling, key: Key, load: Callable[[Key], Table | None], options: TerrainOptions, all_ground: bool
+) -> Table:
+    """A tile's own vertices. `load` gives each tile's cells."""
+
+    def outer(other: Key) -> Table | None:
+        if (cells := load(other)) is None:
+            return None
+        cells = where(cells, ~tiling.holds(key, cells, tiling.margin))
+        return where(cells, Squares(cells, OUTER_GAP).lowest(cells[:, 2], np.ones(len(cells), bool)))
+
+    cells = tiling.window(key, load, CELL_COLUMNS)
+    beyond = partial(replace(tiling, margin=OUTER_MARGIN).window, key, outer, CELL_COLUMNS)
+    vertices = ground.through(cells, options) if all_ground else ground.find(cells, options, beyond)
     return where(vertices, tiling.holds(key, vertices))
 
 
