@@ -307,7 +307,7 @@ def edge_scores(one: LabelledScan) -> list[float]:
     no_parking = np.where(one.classes == classes.PARKING, np.uint16(classes.OTHER_GROUND), one.classes)
     return [
         *drive_scores.edges(points, one.classes, result.edges),
-        drive_scores.edges(points, no_parking, result.edges).right,
+        *drive_scores.edges(points, no_parking, result.edges),
         *drive_scores.edges(points, one.classes, trials.with_true_road(result, one.classes).edges),
     ]
 
@@ -325,7 +325,7 @@ def edges(data: Path) -> Table:
         judged = np.array(found)[~np.isnan(found).any(axis=1)]
         if len(judged):
             rows.append([name, str(len(judged)), *(f"{share:.1%}" for share in judged.mean(axis=0))])
-    header = ["Scans", "Count", "Found", "Right", "Right, with parking as roadside"]
+    header = ["Scans", "Count", "Found", "Right", "Found, with parking as roadside", "Right"]
     note = (
         "Parking bays line most of the kitti drive. Within 20 m, ika's scans have a few rings on the road, "
         "and parked cars hide most of pandar64's kerbs, so their figures rest on little."

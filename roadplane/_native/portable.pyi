@@ -427,11 +427,9 @@ def drive_cells(
     scores: NDArray[numpy.float32],
     heights: NDArray[numpy.float32],
     side: int,
-    headroom: float,
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
     """
-    For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest
-    non-ground height under `headroom`. Each is 0 where there is none.
+    For each cell: 1 if it holds ground, and that ground's mean score and mean height; or else 0.
     """
 
 def unwarp_places(

@@ -71,7 +71,7 @@ class Result(Labelling):
     def edges(self) -> list[NDArray[np.float64]]:
         """The road's boundaries with other ground: (k, 3) polylines in the input's frame, longest first.
 
-        The road is on their left. They are open where the view is blocked, and none if ground was not split.
+        The road is on their left. They are open where the kerb is lost, and none if ground was not split.
         """
         if self.road_score is None:
             return []
@@ -82,9 +82,7 @@ class Result(Labelling):
             index = kerbs.Index(self.places, self)
             lines = kerbs.snapped([line @ index.axes.T for line in lines], index)
             return [line @ np.linalg.inv(index.axes).T for line in lines]
-        return edges.of_scan(
-            self.surface, self.places, self.labels, self.road_score, self.height, self.sensor_height
-        )
+        return edges.of_scan(self.surface, self.places, self.labels, self.road_score, self.height)
 
     @cached_property
     def noise(self) -> NDArray[np.bool_]:
@@ -213,9 +211,7 @@ class Result(Labelling):
             return np.ones(len(stacked.feet))
         if isinstance(self.surface, ScanSurface):
             side = self.surface.grid.shape.side
-            seen, scores, *_ = core.drive_cells(
-                self.places, self.labels, self.road_score, self.height, side, 0
-            )
+            seen, scores, _ = core.drive_cells(self.places, self.labels, self.road_score, self.height, side)
             field: Any = 0.45
             for block in (4, 1):
                 field = core.smooth_field(scores, seen, field, block, math.inf, 0.02)

@@ -68,12 +68,29 @@ def test_a_scans_edge_is_drawn_only_where_the_score_is_sure_of_it(contrast, draw
     assert bool(replace(result, road_score=scores.astype(np.float32)).edges) == drawn
 
 
-def test_a_line_is_open_in_a_shadow():
-    # It hides the left kerb from x = 13.5 to 19.4 m.
-    lines = with_true_road(street(things=(Thing("box", 8, 2.5, 0.3, 0.8, 2.0),))).edges
-    assert not covered(lines, 5, np.arange(15.3, 17, 0.25)).any()
-    assert covered(lines, 5, np.array([10, 12, 21, 23])).all()
-    assert covered(lines, -5, np.arange(10, 23, 0.25)).all()
+@pytest.mark.parametrize(("sensor", "x"), [("64", -8), ("64", 0), ("64", 6), ("32", 0), ("32", 6)])
+def test_a_line_goes_on_behind_a_parked_car(sensor, x):
+    scanned = street(sensor, things=(Thing("box", x, 3.9, 4.5, 1.8, 1.5),))
+    classes = np.where(
+        np.abs(scanned.scan.points[:, 1]) < 4.9, ROAD[0], scanned.classes
+    )  # the car's foot too
+    lines = trials.with_true_road(roadplane.detect(scanned.scan), classes).edges
+    for y in (-5, 5):
+        assert covered(lines, y, np.arange(-14, 14, 0.25)).all()
+    assert all(np.allclose(np.abs(line[np.abs(line[:, 0]) < 14, 1]), 5, atol=0.4) for line in lines)
+
+
+def test_it_does_not_cross_the_mouth_of_a_side_street():
+    """Whose own edges are too faint to draw."""
+    scanned = street()
+    result, (x, y, _) = with_true_road(scanned), scanned.scan.points.T
+    scores = np.where(
+        (y > 4.5) & (np.abs(x - 5) < 4), np.where(np.abs(x - 5) < 3, 0.6, 0.4), result.road_score
+    )
+    labels = np.where(result.ground, 2 - (scores > 0.5), result.labels).astype(np.uint8)
+    lines = replace(result, labels=labels, road_score=scores.astype(np.float32)).edges
+    assert covered(lines, 5, np.array([-2, 12])).all()
+    assert not covered(lines, 5, np.arange(3.5, 7)).any()
 
 
 def test_lines_are_in_the_inputs_frame_and_unit():

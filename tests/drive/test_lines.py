@@ -7,7 +7,7 @@ from roadplane.detection.road.edges import contours, lines
 
 
 def traced(scores, seen=1):
-    fields = np.float32(np.broadcast_arrays(seen, scores, 3, 0))
+    fields = np.float32(np.broadcast_arrays(seen, scores, 3))
     return contours.trace(contours.Cells(*fields), 0.05)
 
 

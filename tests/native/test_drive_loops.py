@@ -7,29 +7,24 @@ from roadplane._native import numbers_of
 from roadplane.detection.drive.memory import FusionOptions, GroundOptions
 
 
-def test_cells_hold_the_means_of_their_ground_and_the_top_of_the_rest(core, random, count):
+def test_cells_hold_the_means_of_their_ground(core, random, count):
     side = 16
     rows, columns = random.integers(0, side * 128, (2, count), dtype=np.uint32)
     labels = random.choice(np.array([0, 1, 2, 255], np.uint8), count)
     scores, heights = random.random((2, count), dtype=np.float32)
     heights[labels == 255] = np.nan
-    seen, mean_scores, mean_heights, tops = core.drive_cells(
-        rows << 16 | columns, labels, scores, heights, side, 0.8
-    )
+    seen, mean_scores, mean_heights = core.drive_cells(rows << 16 | columns, labels, scores, heights, side)
     cells, ground = rows // 128 * side + columns // 128, (labels == 1) | (labels == 2)
     counts = np.bincount(cells[ground], minlength=side**2)
     assert np.array_equal(seen.ravel(), counts > 0)
     for found, values in ((mean_scores, scores), (mean_heights, heights)):
         sums = np.bincount(cells[ground], values[ground], side**2)
         assert np.allclose(found.ravel(), sums / np.maximum(counts, 1), atol=1e-5)
-    highest, standing = np.zeros(side**2), (labels == 0) & (heights < 0.8)
-    np.maximum.at(highest, cells[standing], heights[standing])
-    assert np.array_equal(tops.ravel(), highest)
 
 
 def test_places_beyond_the_grid_stay_within_its_memory(core, random):
     places, ones = random.integers(0, 2**32, 2000, dtype=np.uint32), np.ones(2000, np.float32)
-    assert core.drive_cells(places, np.ones(2000, np.uint8), ones, ones, 16, 1)[0][-1, -1] == 1
+    assert core.drive_cells(places, np.ones(2000, np.uint8), ones, ones, 16)[0][-1, -1] == 1
 
 
 # A grid that hardly grows, lying along the memory's own axes at its middle.

@@ -15,16 +15,15 @@ ScoredPoints scored(const Places& places, const Labels& labels, const Values& sc
     return {{places.data(), count, side}, labels.data(), scores.data(), heights.data()};
 }
 
-auto drive_cells(Places places, Labels labels, Values scores, Values heights, size_t side, float headroom) {
+auto drive_cells(Places places, Labels labels, Values scores, Values heights, size_t side) {
     const ScoredPoints points = scored(places, labels, scores, heights, side);
     const auto field = [=] { return allocate<float>(side, side); };
-    auto seen = field(), mean_scores = field(), mean_heights = field(), tops = field();
+    auto seen = field(), mean_scores = field(), mean_heights = field();
     {
         nb::gil_scoped_release released;
         average_ground(points, seen.data(), mean_scores.data(), mean_heights.data());
-        find_tops(points, headroom, tops.data());
     }
-    return std::tuple(seen, mean_scores, mean_heights, tops);
+    return std::tuple(seen, mean_scores, mean_heights);
 }
 
 auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shape, Placing placing,
@@ -69,9 +68,8 @@ void bind_drive(nb::module_& module) {
                "Whether the scan's ground agrees with `remembered` and, if so, its elevations with the remembered\n"
                "ones in the cells that hold no point. The seen cells then overwrite `remembered`.");
     module.def("drive_cells", &drive_cells, "places"_a.noconvert(), "labels"_a.noconvert(), "scores"_a.noconvert(),
-               "heights"_a.noconvert(), "side"_a, "headroom"_a,
-               "For each cell: 1 if it holds ground, that ground's mean score and mean height, and the greatest\n"
-               "non-ground height under `headroom`. Each is 0 where there is none.");
+               "heights"_a.noconvert(), "side"_a,
+               "For each cell: 1 if it holds ground, and that ground's mean score and mean height; or else 0.");
 }
 
 }  // namespace roadplane

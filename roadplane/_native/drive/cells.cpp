@@ -31,16 +31,4 @@ void average_ground(const ScoredPoints& points, float* seen, float* scores, floa
     }
 }
 
-void find_tops(const ScoredPoints& points, float headroom, float* tops) {
-    std::fill_n(tops, points.binned.side * points.binned.side, 0.0f);
-    points.binned.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
-        alignas(32) float standing[BLOCK];
-        for (size_t i = 0; i < size; ++i) {
-            const float height = points.heights[start + i];
-            standing[i] = ((points.labels[start + i] == 0) & (height < headroom)) ? height : 0.0f;
-        }
-        for_each_interleaved(size, [&](size_t i) { tops[cell[i]] = greater(tops[cell[i]], standing[i]); });
-    });
-}
-
 }  // namespace roadplane

@@ -14,9 +14,6 @@ struct ScoredPoints {
 // Writes, for each cell: 1 if it holds ground, and that ground's mean score and mean height; all 0 if it holds none.
 void average_ground(const ScoredPoints& points, float* seen, float* scores, float* heights);
 
-// Writes each cell's greatest non-ground height under `headroom`, or 0.
-void find_tops(const ScoredPoints& points, float headroom, float* tops);
-
 inline bool is_ground(std::uint8_t label) {
     return std::uint8_t(label - 1) < 2;
 }

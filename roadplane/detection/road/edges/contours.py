@@ -23,8 +23,6 @@ class Cells(NamedTuple):
     scores: Field
     heights: Field
     """The ground's means."""
-    tops: Field
-    """The height of what stands in each cell."""
 
 
 class Crossings(NamedTuple):
@@ -43,14 +41,19 @@ def trace(cells: Cells, least_contrast: float, rim: int = 0) -> Crossings:
 
     Contours stop `rim` cells from the grid's edge, where those of a neighbouring tile can take over.
     """
-    from contourpy import contour_generator
+    from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
 
     filled: Field | float = 0.0
     for block, inertia in FILLING:
         filled = core.smooth_field(cells.scores, cells.seen, filled, block, np.inf, inertia)
     field = np.asarray(filled)[rim : len(cells.seen) - rim + 1, rim : len(cells.seen) - rim + 1]
     columns, rows = (_about_road(field.max(axis=axis)) for axis in (0, 1))
-    generator = contour_generator(z=field[rows, columns], line_type="ChunkCombinedOffset")
+    x, y = np.indices(field[rows, columns].shape, np.float64)[::-1]
+    # `contour_generator` would first look for masked values, which takes longer than the tracing.
+    generator = SerialContourGenerator(
+        x, y, field[rows, columns], None, corner_mask=False, line_type=LineType.ChunkCombinedOffset,
+        fill_type=FillType.OuterCode, quad_as_tri=False, z_interp=ZInterp.Linear,
+    )  # fmt: skip
     (vertices,), (starts,) = cast(tuple[list[Any], list[Any]], generator.lines(0.5))
     if vertices is None:
         return Crossings(np.empty((0, 2)), np.empty(0), np.empty(0, bool))
@@ -80,15 +83,17 @@ def _between_seen_cells(
     """
     side, corners = len(cells.seen), (vertices + 1e-9).astype(np.intp)
     in_column = (vertices - corners)[:, 1] > 1e-9
-    columns = corners[:, 0] + np.where(in_column, ACROSS, ALONG)
-    rows = corners[:, 1] + np.where(in_column, ALONG, ACROSS)
-    near = rows.clip(0, side - 1) * side + columns.clip(0, side - 1)
+    near = np.hstack([ACROSS * side + ALONG, ALONG * side + ACROSS]).take(in_column.view(np.int8), axis=1)
+    near = np.minimum(near + corners @ (1, side), side * side - 1)
     seen, scores = cells.seen.take(near) > 0, cells.scores.take(near)
     road, other = seen & (scores > 0.5), seen & (scores <= 0.5)
     contrast = (scores * road).max(axis=0) - np.where(other, scores, 1).min(axis=0)
     kept = np.flatnonzero(road.any(axis=0) & other.any(axis=0) & (contrast > least_contrast))
     start, end = (near[kind[:, kept].argmax(axis=0), kept] for kind in (road, other))
-    high, low = cells.scores.take(start), cells.scores.take(end)
+    high, low, heights = (
+        cells.scores.take(start),
+        cells.scores.take(end),
+        cells.heights.take(start).astype(float),
+    )
     start, end = (np.column_stack(np.divmod(cell, side)[::-1]) + 0.5 for cell in (start, end))
-    heights = (cells.heights.take(near) * road).sum(axis=0)[kept] / road.sum(axis=0)[kept]
     return kept, start + ((high - 0.5) / (high - low))[:, None] * (end - start), heights

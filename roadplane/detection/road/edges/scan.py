@@ -1,4 +1,4 @@
-"""A scan's edges. They run on between its rings, and stop at its shadows."""
+"""A scan's edges. They run on between its rings, and straight on behind parked cars."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
+from roadplane.detection.ground.grid import Grid
 from roadplane.detection.road.edges import contours, lines
 from roadplane.detection.road.edges.lines import Line
 from roadplane.detection.surface import ScanSurface
@@ -17,14 +18,13 @@ class GapOptions:
 
     slight: float = 1.0
     """A line crosses any gap as short as this, such as a pole's shadow."""
-    share_of_range: float = 0.3
+    share_of_range: float = 0.2
     longest: float = 6.0
-    """In plain view, it crosses one as long as those between rings."""
-    lowest_screen: float = 0.2
-    """Nothing lower blocks the view."""
-    usual_eye: float = 1.7
-    """The sensor's height where the origin is near the ground, and so is not the sensor."""
-    lowest_eye: float = 0.45
+    """Further out, it crosses one as long as those between rings."""
+    longest_shadow: float = 15.0
+    aside: float = 0.3
+    aside_share: float = 0.2
+    """Two lines are one across a shadow if each points at the other, within so much and that share of it."""
 
 
 OPTIONS = GapOptions()
@@ -32,8 +32,10 @@ OPTIONS = GapOptions()
 LEAST_CONTRAST = 0.7
 # The network's outline is smooth already, but rings are sparser with range.
 LINES = lines.LineOptions(smoothing=0.35, doubling_range=10.0)
-# Shares of the way across a gap at which the view is tested, and of the way from the sensor to there.
-ACROSS, OUTWARDS = np.array([0.25, 0.5, 0.75]), np.linspace(0, 1, 64)
+# So many vertices give the heading of a line's end, if they span so many metres.
+HEADING, SHORTEST = 14, 1.0
+# A shadow is looked into at these shares of its length, so many metres outside the line.
+ALONG, OUTSIDE = np.linspace(0.1, 0.9, 9)[:, None], 0.7
 
 
 def of_scan(
@@ -42,34 +44,39 @@ def of_scan(
     labels: NDArray[np.uint8],
     scores: NDArray[np.float32],
     heights: NDArray[np.float32],
-    sensor_height: float,
 ) -> list[Line]:
     """In the input's frame and unit."""
     grid = surface.grid
-    eye = sensor_height if sensor_height > OPTIONS.lowest_eye else OPTIONS.usual_eye
-    cells = contours.Cells(*core.drive_cells(places, labels, scores, heights, grid.shape.side, eye))
+    cells = contours.Cells(*core.drive_cells(places, labels, scores, heights, grid.shape.side))
     found = contours.trace(cells._replace(heights=cells.heights + surface.elevations), LEAST_CONTRAST)
     level = grid.unwarp(*found.places.T)
     gaps, ranges = np.hypot(*np.diff(level, axis=0).T), np.hypot(*level.T)
     nearer = np.minimum(ranges[1:], ranges[:-1])
-    linked = found.linked & (gaps < OPTIONS.slight / grid.zoom)
-    wide = np.flatnonzero(
-        found.linked & ~linked & (gaps < np.minimum(OPTIONS.share_of_range * nearer, OPTIONS.longest))
-    )
-    linked[wide] = ~_is_hidden(found.places[wide], found.places[wide + 1], cells.tops, eye)
-    parts = lines.pieces(np.column_stack([level, found.heights]), linked)
+    widest = np.clip(OPTIONS.share_of_range * nearer, OPTIONS.slight / grid.zoom, OPTIONS.longest)
+    parts = lines.pieces(np.column_stack([level, found.heights]), found.linked & (gaps < widest))
+    parts += _across_shadows(parts, cells, grid) if parts else []
     turn, foot = np.array(grid.axes) / grid.metres, np.array(grid.foot)
     return [line @ turn + foot for line in lines.finish(parts, LINES, grid.zoom)]
 
 
-def _is_hidden(
-    starts: NDArray[np.float64], ends: NDArray[np.float64], tops: NDArray[np.float32], eye: float
-) -> NDArray[np.bool_]:
-    """Whether things stand in the sensor's way to most of each gap. Places are in cells."""
-    middle = len(tops) / 2
-    targets = (starts - middle).T[..., None] + (ends - starts).T[..., None] * ACROSS
-    columns, rows = (targets[..., None] * OUTWARDS + middle).astype(np.intp)
-    sight = np.maximum(eye * (1 - OUTWARDS), OPTIONS.lowest_screen)
-    sight[OUTWARDS < 0.15] = np.inf  # the vehicle's own body
-    blocked = (tops.take(rows * len(tops) + columns) > sight).any(axis=-1)
-    return np.asarray(blocked.sum(axis=-1) > len(ACROSS) / 2)
+def _across_shadows(parts: list[Line], cells: contours.Cells, grid: Grid) -> list[Line]:
+    """Straight pieces from the end of one part to the start of the nearest that is in line with it."""
+    marks = np.array([part[[0, min(HEADING, len(part)) - 1, -min(HEADING, len(part)), -1]] for part in parts])
+    starts, after, before, ends = (marks[..., 0] + 1j * marks[..., 1]).T * grid.zoom
+    gaps, told = starts - ends[:, None], np.abs(ends - before) > SHORTEST
+    # Each gap along and across the heading of the end that it leaves, and of the start that it meets.
+    leaves = gaps * np.exp(-1j * np.angle(ends - before))[:, None]
+    meets = gaps * np.exp(-1j * np.angle(after - starts))
+    most = OPTIONS.aside + OPTIONS.aside_share * np.abs(gaps)
+    fits = (leaves.real > 0) & (meets.real > 0) & (told | told[:, None])
+    fits &= (np.abs(leaves.imag) * told[:, None] < most) & (np.abs(meets.imag) * told < most)
+    lengths = np.where(fits & (np.abs(gaps) < OPTIONS.longest_shadow), np.abs(gaps), np.inf)
+    lengths[starts == ends] = lengths[:, starts == ends] = np.inf  # loops
+    is_nearest = lengths == np.minimum(lengths.min(axis=0), lengths.min(axis=1, keepdims=True))
+    i, j = np.nonzero(is_nearest & (lengths < np.inf))
+    # Road that is seen on the outer side is the mouth of another street.
+    outside = (ends[i] + gaps[i, j] * (ALONG - OUTSIDE * 1j / lengths[i, j])) / grid.zoom
+    side, cell, doubling = grid.shape
+    at = outside / (cell * (1 + np.abs(outside) / doubling)) + side / 2 * (1 + 1j)
+    is_road = cells.scores.take(at.imag.astype(np.intp) * side + at.real.astype(np.intp), mode="clip") > 0.5
+    return list(np.stack([marks[i, -1], marks[j, 0]], axis=1)[is_road.mean(axis=0) < 0.25])
