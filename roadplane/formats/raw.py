@@ -101,11 +101,11 @@ def require_last_ring(floats: NDArray[Any], size: int) -> None:
 def _require_whole_turn(floats: NDArray[np.float32]) -> None:
     """nuScenes' files have every beam of each firing in turn. A cut one ends amid one, or with a page."""
     rings, beams = floats[:, 4], _NUSCENES_BEAMS
-    is_suspect = len(rings) > beams and (len(rings) % beams or floats.nbytes % PAGE_BYTES == 0)
+    is_suspect = len(rings) >= beams**2 and (len(rings) % beams or floats.nbytes % PAGE_BYTES == 0)
     if not (is_suspect and np.array_equal(rings, np.arange(len(rings)) % beams)):
         return
     x, y, *_ = floats[np.hypot(floats[:, 0], floats[:, 1]) > 2].T  # empty returns lie about the origin
-    if len(rings) % beams or not np.histogram(np.arctan2(y, x), 36, (-np.pi, np.pi))[0].all():
+    if not np.histogram(np.arctan2(y, x), 36, (-np.pi, np.pi))[0].all():
         raise DataError("cut short: it stops partway round its sweep; to read it so, give --columns")
 
 

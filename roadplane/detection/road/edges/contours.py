@@ -51,8 +51,8 @@ def trace(cells: Cells, least_contrast: float, rim: int = 0) -> Crossings:
     x, y = np.indices(field[rows, columns].shape, np.float64)[::-1]
     # `contour_generator` would first look for masked values, which takes longer than the tracing.
     generator = SerialContourGenerator(
-        x, y, field[rows, columns], None, corner_mask=False, line_type=LineType.ChunkCombinedOffset,
-        fill_type=FillType.OuterCode, quad_as_tri=False, z_interp=ZInterp.Linear,
+        x, y, field[rows, columns], cast(Any, None), line_type=LineType.ChunkCombinedOffset,
+        corner_mask=False, fill_type=FillType.OuterCode, quad_as_tri=False, z_interp=ZInterp.Linear,
     )  # fmt: skip
     (vertices,), (starts,) = cast(tuple[list[Any], list[Any]], generator.lines(0.5))
     if vertices is None:
