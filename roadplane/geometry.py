@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Vector = Sequence[float]
 """A direction, a point, or a plane's [a, b, c, d]."""
 Axes = Sequence[Vector]
+BOX_EDGES = [(k, k // 4 * 4 + (k + 1) % 4) for k in range(8)] + [(k, k + 4) for k in range(4)]
+"""Pairs of `Objects.corners`: round the bottom, round the top, and upright."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """What `roadplane view` shows for an input: a saved result where there is one, or else a new one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,7 +69,12 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
         height = result.height if height is None else height
     assert height is not None
     labels = scan.fields["label"].astype(np.uint8)
-    shown = Labelling(plane, labels, height, above, support, scan.fields.get("road_score"), sensor=sensor)
+    scores = np.array(scan.fields["road_score"], np.float32) if "road_score" in scan.fields else None
+    shown = Labelling(plane, labels, height, above, support, scores, sensor=sensor)
+    if stored.get("scene") == "scan":  # the same ground again brings the boxes and the free space
+        with suppress(DataError, NoGroundError):
+            if np.array_equal((again := detect(scan, settings)).ground, shown.ground):
+                shown = replace(again, labels=labels, road_score=scores)
     return viewer.Frame(str(frame), scan.points, shown, unit)
 
 

@@ -22,6 +22,8 @@ ON_ROAD = 3
 KIND_NAMES = {ROAD: "road", OTHER_GROUND: "other ground", ON_ROAD: "on the road", NON_GROUND: "non-ground"}
 KIND_COLOURS = LABEL_COLOURS | {ON_ROAD: (200, 0, 40)}
 EDGE_COLOUR = (0, 0, 0)
+BOX_COLOURS = {True: (110, 0, 25), False: (110, 70, 160)}  # by `Objects.on_road`
+FREE_COLOUR = (200, 236, 220)
 
 ERROR_COLOURS: dict[str, Colour] = {
     "correctly rejected": (190, 190, 190),

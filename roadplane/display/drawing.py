@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane.config import METRES_PER_UNIT
+from roadplane.config import METRES_PER_UNIT, Settings
 from roadplane.detection import Labelling, Result
 from roadplane.detection.frame.sample import valid_points
 from roadplane.detection.planning import own_body
 from roadplane.detection.road import edges
-from roadplane.display import levelling, standing
+from roadplane.detection.surface import PlaneSurface
+from roadplane.display import levelling
 from roadplane.display.colours import KIND_NAMES, ON_ROAD
+from roadplane.geometry import BOX_EDGES, Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
+
+FEWEST_POINTS = 10  # of an object that is off the road, for its box to be drawn
+LONGEST_RUN = 10  # free cells in one tile, which is flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +33,10 @@ class Drawing:
     names: dict[int, str]
     """Of the kinds that the result tells apart."""
     edges: list[NDArray[np.float64]]
+    boxes: dict[bool, NDArray[np.float64]]
+    """The (n, 2, 3) ends of their edges, by whether they are on the road. No entry is empty."""
+    free: NDArray[np.float64]
+    """The (n, 4, 3) corners of tiles that cover the free space."""
     foot: NDArray[np.float64]
     """The axes' origin, in metres in the input's frame: under the sensor, or else the cloud's middle."""
     sensor: NDArray[np.float64] | None
@@ -51,17 +60,63 @@ def prepare(points: NDArray[Any], result: Labelling, unit: str | None = None) ->
     levelled, kinds, height = level(points[rows]), result.labels[rows].astype(np.uint8), result.height[rows]
     scores = None if result.road_score is None else result.road_score[rows]
     sensor = None if result.sensor is None else np.array([0, 0, result.plane.distance(origin) * metres])
-    names, lines = {ROAD: "ground", NON_GROUND: KIND_NAMES[NON_GROUND]}, []
-    if scores is not None or np.any(kinds == OTHER_GROUND):
+    is_split = scores is not None or bool(np.any(kinds == OTHER_GROUND))
+    is_scan = isinstance(result, Result) and result.scene == "scan"
+    names = KIND_NAMES if is_split else {ROAD: "ground", NON_GROUND: KIND_NAMES[NON_GROUND]}
+    lines, boxes, free = [], {}, np.empty((0, 3))
+    if is_split or is_scan:
         if isinstance(result, Result):
-            lines, body = [*map(level, result.edges)], result.own_body()[rows]
+            lines, objects = [*map(level, result.edges)], result.objects
+            ids, corners = objects.ids[rows], level(objects.corners().reshape(-1, 3)).reshape(-1, 8, 3)
+            free = level(_free_tiles(result)) if is_scan else free
         else:
             lines = edges.of_points(levelled, kinds, scores=scores)
-            body = np.zeros(len(rows), bool)
-            if sensor is not None:
-                body = own_body.find(levelled[:, :2], kinds, height, sensor[2])
-        kinds[standing.on_the_road(levelled, np.where(body, INVALID, kinds), height)] = ON_ROAD
-        names = KIND_NAMES
+            objects = _as_map(levelled, kinds, height, sensor).objects
+            ids, corners = objects.ids, objects.corners()
+        on_road = objects.on_road & is_split
+        kinds[np.append(on_road, False)[ids]] = ON_ROAD
+        # A map has far too many walls and trees.
+        others = ~on_road & (np.bincount(ids + 1, minlength=len(corners) + 1)[1:] >= FEWEST_POINTS) & is_scan
+        drawn = {False: others, True: on_road}
+        boxes = {
+            on: corners[which][:, BOX_EDGES].reshape(-1, 2, 3) for on, which in drawn.items() if which.any()
+        }
     axis_names = levelling.axis_names(result.plane, None if sensor is not None else origin)
     foot = (origin - result.plane.distance(origin) * result.plane.normal) * metres
-    return Drawing(levelled, kinds, height, scores, names, lines, foot, sensor, axis_names)
+    return Drawing(
+        levelled, kinds, height, scores, names, lines, boxes, free.reshape(-1, 4, 3), foot, sensor, axis_names
+    )
+
+
+def _as_map(levelled: NDArray[Any], labels: NDArray[Any], height: NDArray[Any], sensor: Any) -> Result:
+    """Saved labels have lost the detector's cells, and a map's objects need none."""
+    if sensor is not None:
+        labels = np.where(
+            own_body.find(levelled[:, :2], labels, height, sensor[2]), np.uint8(INVALID), labels
+        )
+    plane = Plane(np.array([0.0, 0, 1]), 0.0)
+    frame: dict[str, Any] = {
+        "up": plane.normal,
+        "surface": PlaneSurface(plane, 1),
+        "metres": 1,
+        "places": levelled,
+    }
+    scores = (labels == ROAD).astype(np.float32)
+    return Result(
+        plane, labels, height, 0, 0, scores, confidence=1, scene="map", settings=Settings(), **frame
+    )
+
+
+def _free_tiles(result: Result) -> NDArray[np.float64]:
+    """Four corners for each, on the ground, in the input's frame."""
+    grid = result.grid()
+    runs = np.pad(grid.free, [(0, 0), (0, -grid.free.shape[1] % LONGEST_RUN)])
+    changes = np.diff(runs.reshape(len(runs), -1, LONGEST_RUN), prepend=False, append=False)
+    rows, blocks, within = np.nonzero(changes)
+    ends = np.column_stack([blocks * LONGEST_RUN + within, rows]).reshape(-1, 2, 2)
+    cells = np.concatenate([ends, ends[:, ::-1] + (0, 1)], axis=1).reshape(-1, 2)
+    corners = (grid.origin + grid.cell * cells @ grid.axes[:2]) / result.metres
+    corners -= np.outer(result.plane.distance(corners) / (result.plane.normal @ result.up), result.up)
+    return np.asarray(
+        corners - np.outer(np.nan_to_num(result.surface.height_of(corners)), result.up) / result.metres
+    )

@@ -1,21 +1,32 @@
 """PNG pictures of a result. They need no display, and leave pyplot and its state alone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 from PIL import Image
 
 from roadplane.detection import Labelling
-from roadplane.display.colours import EDGE_COLOUR, KIND_COLOURS, ON_ROAD, Colour, label_colours
+from roadplane.display.colours import (
+    BOX_COLOURS,
+    EDGE_COLOUR,
+    FREE_COLOUR,
+    KIND_COLOURS,
+    ON_ROAD,
+    Colour,
+    label_colours,
+)
 from roadplane.display.drawing import Drawing, prepare
 from roadplane.display.levelling import bounds
 from roadplane.errors import FileError
@@ -87,8 +98,7 @@ def draw(
         back[:3] = np.column_stack([*result.plane.axes(), drawing.foot])
         _overlay(camera, photo, projection @ back, drawing)
     birds_eye(above, drawing.points, label_colours(drawing.kinds))
-    for line in drawing.edges:
-        above.plot(*line[:, :2].T, **EDGE_STYLE)
+    shapes(above, drawing, lambda points: points[..., :2])
     if drawing.sensor is not None:
         above.plot(0, 0, **SENSOR_STYLE)
     above.set(xlabel=drawing.axis_names[0], ylabel=drawing.axis_names[1])
@@ -123,6 +133,9 @@ def heading(figure: Figure, title: str, drawing: Drawing) -> None:
         {f"{name} {shares[kind]:.1%}": KIND_COLOURS[kind] for kind, name in drawing.names.items()}
     )
     handles += [Line2D([], [], label="road's edge", **EDGE_STYLE)] if drawing.edges else []
+    if drawing.boxes:
+        handles.append(Patch(label="objects", fill=False, color=_fractions(BOX_COLOURS[min(drawing.boxes)])))
+    handles += [Patch(label="free space", color=_fractions(FREE_COLOUR))] if len(drawing.free) else []
     handles += [Line2D([], [], label="sensor", **SENSOR_STYLE)] if drawing.sensor is not None else []
     figure.legend(
         handles=handles,
@@ -134,7 +147,7 @@ def heading(figure: Figure, title: str, drawing: Drawing) -> None:
         borderpad=0,
         handlelength=1.2,
         handletextpad=0.4,
-        columnspacing=1.6,
+        columnspacing=1.1,
     )
 
 
@@ -169,6 +182,22 @@ def birds_eye(axes: Axes, levelled: NDArray[Any], colours: NDArray[np.uint8]) ->
         _dots(axes, levelled[group == index, :2], colours[firsts[index]], _dot_size(axes, len(levelled)))
 
 
+def shapes(axes: Axes, drawing: Drawing, seen: Callable[[NDArray[Any]], Any], **edge_style: Any) -> None:
+    """Free space under the points, and boxes and edges over them. `seen` gives NaN for what is unseen."""
+    tiles = seen(drawing.free)
+    tiles = tiles[np.isfinite(tiles).all(axis=(1, 2))]
+    axes.add_collection(
+        PolyCollection(tiles, color=_fractions(FREE_COLOUR), linewidths=0.3, zorder=-1), False
+    )
+    for is_on, ends in drawing.boxes.items():
+        width = 1.1 if is_on else 0.7
+        axes.add_collection(
+            LineCollection(seen(ends), color=_fractions(BOX_COLOURS[is_on]), lw=width, zorder=3), False
+        )
+    for line in drawing.edges:
+        axes.plot(*seen(line).T, **EDGE_STYLE, **edge_style)
+
+
 def side_profile(
     axes: Axes, drawing: Drawing, span: tuple[float, float], across: tuple[float, float]
 ) -> None:
@@ -193,15 +222,21 @@ def side_profile(
 def _overlay(axes: Axes, photo: Image.Image, projection: NDArray[Any], drawing: Drawing) -> None:
     def pixels(points: NDArray[Any]) -> NDArray[Any]:
         rays = points @ projection[:, :3].T + projection[:, 3]
-        return np.asarray(rays[:, :2] / np.where(rays[:, 2:] > 0, rays[:, 2:], np.nan))
+        return np.asarray(rays[..., :2] / np.where(rays[..., 2:] > 0, rays[..., 2:], np.nan))
 
     axes.imshow(photo)
     axes.autoscale(False)
     for kind in (*DRAWING_ORDER, ON_ROAD):
         places = pixels(drawing.points[drawing.kinds == kind])
         _dots(axes, places, KIND_COLOURS[kind], 1.2 if kind == NON_GROUND else 2.0)
-    for line in drawing.edges:
-        axes.plot(*pixels(line).T, **EDGE_STYLE, path_effects=[withStroke(linewidth=3, foreground="white")])
+    # Free space and the other boxes would hide what the camera saw.
+    boxes: dict[bool, Any] = {is_on: ends for is_on, ends in drawing.boxes.items() if is_on}
+    shapes(
+        axes,
+        replace(drawing, boxes=boxes, free=drawing.free[:0]),
+        pixels,
+        path_effects=[withStroke(linewidth=3, foreground="white")],
+    )
     axes.set_axis_off()
     axes.set_title("From the camera", loc="left", fontsize=10)
 

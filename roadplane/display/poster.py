@@ -12,7 +12,7 @@ from PIL import Image
 
 from roadplane.detection import Labelling
 from roadplane.display import pictures
-from roadplane.display.colours import KIND_COLOURS, shaded_label_colours
+from roadplane.display.colours import BOX_COLOURS, FREE_COLOUR, KIND_COLOURS, shaded_label_colours
 from roadplane.display.drawing import prepare
 from roadplane.files import atomic_write
 
@@ -32,7 +32,7 @@ def save(path: Path, points: NDArray[Any], result: Labelling, title: str) -> Non
     _draw(points, result, title).savefig(drawn, format="png", dpi=pictures.DPI)
     picture = Image.open(drawn).convert("RGB")
     # The classes keep their exact colours, which a fitted palette alone would shift.
-    exact = [(255, 255, 255), *KIND_COLOURS.values()]
+    exact = [(255, 255, 255), FREE_COLOUR, *BOX_COLOURS.values(), *KIND_COLOURS.values()]
     palette = picture.quantize(PALETTE_SIZE - len(exact), Image.Quantize.MAXCOVERAGE)
     fitted = (palette.getpalette() or [])[: 3 * (PALETTE_SIZE - len(exact))]
     palette.putpalette([*(value for colour in exact for value in colour), *fitted])
@@ -44,26 +44,26 @@ def _draw(points: NDArray[Any], result: Labelling, title: str) -> Figure:
     drawing = prepare(points, result)
     figure, (view, side) = pictures.stack([VIEW_HEIGHT, pictures.PROFILE_HEIGHT])
     _perspective(view, drawing.points, shaded_label_colours(drawing.kinds, drawing.height) / 255)
-    for line in drawing.edges:
-        x, y, depth = _from_the_eye(line)
-        view.plot(*np.array([x, y]) / np.where(depth > NEAREST, depth, np.nan), **pictures.EDGE_STYLE)
+    pictures.shapes(view, drawing, lambda points: _from_the_eye(points)[0])
     pictures.side_profile(side, drawing, PROFILE_SPAN, (-PROFILE_WIDTH, PROFILE_WIDTH))
     pictures.heading(figure, title, drawing)
     return figure
 
 
-def _from_the_eye(levelled: NDArray[Any]) -> NDArray[np.float64]:
-    """(3, N) metres to the right, up and ahead."""
+def _from_the_eye(levelled: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Places in the view, and their metres ahead."""
     forward = (TARGET - EYE) / np.linalg.norm(TARGET - EYE)
     right = np.cross(forward, (0, 0, 1)) / np.hypot(*forward[:2])
-    return np.asarray(np.array([right, np.cross(right, forward), forward]) @ (levelled - EYE).T)
+    seen = (levelled - EYE) @ np.array([right, np.cross(right, forward), forward]).T
+    depth = np.where(seen[..., 2] > NEAREST, seen[..., 2], np.nan)
+    return seen[..., :2] / depth[..., None], depth
 
 
 def _perspective(axes: Axes, levelled: NDArray[Any], colours: NDArray[Any]) -> None:
-    x, y, depth = _from_the_eye(levelled)
-    order = np.argsort(-depth)
-    order = order[depth[order] > NEAREST]
-    x, y, depth = x[order], y[order], depth[order]
-    axes.scatter(x / depth, y / depth, s=DOT_AREA / depth, c=colours[order], linewidths=0)
+    places, depth = _from_the_eye(levelled)
+    order = np.argsort(-depth)[: np.isfinite(depth).sum()]
+    axes.scatter(
+        places[order, 0], places[order, 1], s=DOT_AREA / depth[order], c=colours[order], linewidths=0
+    )
     half_height = HALF_WIDTH * axes.bbox.height / axes.bbox.width
     axes.set(xlim=(-HALF_WIDTH, HALF_WIDTH), ylim=(-half_height, half_height), xticks=[], yticks=[])

@@ -1,4 +1,4 @@
-"""What the viewer's window holds: a scan's points and edges in the plane's axes, and the plane as a grid."""
+"""What the viewer's window holds: a scan's points and shapes in the plane's axes, and the plane as a grid."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from roadplane.display.levelling import bounds
 from roadplane.files import atomic_write
 
 BACKGROUND = (1.0, 1.0, 1.0)
-GRID_COLOUR = (0.62, 0.8, 0.68)
+GRID_COLOUR = (158, 204, 173)
 GRID_CELLS = 16  # at most, along the plane's longer side
 POINT_SIZE = 2.0  # pixels
 TOWARDS_CAMERA = (-0.78, -0.22, 0.58)  # behind the sensor, a little to its right, and 35° up
@@ -26,6 +26,9 @@ FRAMED_SHARE = 0.9  # of the ground's points, which the first camera takes in
 FRAMING = 1.2  # half the first view's height, in radii of those points
 NEAREST = 0.005  # of the grid's side: nothing nearer to the camera is drawn
 EDGE_WIDTH = 0.009  # of the radius that is framed
+EDGES, BOXES, FREE = "road's edge", "objects", "free space"
+SHAPE_COLOURS = {EDGES: colours.EDGE_COLOUR, BOXES: colours.BOX_COLOURS[False], FREE: colours.FREE_COLOUR}
+FREE_DEPTH = 0.1  # m under the ground, so that it hides no point
 COLOURINGS = ("label", "height", "score")
 
 
@@ -43,11 +46,15 @@ class Stage:
     def __init__(self, open3d: Any, opened: Any, colouring: str) -> None:
         self.window = opened
         self._open3d, self._colouring = open3d, colouring
-        self._cloud, self._grid = open3d.geometry.PointCloud(), open3d.geometry.LineSet()
-        self._edges, self._legend = open3d.geometry.TriangleMesh(), Legend(open3d, opened)
+        geometry, self._legend = open3d.geometry, Legend(open3d, opened)
+        self._cloud, self._grid = geometry.PointCloud(), geometry.LineSet()
+        self._shapes = {
+            EDGES: geometry.TriangleMesh(),
+            BOXES: geometry.LineSet(),
+            FREE: geometry.TriangleMesh(),
+        }
         self._drawing: Drawing | None = None
-        self._title = ""
-        self._grid_shown, self._edges_shown = False, True
+        self._title, self._hidden, self._grid_shown = "", set[str](), False
         self._focus, self._zoom, self._radius, self._side = np.zeros(3), 1.0, 1.0, 0.0
         options = opened.get_render_option()
         options.background_color, options.point_size, options.light_on = BACKGROUND, POINT_SIZE, False
@@ -62,18 +69,14 @@ class Stage:
         if self._grid.is_empty():
             self._lay_grid(bounds(drawing.points))
             self._aim_camera(drawing.points[drawing.ground] if drawing.ground.any() else drawing.points)
-        vertices, triangles = ribbons(drawing.edges, EDGE_WIDTH * self._radius)
-        self._edges.vertices = self._open3d.utility.Vector3dVector(vertices)
-        self._edges.triangles = self._open3d.utility.Vector3iVector(triangles)
-        self._edges.paint_uniform_color(np.divide(colours.EDGE_COLOUR, 255))
+        self._shape(drawing)
         self.window.add_geometry(self._cloud, reset_bounding_box=False)
-        self._show_edges()
         self.colour(self._colouring)
 
     def clear(self, title: str) -> None:
         self._drawing, self._title = None, title
         self._legend.write(title, {})
-        for geometry in (self._cloud, self._edges):
+        for geometry in (self._cloud, *self._shapes.values()):
             self.window.remove_geometry(geometry, reset_bounding_box=False)
 
     def colour(self, colouring: str) -> None:
@@ -82,17 +85,20 @@ class Stage:
             painted, entries = paint(self._drawing, colouring)
             self._cloud.colors = self._open3d.utility.Vector3dVector(painted / 255)
             self.window.update_geometry(self._cloud)
-            edge = {"road's edge": colours.EDGE_COLOUR} if self._edges_shown and self._drawing.edges else {}
-            self._legend.write(self._title, {**entries, **edge})
+            for name, shape in self._shapes.items():
+                self.window.remove_geometry(shape, reset_bounding_box=False)
+                if not (name in self._hidden or shape.is_empty()):
+                    self.window.add_geometry(shape, reset_bounding_box=False)
+                    entries[name] = SHAPE_COLOURS[name]
+            self._legend.write(self._title, entries)
 
     def refresh(self) -> None:
         """Bring the legend before the camera, wherever that now is."""
         if self._side:
             self._legend.follow_camera(NEAREST * self._side)
 
-    def toggle_edges(self) -> None:
-        self._edges_shown = not self._edges_shown
-        self._show_edges()
+    def toggle(self, shape: str) -> None:
+        self._hidden ^= {shape}
         self.colour(self._colouring)
 
     def toggle_grid(self) -> None:
@@ -115,10 +121,33 @@ class Stage:
         with atomic_write(path) as file:
             Image.fromarray((pixels * 255).round().astype(np.uint8)).save(file, format="png")
 
-    def _show_edges(self) -> None:
-        self.window.remove_geometry(self._edges, reset_bounding_box=False)
-        if self._edges_shown and self._drawing and self._drawing.edges:
-            self.window.add_geometry(self._edges, reset_bounding_box=False)
+    def _shape(self, drawing: Drawing) -> None:
+        utility, tiles = self._open3d.utility, 4 * np.arange(len(drawing.free))[:, None]
+        free = (
+            drawing.free.reshape(-1, 3) - (0, 0, FREE_DEPTH),
+            (tiles + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3),
+        )
+        for name, (vertices, triangles) in {
+            EDGES: ribbons(drawing.edges, EDGE_WIDTH * self._radius),
+            FREE: free,
+        }.items():
+            mesh = self._shapes[name]
+            mesh.vertices, mesh.triangles = (
+                utility.Vector3dVector(vertices),
+                utility.Vector3iVector(triangles),
+            )
+            mesh.paint_uniform_color(np.divide(SHAPE_COLOURS[name], 255))
+        self._draw_lines(
+            self._shapes[BOXES], {colours.BOX_COLOURS[on]: ends for on, ends in drawing.boxes.items()}
+        )
+
+    def _draw_lines(self, lines: Any, by_colour: dict[Colour, NDArray[np.float64]]) -> None:
+        utility, ends = self._open3d.utility, np.concatenate([np.empty((0, 2, 3)), *by_colour.values()])
+        lines.points = utility.Vector3dVector(ends.reshape(-1, 3))
+        lines.lines = utility.Vector2iVector(np.arange(2 * len(ends)).reshape(-1, 2))
+        lines.colors = utility.Vector3dVector(
+            np.reshape([c for c, own in by_colour.items() for _ in own], (-1, 3)) / 255
+        )
 
     def _aim_camera(self, points: NDArray[np.float64]) -> None:
         self._focus = np.median(points, axis=0)
@@ -129,10 +158,7 @@ class Stage:
 
     def _lay_grid(self, box: NDArray[np.float64]) -> None:
         # Open3D sizes its camera's moves by what was added with a reset, so stray points take no part.
-        lines = grid_lines(box[0, :2], box[1, :2])
-        self._grid.points = self._open3d.utility.Vector3dVector(lines.reshape(-1, 3))
-        self._grid.lines = self._open3d.utility.Vector2iVector(np.arange(2 * len(lines)).reshape(-1, 2))
-        self._grid.paint_uniform_color(GRID_COLOUR)
+        self._draw_lines(self._grid, {GRID_COLOUR: grid_lines(box[0, :2], box[1, :2])})
         self.window.add_geometry(self._grid, reset_bounding_box=True)
         self._grid_shown = True
 

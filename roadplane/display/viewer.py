@@ -10,7 +10,7 @@ from typing import Any
 
 from roadplane.config import require_choice
 from roadplane.display import window
-from roadplane.display.stage import COLOURINGS, Frame, Stage
+from roadplane.display.stage import BOXES, COLOURINGS, EDGES, FREE, Frame, Stage
 from roadplane.display.window import require
 from roadplane.errors import DataError, RoadplaneError
 
@@ -20,7 +20,10 @@ FRAME_PERIOD = 0.1  # s; most scanners turn ten times a second
 IDLE = 0.01  # s between looks at the keyboard and mouse
 RIGHT, LEFT, HOME, END = 262, 263, 268, 269  # GLFW's key codes
 
-SCAN_KEYS = "L labels, H heights, S road score, E edges, G plane, R first camera, +/- point size, Q quit"
+SCAN_KEYS = (
+    "L labels, H heights, S road score, E edges, B boxes, F free space, G plane, R first camera, "
+    "+/- point size, Q quit"
+)
 DRIVE_KEYS = "Right/Left step, Space play or pause, Home/End first and last"
 
 
@@ -65,7 +68,9 @@ class Player:
             ord("L"): partial(stage.colour, "label"),
             ord("H"): partial(stage.colour, "height"),
             ord("S"): partial(stage.colour, "score"),
-            ord("E"): stage.toggle_edges,
+            ord("E"): partial(stage.toggle, EDGES),
+            ord("B"): partial(stage.toggle, BOXES),
+            ord("F"): partial(stage.toggle, FREE),
             ord("G"): stage.toggle_grid,
             ord("R"): stage.reset_camera,
             ord(" "): self._play_or_pause,

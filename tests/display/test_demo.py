@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 import roadplane
 from roadplane import formats
 from roadplane.cli import main
-from roadplane.display.colours import LABEL_COLOURS
+from roadplane.display.colours import BOX_COLOURS, FREE_COLOUR, LABEL_COLOURS
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,8 @@ def test_the_picture_shows_the_road_and_is_small_enough_for_a_page(demo):
     picture = demo[2]
     pixels = np.asarray(Image.open(picture).convert("RGB")).astype(int)
     assert np.mean(np.abs(pixels - LABEL_COLOURS[1]).max(axis=2) < 12) > 0.02
+    assert (pixels == FREE_COLOUR).all(axis=2).mean() > 0.02
+    assert np.sum(np.abs(pixels - BOX_COLOURS[False]).max(axis=2) < 30) > 500
     assert picture.stat().st_size < 400_000
 
 

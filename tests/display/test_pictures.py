@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import roadplane
@@ -110,6 +111,27 @@ def test_the_vehicles_own_returns_are_not_on_the_road(data):
         assert near.sum() > 1000 and not np.any(drawn.kinds[near] == ON_ROAD)
 
 
+@pytest.mark.parametrize(("angles", "unit", "scale"), [((0, 0), "m", 1), ((180, 30), "mm", 1000)])
+def test_boxes_hold_their_things_and_the_free_space_lies_on_a_hill(angles, unit, scale):
+    scanned = simulate(Street(slope=0.05, things=(Thing("box", 8, 0, 1, 1, 1),)), Sensor(columns=700), 1)
+    points = Rotation.from_euler("xy", angles, degrees=True).apply(scanned.scan.points) * scale
+    result = roadplane.detect(points, unit=unit)
+    drawn, grid = drawing.prepare(points, result), result.grid()
+    box = drawn.points[scanned.things == 0]
+    boxes = drawn.boxes[True].reshape(-1, 24, 3)
+    own = boxes[np.linalg.norm(boxes.mean(axis=1) - box.mean(axis=0), axis=1).argmin()]
+    assert np.abs(own[:, :2].min(axis=0) - box[:, :2].min(axis=0)).max() < 0.2
+    assert np.abs(own.max(axis=0) - box.max(axis=0)).max() < 0.2
+
+    sides = np.diff(drawn.free[:, :3, :2], axis=1)
+    assert np.linalg.norm(sides, axis=2).prod(axis=1).sum() == pytest.approx(grid.free.sum() * 0.04, rel=0.02)
+    ground, middles = drawn.points[drawn.ground], drawn.free.mean(axis=1)
+    gaps, nearest = KDTree(ground[:, :2]).query(middles[:, :2])
+    assert np.mean(gaps < 1) > 0.7
+    assert np.quantile(np.abs(ground[nearest, 2] - middles[:, 2])[gaps < 0.3], 0.9) < 0.1
+    assert KDTree(box[:, :2]).query(middles[:, :2])[0].min() > 0.05
+
+
 def test_the_edges_are_drawn_along_the_kerbs(street, truth):
     above = pictures.draw(street.scan.points, replace(truth, sensor=np.zeros(3))).axes[0]
     lines = [line for line in above.lines if line.get_ls() == "-"]
@@ -172,12 +194,16 @@ def test_the_legend_names_the_classes_that_the_method_gives(street, truth):
         points = np.vstack([street.scan.points, np.zeros((empty, 3))])
         return [text.get_text() for text in pictures.draw(points, result).legends[0].get_texts()]
 
-    road, other, on, rest, edge = legend(truth)
+    road, other, on, rest, edge, boxes = legend(truth)
     assert (road, other) == (
         f"road {truth.road.mean():.1%}",
         f"other ground {np.mean(truth.labels == 2):.1%}",
     )
-    assert on.startswith("on the road") and rest.startswith("non-ground") and edge == "road's edge"
+    assert (
+        on.startswith("on the road")
+        and rest.startswith("non-ground")
+        and (edge, boxes) == ("road's edge", "objects")
+    )
     assert sum(float(text.split()[-1][:-1]) for text in (road, other, on, rest)) == pytest.approx(
         100, abs=0.2
     )

@@ -20,7 +20,9 @@ from roadplane.batch import outputs
 from roadplane.cli import main
 from roadplane.display import legend, stage, window
 from roadplane.display.colours import (
+    BOX_COLOURS,
     EDGE_COLOUR,
+    FREE_COLOUR,
     HEIGHT_SCALE,
     KIND_COLOURS,
     LABEL_COLOURS,
@@ -32,7 +34,7 @@ PATIENCE = 60  # s; only a failing test waits this long
 VIEW = [sys.executable, "-m", "roadplane", "view"]
 ROAD, PAVEMENT, LEVEL = LABEL_COLOURS[1], LABEL_COLOURS[2], HEIGHT_SCALE[0.0]
 KINDS = {"road": ROAD, "other ground": PAVEMENT, "on the road": KIND_COLOURS[ON_ROAD]}
-GRID = np.multiply(stage.GRID_COLOUR, 255)
+GRID = stage.GRID_COLOUR
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +130,8 @@ def test_keys_change_the_colours_the_plane_and_the_camera(screen, cloud):
         user.sees(lambda p: reads(p, f"[1/1] {cloud}", {"Above the ground:": None}))
         user.sees(lambda p: having(p, LEVEL).sum() > 1000 and having(p, PAVEMENT).sum() == 0)
         user.press("l")
-        user.sees(lambda p: p == first)
+        # Open3D draws its shapes in the order of their addresses, which decides a few ties in depth.
+        user.sees(lambda p: np.any(np.asarray(p) != np.asarray(first), axis=2).sum() < 100)
         user.press("g")
         user.sees(lambda p: having(p, GRID).sum() < 50 and having(p, ROAD).sum() > 1000)
         user.press("g")
@@ -141,6 +144,16 @@ def test_keys_change_the_colours_the_plane_and_the_camera(screen, cloud):
         user.sees(lambda p: np.sum(having(p, ROAD) != having(first, ROAD)) < 200)
         user.press("q")
         assert user.process.wait(PATIENCE) == 0
+
+
+def test_keys_hide_and_show_the_boxes_and_the_free_space(screen, street, tmp_path):
+    formats.write(tmp_path / "scan.ply", street.scan)
+    with viewing(screen, tmp_path / "scan.ply") as user:
+        for key, colour, least in ("b", BOX_COLOURS[False], 500), ("f", FREE_COLOUR, 20_000):
+            for is_shown in (True, False):
+                user.sees(lambda p, c=colour, n=least, shown=is_shown: (having(p, c).sum() > n) == shown)
+                user.press(key)
+            user.sees(lambda p, c=colour, n=least: having(p, c).sum() > n)
 
 
 def test_a_drive_steps_and_plays_past_a_bad_scan(screen, cloud):

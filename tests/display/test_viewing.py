@@ -1,6 +1,7 @@
 """Which scans and labels `roadplane view` picks. No window is needed for that."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -57,6 +58,17 @@ def test_a_run_shows_each_scan_once_as_it_was_saved(scans, tmp_path, kinds):
     save("drive", "--save", kinds)
     shutil.rmtree("drive")
     assert_shows(shown(tmp_path / "out"), scans, **NARROW)
+
+
+def test_a_saved_scan_has_its_objects_again_unless_its_ground_was_edited(scans, tmp_path):
+    save("drive/scan1.bin", narrow=False)
+    (frame,) = shown(tmp_path / "out")
+    assert np.array_equal(frame.result.objects.boxes, roadplane.detect(scans[0]).objects.boxes)
+    cloud = formats.read("out/scan1.ply")
+    edited = np.where(cloud.points[:, 0] > 5, np.uint8(0), cloud.fields["label"])
+    formats.write(tmp_path / "out/scan1.ply", replace(cloud, fields=cloud.fields | {"label": edited}))
+    (frame,) = shown(tmp_path / "out")
+    assert np.array_equal(frame.result.labels, edited) and not hasattr(frame.result, "objects")
 
 
 def test_a_run_that_saved_no_cloud_is_redone_with_its_own_settings(scans, tmp_path):
