@@ -19,10 +19,11 @@ from typing import Any
 import numpy as np
 
 from roadplane.evaluation.table import Table
-from roadplane.ros import rotations, start
+from roadplane.ros import messages, rotations, start
 from roadplane.ros.settings import NodeSettings
 
 WARM_UP = 20
+TOPICS = [topic for topic in messages.TOPICS if topic != "objects"]  # the wheels have no vision_msgs
 CONTROL_STEPS = 20_000
 # Whether delivery is best effort, and whether there is odometry.
 RUNS = {"reliable": (False, False), "best-effort": (True, False), "tracked": (False, True)}
@@ -30,8 +31,8 @@ SCANS = {False: "semantickitti/**/*.bin", True: "streets/*/kitti_00run/velodyne/
 METHOD = """## The ROS node
 
 A driver sends SemanticKITTI's scans (2 MB each) round and round at {rate:g} Hz to the node, a process of its
-own, and subscribes to all five of its topics, over Fast DDS on one machine with ROS 2 Kilted. The tracked run
-is reliable, on consecutive KITTI scans with their poses. A cloud is lost if any of its five answers is. The
+own, and subscribes to its topics (objects as `boxes`), over Fast DDS on one machine with ROS 2 Kilted. The
+tracked run is reliable, on consecutive KITTI scans with their poses. A cloud is lost if any answer is. The
 delay runs from when DDS received a cloud, so it includes any wait and the decoding, to the end of the cloud's
 last publication. Memory is the node's greatest resident size in the first fifth of the run, and in the last.
 The control is a fixed Python loop that the node runs after each cloud: a shared machine's speed can halve for
@@ -121,11 +122,11 @@ def send(folder: Path, count: int, rate: float, best_effort: bool, tracked: bool
     answers: dict[int, set[str]] = defaultdict(set)
 
     def note(topic: str, data: bytes) -> None:
-        at = 8 if topic == "edges" else 4  # past CDR's own header, and the count of markers
+        at = 8 if topic in ("boxes", "edges") else 4  # past CDR's own header, and the count of markers
         answers[int.from_bytes(data[at : at + 4], "little", signed=True)].add(topic)
 
     kinds = dict.fromkeys(["obstacles", "ground", "labelled"], PointCloud2)
-    for topic, kind in (kinds | {"grid": OccupancyGrid, "edges": MarkerArray}).items():
+    for topic, kind in (kinds | {"grid": OccupancyGrid, "boxes": MarkerArray, "edges": MarkerArray}).items():
         node.create_subscription(kind, f"roadplane/{topic}", partial(note, topic), qos, raw=True)
 
     def spin_until(moment: float) -> None:
@@ -146,7 +147,7 @@ def send(folder: Path, count: int, rate: float, best_effort: bool, tracked: bool
         driver.publish(clouds[which])
 
     for number in range(-600, 0):
-        if sum(len(topics) == 5 for topics in answers.values()) == WARM_UP:
+        if sum(len(topics) == len(TOPICS) for topics in answers.values()) == WARM_UP:
             break
         publish(number)
         spin_until(time.monotonic() + 0.1)
@@ -157,7 +158,7 @@ def send(folder: Path, count: int, rate: float, best_effort: bool, tracked: bool
     spin_until(time.monotonic() + 1)
     node.destroy_node()
     rclpy.shutdown()
-    return sum(len(answers[number]) == 5 for number in range(count))
+    return sum(len(answers[number]) == len(TOPICS) for number in range(count))
 
 
 def main() -> None:

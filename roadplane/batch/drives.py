@@ -111,4 +111,5 @@ class Follower:
 
         settings, seconds = self.settings, task.frame.timestamp
         time = None if seconds is None else round(seconds * 1e6) * 1000
-        self.entries = [encode(scan, answer, time, index, settings=settings, pose=pose, **settings.grid())]
+        grid = settings.grid() | {"grid_frame": settings.grid_frame}
+        self.entries = [encode(scan, answer, time, index, settings=settings, pose=pose, **grid)]

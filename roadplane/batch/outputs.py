@@ -11,7 +11,7 @@ from roadplane.batch.frames import Frame
 from roadplane.batch.settings import RunSettings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import kitti
-from roadplane.detection import Labelling, Result
+from roadplane.detection import Labelling, Objects, Result
 from roadplane.display.colours import label_colours
 from roadplane.errors import FileError
 from roadplane.files import atomic_write
@@ -22,7 +22,7 @@ from roadplane.scan import Scan
 # A folder of these clouds or planes is itself the input of other tools.
 FOLDERS = {"ground": "ground", "nonground": "nonground", "kitti-plane": "planes"}
 SUFFIXES = {"grid": "npz", "edges": "geojson", "dtm": "tif", "contours": "contours.geojson"}
-SUFFIXES |= {"profile": "profile.csv", "profile-png": "profile.png"}
+SUFFIXES |= {"objects": "objects.csv", "profile": "profile.csv", "profile-png": "profile.png"}
 # The settings that an output depends on, besides the detector's.
 OPTIONS = {
     "las": ["road_class", "only_classes"],
@@ -30,8 +30,9 @@ OPTIONS = {
     "dtm": ["cell"],
     "contours": ["cell", "interval"],
     "grid": ["cell", "overhead"],
-    "mcap": ["cell", "overhead"],
+    "mcap": ["cell", "overhead", "grid_frame"],
 }
+WITH_OBJECTS = ("ply", "pcd", "npy", "las", "laz", "label")
 TOO_FAR_FOR_PCL = (
     "The PCD's coordinates are float64, since float32 would lose millimetres so far from the origin. "
     "PCL's PointXYZ loads them as zeros: read them as a PCLPointCloud2, or move the cloud near the origin."
@@ -64,6 +65,21 @@ def camera_files(kind: str, frame: Frame, given: str) -> list[Path]:
     return [calibration]
 
 
+def has_objects(kind: str, settings: RunSettings) -> bool:
+    """Whether this kind of output gives each point's object."""
+    return "objects" in settings.save and kind in WITH_OBJECTS
+
+
+def write_objects(path: Path, scan: Scan, objects: Objects) -> None:
+    boxes = objects.boxes
+    points = np.bincount(objects.ids + 1, minlength=len(boxes) + 1)[1:]
+    places, sizes = scan.to_file(boxes[:, :3]), scan.to_file(boxes[:, 3:6])
+    table = np.column_stack([np.arange(len(boxes)), places, sizes, boxes[:, 6], objects.on_road, points])
+    with atomic_write(path) as file:
+        header = "object,x,y,z,length,width,height,heading,on_road,points"
+        np.savetxt(file, table, "%d" + ",%.3f" * 6 + ",%.4f,%d,%d", header=header, comments="")
+
+
 def save(
     kind: str,
     path: Path,
@@ -81,22 +97,25 @@ def save(
         scan, note = (narrow, None) if (narrow := for_pcl(scan)) else (scan, TOO_FAR_FOR_PCL)
     settings = settings or RunSettings()
     unit, split = scan.unit or "m", result.road_score is not None
+    ids = result.objects.ids if isinstance(result, Result) and has_objects(kind, settings) else None
     match kind:
         case "ply" | "pcd" | "npy":
             colours = label_colours(result.labels) if kind == "ply" else None
-            formats.write(path, with_result(scan, result.labels, result.height, result.road_score, colours))
+            formats.write(
+                path, with_result(scan, result.labels, result.height, result.road_score, colours, ids)
+            )
         case "las" | "laz":
             from roadplane.formats import las
 
             road = result.road if settings.road_class and split else None
             noise = (result.noise, result.height) if isinstance(result, Result) else None
             if not settings.only_classes:
-                scan = with_result(scan, result.labels, result.height, result.road_score)
+                scan = with_result(scan, result.labels, result.height, result.road_score, objects=ids)
             formats.write(path, las.classified(scan, result.ground, road, noise, not settings.only_classes))
         case "label":
             from roadplane.formats import label
 
-            label.write(path, result.labels, split=split)
+            label.write(path, result.labels, split=split, objects=ids)
         case "ground" | "nonground":
             wanted = result.ground if kind == "ground" else result.labels == NON_GROUND
             formats.write_like(path, scan.subset(wanted))
@@ -108,6 +127,8 @@ def save(
             grid = result.grid(**settings.grid())
             with atomic_write(path) as file:
                 np.savez_compressed(file, **vars(grid))
+        case "objects" if isinstance(result, Result):
+            write_objects(path, scan, result.objects)
         case "edges" if isinstance(result, Result):
             from roadplane.formats import geojson, las, systems
 

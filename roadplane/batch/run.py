@@ -181,7 +181,7 @@ def find_tiles(frames: list[Frame], settings: RunSettings) -> dict[Path, list[Pa
     from roadplane import survey
 
     tiles = survey.select(paths, settings)
-    if tiles and (refused := {"grid", "mcap"} & {*settings.save}):
+    if tiles and (refused := {"grid", "objects", "mcap"} & {*settings.save}):
         raise FileError(f"{min(tiles)}: a survey in tiles has no {min(refused)}; use --save dtm")
     return tiles
 
@@ -201,9 +201,9 @@ def require_means(settings: RunSettings) -> None:
 
         dtm.require(settings.cell)
     if "mcap" in settings.save:
-        from roadplane.ros import cdr
+        from roadplane.ros import bag
 
-        cdr.require()
+        bag.require()
 
 
 def inode(path: Path | str) -> tuple[int, int] | None:

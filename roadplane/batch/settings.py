@@ -20,6 +20,7 @@ SAVE_KINDS = (
     "kitti-plane",
     "png",
     "grid",
+    "objects",
     "edges",
     "dtm",
     "contours",
@@ -47,6 +48,7 @@ class RunSettings(Settings):
     cell: float = 0.0
     interval: float = 0.0
     overhead: float = 2.5
+    grid_frame: str = ""
     calib: str = ""
     jobs: int = 0
     scheduler: str = ""
@@ -65,7 +67,7 @@ class RunSettings(Settings):
             raise SettingsError("edges need the road, which --no-road or another --method does not find")
         if "profile-png" in kinds and (self.poses in ("", "estimate") or self.method != "dpcp"):
             raise SettingsError("a profile needs a map's path, by --poses FILE, and the default --method")
-        require(self, mounting=TEXT)
+        require(self, mounting=TEXT, grid_frame=TEXT)
         self.selection()
 
     def recorded(self) -> dict[str, Any]:
@@ -73,7 +75,7 @@ class RunSettings(Settings):
         values = {name: getattr(self, name) for name in (*Settings.__dataclass_fields__, "columns")}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
-    def grid(self) -> dict[str, float]:
+    def grid(self) -> dict[str, Any]:
         """The options for `Result.grid`."""
         return {"overhead": self.overhead} | ({"cell": self.cell} if self.cell else {})
 
@@ -91,6 +93,7 @@ class RunSettings(Settings):
             "cell": (saves & {"grid", "dtm", "contours", "mcap"}, "--save grid, dtm, contours or mcap"),
             "interval": ("contours" in saves, "--save contours"),
             "overhead": (saves & {"grid", "mcap"}, "--save grid or mcap"),
+            "grid_frame": ("mcap" in saves and self.poses, "--save mcap with --poses"),
         }
         return [
             f"--{name.replace('_', '-')} does nothing here: it is for {use}."

@@ -97,6 +97,8 @@ class Plan:
         entry: Record = {"file": outputs.file_name(kind, task.name, self.frame)}
         if sources := [file for path in self.cameras[kind] for file in kitti.calibration_files(path)]:
             entry["camera"] = [stamp(file) for file in sources]
+        if outputs.has_objects(kind, task.job.settings):
+            entry["objects"] = True
         return entry | {name: getattr(task.job.settings, name) for name in outputs.OPTIONS.get(kind, ())}
 
     def is_saved(self, kind: str, entry: Record) -> bool:

@@ -42,6 +42,9 @@ PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
 )
 @click.option("--interval", type=float, metavar="METRES", help="Between contours (default 0.5, or 1 ft).")
 @click.option("--overhead", type=float, metavar="METRES", help="A grid ignores what is higher (default 2.5).")
+@click.option(
+    "--grid-frame", metavar="NAME", help="In a bag, call the poses' world this, and give grids in it."
+)
 @options.force
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a scan.")
 @click.option("--view", is_flag=True, help="Show the result in a window.")

@@ -42,6 +42,7 @@ class WithRosArguments(click.Command):
     metavar="METRES",
     help=f"What is higher over the ground is no obstacle in the grid (default {NodeSettings.overhead}).",
 )
+@click.option("--grid-frame", metavar="NAME", help="The frame to align the grid with, such as Nav2's odom.")
 @options.config
 @options.method
 @options.road
@@ -55,7 +56,7 @@ class WithRosArguments(click.Command):
 def command(file: Path | None, ros_arguments: list[str], **flags: Any) -> None:
     """Run as a ROS 2 node.
 
-    It publishes obstacles, ground, grid, labelled and edges under /roadplane, and reports on /diagnostics.
-    Every setting is also a ROS parameter, as in --ros-args -p clearance:=0.05.
+    It publishes obstacles, ground, grid, objects, labelled, boxes and edges under /roadplane, and reports on
+    /diagnostics. Every setting is also a ROS parameter, as in --ros-args -p clearance:=0.05.
     """
     start.run(config.resolve(NodeSettings, file, flags), ros_arguments)

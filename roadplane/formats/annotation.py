@@ -37,11 +37,11 @@ def with_result(
     height: NDArray[Any],
     road_score: NDArray[Any] | None,
     colours: NDArray[Any] | None = None,
+    objects: NDArray[Any] | None = None,
 ) -> Scan:
     """The scan with the fields of a saved result. `colours` is (N, 3)."""
-    fields = {"label": labels, "height": height}
-    if road_score is not None:
-        fields["road_score"] = road_score
+    given = {"label": labels, "height": height, "road_score": road_score, "object": objects}
+    fields = {name: values for name, values in given.items() if values is not None}
     if colours is not None:
         fields |= zip(("red", "green", "blue"), colours.T, strict=True)
     return annotated(scan, fields, is_result=True)

@@ -14,7 +14,7 @@ from roadplane.detection.road import model
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.formats.escaping import one_line
 from roadplane.pointcloud2 import stamp_of
-from roadplane.ros import cdr, clouds, messages
+from roadplane.ros import clouds, messages
 from roadplane.ros.cdr import Header
 from roadplane.ros.clouds import Cloud
 from roadplane.ros.poses import Poses, is_tf
@@ -28,14 +28,17 @@ class Report(NamedTuple):
     text: str
     figures: dict[str, str]
 
+    def warning(self, text: str | None) -> "Report":
+        return (
+            self._replace(level=max(self.level, messages.WARN), text=f"{self.text}; {text}") if text else self
+        )
+
 
 class Labeller:
     def __init__(self, settings: NodeSettings, poses: Poses) -> None:
         model.load(settings.model)  # a bad file is refused now, and not with each cloud
-        cdr.definitions()  # and the first cloud does not wait for these
         self.settings, self.poses = settings, poses
-        self._detector, self._grid = settings.detector(), settings.grid()
-        self._mounting = settings.mounting_matrix()
+        self._detector, self._mounting = settings.detector(), settings.mounting_matrix()
         self._metres = METRES_PER_UNIT.get(settings.unit, 1.0)
         self._tracker = Tracker(self._detector)
         self._watch = Watch(calibrated) if (calibrated := settings.calibrated()) else None
@@ -45,29 +48,35 @@ class Labeller:
     def label(self, message: Any, topics: Collection[str], publish: Callable[[str, bytes], None]) -> Report:
         """Publish a PointCloud2's messages on `topics`, each as soon as it is built."""
         header = Header(stamp_of(message), message.header.frame_id)
+        settings, frame, lack = self.settings, None, None
+        if settings.grid_frame and "grid" in topics:
+            try:
+                frame = messages.Frame(
+                    settings.grid_frame, self.poses.into(settings.grid_frame, header, self._mounting)
+                )
+            except DataError as error:
+                topics, lack = {*topics} - {"grid"}, f"no grid: {error}"
+        grid = messages.GridOptions(settings.cell, settings.reach, settings.overhead, frame)
 
         def send(outputs: messages.Messages, level: int, text: str) -> Report:
-            for topic in messages.NODE_TOPICS:
+            for topic in messages.TOPICS:
                 if topic in topics and (data := outputs.build(topic)):
                     publish(topic, data)
-            return Report(header, level, text, outputs.figures())
+            return Report(header, level, text, outputs.figures()).warning(lack)
 
         try:
             scan, cloud = self._read(message)
             result, level, text = self._detect(scan, header)
-            report = send(messages.Found(header, cloud, result, self._grid), level, text)
-            if self._watch and (
-                knock := self._watch.warning(result, self._tracker.pose, not self._tracker.fault)
-            ):
-                return report._replace(level=messages.WARN, text=f"{text}; {knock}")
-            return report
+            report = send(messages.Found(header, cloud, result, grid), level, text)
+            watch, tracker = self._watch, self._tracker
+            return report.warning(watch.warning(result, tracker.pose, not tracker.fault) if watch else None)
         except RoadplaneError as error:
             cause = str(error)
         except Exception as error:  # even a fault in roadplane must leave the planner its obstacles
             cause = f"unexpected {type(error).__name__}: {one_line(error)}"
         with np.errstate(all="ignore"):  # misread bytes make any number
             scan, cloud = self._read_what_is_sound(message)
-            blocked = messages.Blocked(header, cloud, scan.points * self._metres, self._detector, self._grid)
+            blocked = messages.Blocked(header, cloud, scan.points * self._metres, self._detector, grid)
             return send(blocked, messages.ERROR, cause)
 
     def _read(self, message: Any) -> tuple[Scan, Cloud]:

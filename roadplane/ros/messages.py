@@ -1,18 +1,18 @@
 """What is published for one cloud, by the node and into a bag alike. All lengths are metres."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadplane.config import Settings
-from roadplane.detection import OccupancyGrid, Result
+from roadplane.detection import Result
 from roadplane.detection.frame.sample import valid_points
 from roadplane.detection.planning import occupancy
-from roadplane.detection.result import SCAN_REACH
-from roadplane.geometry import level_axes
+from roadplane.detection.result import OVERHEAD, SCAN_REACH
+from roadplane.geometry import BOX_EDGES, level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.ros import cdr, rotations
 from roadplane.ros.cdr import Header
@@ -23,26 +23,42 @@ TOPICS = {
     "obstacles": "sensor_msgs/msg/PointCloud2",
     "ground": "sensor_msgs/msg/PointCloud2",
     "grid": "nav_msgs/msg/OccupancyGrid",
+    "objects": "vision_msgs/msg/Detection3DArray",
     "labelled": "sensor_msgs/msg/PointCloud2",
+    "boxes": "visualization_msgs/msg/MarkerArray",
     "edges": "visualization_msgs/msg/MarkerArray",
 }
-NODE_TOPICS = TOPICS | {"costmap": TOPICS["grid"]}
-DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 OK, WARN, ERROR, STALE = range(4)
 
+# By a cell's class, whose highest bit is flipped where it is free.
 _COSTS = np.full(256, -1, np.int8)
-_COSTS[[ROAD, OTHER_GROUND, NON_GROUND]] = 0, 50, 100
-_STEEPEST = 0.25  # the cosine of a tilt beyond which the frame's x and y do not span the ground
-_EDGE_WIDTH, _EDGE_COLOUR = 0.15, (0.8, 0.1, 0.5, 1.0)
+_COSTS[[ROAD ^ 128, INVALID ^ 128, OTHER_GROUND ^ 128, NON_GROUND]] = 0, 25, 50, 100
+_LEVEL = 0.9  # the cosine of 26°: no road is steeper, so a frame that leans more is not level
+_EDGE_WIDTH, _EDGE_COLOUR, _BOX_WIDTH = 0.15, (0.8, 0.1, 0.5, 1.0), 0.06
+_BOX_COLOURS = {True: (1.0, 0.15, 0.2, 1.0), False: (0.7, 0.55, 0.95, 1.0)}  # for RViz's dark ground
+_CLASSES = {True: "on_road", False: "off_road"}
+
+
+class Frame(NamedTuple):
+    name: str
+    pose: NDArray[np.float64]
+    """From the cloud's frame to this one, in metres."""
 
 
 @dataclass(frozen=True)
 class GridOptions:
-    """As for `Result.grid`."""
+    """As for `Result.grid`, and the frame to give it in, if not the cloud's."""
 
     cell: float = 0.2
     reach: float | None = None
-    overhead: float = 2.5
+    overhead: float = OVERHEAD
+    frame: Frame | None = None
+
+    def axes(self, up: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The frame's own where it is level, so that a reader may ignore the grid's rotation."""
+        if self.frame and self.frame.pose[2, :3] @ up > _LEVEL:
+            return self.frame.pose[:3, :3]
+        return np.array(level_axes([*up.tolist(), 0]))
 
 
 class Messages:
@@ -52,19 +68,16 @@ class Messages:
         self.header, self.cloud, self.labels, self.options = header, cloud, labels, options
 
     def build(self, topic: str) -> bytes | None:
-        """One of `NODE_TOPICS`, or None where there is nothing true to say on it."""
-        if topic in ("grid", "costmap"):
-            grid, lift = self._grid()
-            if topic == "costmap":
-                if abs(grid.axes[2, 2]) < _STEEPEST:
-                    return None
-                grid, lift = _unturned(grid, lift), 0.0
-            pose = rotations.pose_of(grid.axes.T, grid.origin + lift * grid.axes[2])
-            costs = grid.classes.tobytes().translate(_COSTS.data)  # in a third of np.take's time
-            cells = np.frombuffer(costs, np.int8).reshape(grid.classes.shape)
-            return cdr.occupancy_grid(self.header, cells, grid.cell, pose)
-        if topic == "edges":
-            return cdr.line_markers(self.header, "edges", self._edges(), _EDGE_WIDTH, _EDGE_COLOUR)
+        """One of `TOPICS`, or None where there is nothing true to say on it."""
+        if topic == "grid":
+            costs, axes, corner = self._grid()
+            name, pose = self.options.frame or (self.header.frame_id, np.eye(4))
+            place = rotations.pose_of(pose[:3, :3] @ axes.T, pose[:3, :3] @ corner + pose[:3, 3])
+            return cdr.occupancy_grid(Header(self.header.stamp, name), costs, self.options.cell, place)
+        if topic in ("boxes", "edges"):
+            return cdr.markers(self.header, self._lines(topic))
+        if topic == "objects":
+            return self._objects()
         labels = self.labels
         if not len(labels) or labels.min() == INVALID:
             return None  # an empty cloud of obstacles would tell a planner that the way is clear
@@ -74,7 +87,7 @@ class Messages:
         elif topic == "ground":
             cloud = self.cloud.subset((labels == ROAD) | (labels == OTHER_GROUND))
         else:
-            cloud = self.cloud.subset(labels == NON_GROUND)
+            cloud = self.cloud.subset(self._obstacles())
         return cdr.point_cloud(self.header, cloud)
 
     def figures(self) -> dict[str, str]:
@@ -82,35 +95,21 @@ class Messages:
         kinds = {"road": ROAD, "other ground": OTHER_GROUND, "obstacles": NON_GROUND, "invalid": INVALID}
         return {name: str(np.count_nonzero(self.labels == label)) for name, label in kinds.items()}
 
-    def _grid(self) -> tuple[OccupancyGrid, float]:
-        """And how far up its third axis the ground is."""
-        raise NotImplementedError
+    def _obstacles(self) -> NDArray[np.bool_]:
+        return np.equal(self.labels, NON_GROUND)
 
-    def _edges(self) -> list[NDArray[np.float64]]:
+    def _objects(self) -> bytes | None:
+        return None
+
+    def _lines(self, topic: str) -> list[cdr.Lines]:
+        return []
+
+    def _grid(self) -> tuple[NDArray[np.int8], NDArray[np.float64], NDArray[np.float64]]:
+        """Its costs, and its axes and corner in the cloud's frame."""
         raise NotImplementedError
 
     def _measures(self) -> Mapping[str, tuple[str, NDArray[Any]]]:
         raise NotImplementedError
-
-
-def _unturned(grid: OccupancyGrid, lift: float) -> OccupancyGrid:
-    """The ground's cells by their x and y in the cloud's frame, for those who ignore a grid's rotation."""
-    start, turn = grid.origin + lift * grid.axes[2], grid.axes[:2, :2]
-    if (turn == np.eye(2)).all():
-        return replace(grid, origin=start)
-    square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-    corners = square * grid.classes.shape[::-1] @ turn
-    low, size = corners.min(axis=0), np.ceil(np.ptp(corners, axis=0)).astype(int)
-    classes = np.full(size[::-1], INVALID, np.uint8)
-    for kind in (
-        ROAD,
-        OTHER_GROUND,
-        NON_GROUND,
-    ):  # a cell now lies across up to three each way; the worst wins
-        cells = (np.argwhere(grid.classes == kind)[:, None, ::-1] + 0.01 + 0.98 * square) @ turn - low
-        spans = np.linspace(cells.min(axis=1), cells.max(axis=1), 3).astype(np.intp)
-        classes[spans[:, None, :, 1], spans[None, :, :, 0]] = kind
-    return replace(grid, classes=classes, origin=np.append(start[:2] + low * grid.cell, 0), axes=np.eye(3))
 
 
 class Found(Messages):
@@ -125,14 +124,44 @@ class Found(Messages):
         mounting |= {"confidence": result.confidence}
         return super().figures() | {name: f"{value:.3f}" for name, value in mounting.items()}
 
-    def _grid(self) -> tuple[OccupancyGrid, float]:
-        grid, plane = self.result.grid(**vars(self.options)), self.result.plane
-        middle = grid.origin + np.array(grid.classes.shape[::-1]) @ grid.axes[:2] * grid.cell / 2
-        over_plane = plane.normal @ middle + plane.offset * self.result.metres
-        return grid, float(-over_plane / (plane.normal @ grid.axes[2]))
+    def _obstacles(self) -> NDArray[np.bool_]:
+        result, overhead = self.result, self.options.overhead
+        if overhead <= OVERHEAD:
+            return result.obstacles if overhead == OVERHEAD else result.obstacles & (result.height < overhead)
+        higher = (result.height >= OVERHEAD) & (result.height < overhead)
+        return np.asarray(result.obstacles | higher & ~(result.noise | result.own_body()))
 
-    def _edges(self) -> list[NDArray[np.float64]]:
-        return [line * self.result.metres for line in self.result.edges]
+    def _objects(self) -> bytes:
+        objects = self.result.objects
+        (places, sizes), halves = (
+            np.hsplit(objects.boxes[:, :6] * self.result.metres, 2),
+            objects.boxes[:, 6:] / 2,
+        )
+        x, y, z, w = rotations.pose_of(objects.axes.T, np.zeros(3))[3:]
+        turns = np.cos(halves) * (x, y, z, w) + np.sin(halves) * (y, -x, w, -z)  # then about its own z
+        classes = [_CLASSES[is_on] for is_on in objects.on_road.tolist()]
+        return cdr.detections(self.header, classes, np.hstack([places, turns]), sizes)
+
+    def _lines(self, topic: str) -> list[cdr.Lines]:
+        result, metres = self.result, self.result.metres
+        if topic == "edges":
+            return [
+                cdr.Lines(topic, cdr.LINE_STRIP, e * metres, _EDGE_WIDTH, _EDGE_COLOUR) for e in result.edges
+            ]
+        ends, lines = result.objects.corners()[:, BOX_EDGES] * metres, []
+        for is_on, name in _CLASSES.items():
+            if len(points := ends[result.objects.on_road == is_on].reshape(-1, 3)):
+                lines.append(cdr.Lines(name, cdr.LINE_LIST, points, _BOX_WIDTH, _BOX_COLOURS[is_on]))
+        return lines
+
+    def _grid(self) -> tuple[NDArray[np.int8], NDArray[np.float64], NDArray[np.float64]]:
+        result, options, plane = self.result, self.options, self.result.plane
+        grid = result.grid(options.cell, options.reach, options.overhead, options.axes(result.up))
+        kinds = grid.classes ^ grid.free.view(np.uint8) * np.uint8(128)
+        costs = np.frombuffer(kinds.tobytes().translate(_COSTS.data), np.int8)  # a third of np.take's time
+        middle = grid.origin + np.array(kinds.shape[::-1]) @ grid.axes[:2] * grid.cell / 2
+        lift = (plane.normal @ middle + plane.offset * result.metres) / (plane.normal @ grid.axes[2])
+        return costs.reshape(kinds.shape), grid.axes, grid.origin - lift * grid.axes[2]
 
     def _measures(self) -> Mapping[str, tuple[str, NDArray[Any]]]:
         measures = {"height": self.result.height, "road_score": self.result.road_score}
@@ -150,17 +179,16 @@ class Blocked(Messages):
         super().__init__(header, cloud, labels, options)
         self.points, self.settings = points, settings
 
-    def _grid(self) -> tuple[OccupancyGrid, float]:
-        axes = np.array(level_axes([*(self.settings.up_direction() or (0, 0, 1)), 0]))
-        reach, cell = np.full(2, self.options.reach or SCAN_REACH), self.options.cell
+    def _grid(self) -> tuple[NDArray[np.int8], NDArray[np.float64], NDArray[np.float64]]:
+        frame, cell = self.options.frame, self.options.cell
+        up = self.settings.up_direction() or (frame.pose[2, :3] if frame else (0, 0, 1))
+        axes = self.options.axes(np.array(up, np.float64))
+        reach = np.full(2, self.options.reach or SCAN_REACH)
         corner, shape = occupancy.span(-reach, reach, cell)
-        places = (self.points[self.labels == NON_GROUND] @ axes.T - corner).astype(np.float32)
-        heights, labels = np.zeros(len(places), np.float32), np.zeros(len(places), np.uint8)
-        classes, elevation = occupancy.rasterise(places, heights, labels, shape, cell, self.options.overhead)
-        return OccupancyGrid(classes, elevation, corner @ axes, axes, cell, occupancy.is_ground(classes)), 0.0
-
-    def _edges(self) -> list[NDArray[np.float64]]:
-        return []
+        places = (self.points[self._obstacles()] @ axes[1::-1].T - corner[1::-1]) / cell
+        costs = np.full(shape, -1, np.int8)
+        costs[tuple(places[((places >= 0) & (places < shape)).all(axis=1)].astype(np.intp).T)] = 100
+        return costs, axes, corner @ axes
 
     def _measures(self) -> Mapping[str, tuple[str, NDArray[Any]]]:
         """The same fields as `Found` gives, so that a subscriber meets no other layout."""

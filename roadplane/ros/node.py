@@ -2,20 +2,20 @@
 
 import time
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from nav_msgs.msg import OccupancyGrid, Odometry
+from nav_msgs.msg import Odometry
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
-from visualization_msgs.msg import MarkerArray
 
 from roadplane.config import build
 from roadplane.errors import RoadplaneError, SettingsError
@@ -26,7 +26,6 @@ from roadplane.ros.labeller import Labeller, Report
 from roadplane.ros.poses import Poses, is_tf
 from roadplane.ros.settings import NodeSettings
 
-_CLASSES = {kind.__name__: kind for kind in (PointCloud2, OccupancyGrid, MarkerArray)}
 _KEPT = Manner(reliable=True, latched=True)  # which suits any subscriber
 # Seconds between looks at who publishes, and without a cloud before that is reported.
 LOOK_EVERY, SILENCE = 0.1, 1.0
@@ -48,8 +47,13 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         self._odometry = Follower(self, Odometry, 50, self.poses.add_odometry)
         self._moving: Follower | None = None  # of /tf
         try:
-            for topic in messages.NODE_TOPICS:
-                self._advertise(topic)
+            for topic in messages.TOPICS:
+                if topic != "objects" or find_spec("vision_msgs"):
+                    self._advertise(topic)
+                else:
+                    self.get_logger().info(
+                        "vision_msgs is not installed, so objects are published only as boxes"
+                    )
             self._look()
         except (RuntimeError, TypeError, AttributeError) as error:  # as rclpy meets a policy's bad value
             raise SettingsError(f"cannot apply qos_overrides: {one_line(error)}") from error
@@ -81,15 +85,15 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
     def _look(self) -> None:
         settings = self.labeller.settings
-        by_tf = is_tf(settings.odometry)
+        by_tf, needs_tf = is_tf(settings.odometry), settings.odometry or settings.grid_frame
         self._odometry.follow("" if by_tf else settings.odometry)
-        if settings.odometry and self._moving is None and find_spec("tf2_msgs"):
+        if needs_tf and self._moving is None and find_spec("tf2_msgs"):
             from tf2_msgs.msg import TFMessage
 
             self.create_subscription(TFMessage, "/tf_static", self.poses.add_static, _KEPT.qos(100))
             self._moving = Follower(self, TFMessage, 200, self.poses.add_transforms)
         if self._moving:
-            self._moving.follow(settings.odometry if by_tf else "/tf" if settings.odometry else "")
+            self._moving.follow(settings.odometry if by_tf else "/tf" if needs_tf else "")
         self._clouds.follow(settings.topic)
         for topic in [topic for topic in self._holding if not self._is_wanted(topic)]:
             self._advertise(topic)  # no longer built, so what it holds would be stale for the next subscriber
@@ -117,7 +121,8 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         if topic in self._outputs:
             self.destroy_publisher(self._outputs[topic])
         self._holding.discard(topic)
-        kind, name = _CLASSES[messages.NODE_TOPICS[topic].split("/")[-1]], f"~/{topic}"
+        package, _, title = messages.TOPICS[topic].split("/")
+        kind, name = getattr(import_module(f"{package}.msg"), title), f"~/{topic}"
         options = overrides(self, name, "publisher")
         self._outputs[topic] = self.create_publisher(kind, name, _KEPT.qos(2), qos_overriding_options=options)
 
@@ -151,7 +156,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         if values["up"] is True:  # YAML's reading of a bare y
             values["up"] = "y"
         settings = build(NodeSettings, values)
-        ours = [self.resolve_topic_name(f"~/{topic}") for topic in messages.NODE_TOPICS]
+        ours = [self.resolve_topic_name(f"~/{topic}") for topic in messages.TOPICS]
         for name in (settings.topic, *filter(None, [settings.odometry])):
             try:
                 resolved = self.resolve_topic_name(name)

@@ -99,17 +99,33 @@ class Poses:
             raise DataError("no odometry has come")
         if frame == odometry.parent:
             return np.eye(4)
-        if mounting is None:
-            own, vehicles = self._chain(frame), self._chain(odometry.child or frame)
-            if _root(own, frame) != _root(vehicles, odometry.child or frame):
-                raise Unplaced(
-                    f"the odometry follows {odometry.child!r}, and /tf_static does not place {frame!r} "
-                    "on it: give mounting"
-                )
-            while own and vehicles and own[-1] is vehicles[-1]:
-                del own[-1], vehicles[-1]
-            mounting = np.linalg.inv(_along(vehicles, header.stamp)) @ _along(own, header.stamp)
+        if (
+            mounting is None
+            and (mounting := self._between(frame, odometry.child or frame, header.stamp)) is None
+        ):
+            raise Unplaced(
+                f"the odometry follows {odometry.child!r}, and /tf_static does not place {frame!r} "
+                "on it: give mounting"
+            )
         return odometry.at(header.stamp) @ mounting
+
+    def into(self, target: str, header: Header, mounting: NDArray[np.float64] | None) -> NDArray[np.float64]:
+        """From the header's frame to any that /tf, the odometry or the mounting joins it to."""
+        frame, target, odometry = _name(header.frame_id), _name(target), self._odometry.get("")
+        if odometry and odometry.parent == target:
+            return self.of(header, mounting)
+        for start, placing in ((frame, np.eye(4)), ((odometry and odometry.child) or BASE, mounting)):
+            if placing is not None and (onward := self._between(start, target, header.stamp)) is not None:
+                return onward @ placing
+        raise Unplaced(f"neither /tf nor the odometry places {frame!r} in {target!r}")
+
+    def _between(self, frame: str, target: str, stamp: int) -> NDArray[np.float64] | None:
+        own, other = self._chain(frame), self._chain(target)
+        if _root(own, frame) != _root(other, target):
+            return None
+        while own and other and own[-1] is other[-1]:
+            del own[-1], other[-1]
+        return np.asarray(np.linalg.inv(_along(other, stamp)) @ _along(own, stamp))
 
     def _by_tf(self, frame: str, stamp: int, mounting: NDArray[np.float64] | None) -> NDArray[np.float64]:
         for start, placing in ((frame, np.eye(4)), (BASE, mounting)):

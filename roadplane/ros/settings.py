@@ -13,8 +13,7 @@ from roadplane.detection.drive import mounting
 from roadplane.detection.drive.mounting import Mounting
 from roadplane.errors import SettingsError
 from roadplane.ros import rotations
-from roadplane.ros.messages import GridOptions
-from roadplane.rules import NAME, number, require
+from roadplane.rules import NAME, TEXT, number, require
 
 # A grid of this many cells takes a tenth of a second to make and send.
 MOST_CELLS = 16_000_000
@@ -30,10 +29,13 @@ class NodeSettings(Settings):
     cell: float = 0.2
     reach: float = 50.0
     overhead: float = 2.5
+    grid_frame: str = ""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self, topic=NAME, cell=number(0, 100, "metres"))  # which other commands may leave unset
+        require(
+            self, topic=NAME, grid_frame=TEXT, cell=number(0, 100, "metres")
+        )  # which other commands may leave unset
         if (side := 2 * self.reach / self.cell) > math.sqrt(MOST_CELLS):
             raise SettingsError(
                 f"a grid {side:,.0f} cells wide is too large: give a larger cell or less reach"
@@ -42,9 +44,6 @@ class NodeSettings(Settings):
 
     def detector(self) -> Settings:
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-
-    def grid(self) -> GridOptions:
-        return GridOptions(self.cell, self.reach, self.overhead)
 
     def calibrated(self) -> Mounting | None:
         """What the file holds, if `mounting` names one."""

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from roadplane.errors import RoadplaneError
 from roadplane.formats.escaping import one_line
-from roadplane.ros import cdr
 from roadplane.ros.settings import NodeSettings
 
 PROFILE = Path(__file__).with_name("large_clouds.xml")
@@ -15,7 +14,6 @@ _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILE
 
 
 def run(settings: NodeSettings, ros_arguments: list[str]) -> None:
-    cdr.require()
     make_room_for_clouds()
     try:
         from roadplane.ros import node

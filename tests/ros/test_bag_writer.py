@@ -15,7 +15,7 @@ import roadplane
 from roadplane.ros import bag
 from roadplane.scan import as_scan
 
-TOPICS = [f"/roadplane/{name}" for name in ("obstacles", "ground", "grid", "labelled", "edges")]
+TOPICS = [f"/roadplane/{name}" for name in ("obstacles", "ground", "grid", "labelled", "boxes", "edges")]
 
 
 def write(path, entries):
@@ -53,8 +53,10 @@ def test_a_drive_reads_back(tmp_path, street, bush, points_of, read):
     found = read(write(tmp_path / "drive.mcap", entries))
     good, bad = ({topic: m for topic, time, m in found if time == second * 10**9} for second in (6, 7))
 
-    assert len(found) == 12
-    assert {*good} == {*bad} == {*TOPICS, "/diagnostics"}
+    assert len(found) == 15
+    assert {*good} - {"/roadplane/objects"} == {*bad} == {*TOPICS, "/diagnostics"}
+    boxes = [detection.bbox for detection in good["/roadplane/objects"].detections]
+    assert_allclose([(box.center.position.x, box.size.z) for box in boxes], result.objects.boxes[:, [0, 5]])
     header = good["/roadplane/grid"].header
     assert (header.stamp.sec, header.stamp.nanosec, header.frame_id) == (5, 7, "top")
     labelled = points_of(good["/roadplane/labelled"])
@@ -78,7 +80,7 @@ def test_the_bag_has_what_rosbag2_looks_for(tmp_path, street):
         reader = make_reader(file)
         summary = reader.get_summary()
         assert reader.get_header().profile == "ros2"
-    assert summary.statistics.message_count == 18
+    assert summary.statistics.message_count == 24
     assert summary.statistics.message_end_time - summary.statistics.message_start_time == 200_000_000
     assert all(index.message_index_length for index in summary.chunk_indexes)
     assert {schema.encoding for schema in summary.schemas.values()} == {"ros2msg"}
@@ -131,3 +133,15 @@ def test_a_pose_places_the_scan_in_the_world(tmp_path, street):
         6,
     )
     assert_allclose([rotation.x, rotation.y, rotation.z, rotation.w], turn.as_quat())
+
+
+def test_a_named_world_holds_the_grid_unturned(tmp_path, street):
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = Rotation.from_euler("z", 2).as_matrix(), (400, 500, 6)
+    found = written(tmp_path, as_scan(street), pose=pose, grid_frame="odom")
+    grid, (link,) = found["grid"], found["/tf"].transforms
+    corner = grid.info.origin.position
+    assert grid.header.frame_id == link.header.frame_id == "odom"
+    assert_allclose(
+        [corner.x, corner.y, corner.z, grid.info.origin.orientation.w], [350, 450, 4.27, 1], atol=0.25
+    )

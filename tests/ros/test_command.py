@@ -1,9 +1,12 @@
 import os
 import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
 
+from roadplane import __version__
 from roadplane.cli import main
 from roadplane.ros import start
 
@@ -26,9 +29,15 @@ def test_without_rclpy_it_says_what_to_do():
     assert "source /opt/ros" in result.stderr
 
 
-def test_without_the_extra_it_names_it(monkeypatch):
+def test_the_ros_package_has_roadplanes_version():
+    package = ElementTree.parse(Path(__file__).parents[2] / "package.xml")
+    assert package.findtext("version") == __version__
+
+
+def test_a_bag_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags", None)
-    result = CliRunner().invoke(main, ["ros"])
+    Path("scan.bin").write_bytes(bytes(1600))
+    result = CliRunner().invoke(main, ["detect", "scan.bin", "--save", "mcap"])
     assert (result.exit_code, "roadplane[ros]" in result.stderr) == (2, True)
 
 

@@ -1,6 +1,7 @@
 """The node's work on one cloud, without ROS. rosbags builds what goes in and reads what comes out."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,17 +9,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.testing import assert_allclose, assert_array_equal
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import roadplane
 from roadplane.errors import SettingsError
-from roadplane.ros import messages
+from roadplane.ros import bag, messages
 from roadplane.ros.labeller import Labeller
 from roadplane.ros.poses import Poses
 from roadplane.ros.settings import NodeSettings
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
+for name, fields in bag._VISION_MSGS.items():
+    STORE.register(get_types_from_msg(fields, f"vision_msgs/msg/{name}"))
 STAMP = 1_700_000_000, 123_456_789
 
 
@@ -38,14 +42,14 @@ def message(layout_of):
     return build
 
 
-def label(cloud, topics=messages.TOPICS, **options):
+def label(cloud, topics=messages.TOPICS, poses=None, **options):
     sent = {}
 
     def publish(topic, data):
-        sent[topic] = STORE.deserialize_cdr(data, messages.NODE_TOPICS[topic])
-        assert bytes(STORE.serialize_cdr(sent[topic], messages.NODE_TOPICS[topic])) == data
+        sent[topic] = STORE.deserialize_cdr(data, messages.TOPICS[topic])
+        assert bytes(STORE.serialize_cdr(sent[topic], messages.TOPICS[topic])) == data
 
-    report = Labeller(NodeSettings(**options), Poses()).label(cloud, topics, publish)
+    report = Labeller(NodeSettings(**options), poses or Poses()).label(cloud, topics, publish)
     return sent, report
 
 
@@ -109,10 +113,18 @@ def test_clouds_keep_the_inputs_header_and_fields(street, message, points_of, la
     assert_array_equal(labelled["label"], expected.labels)
     assert_array_equal(labelled["height"], expected.height)
     assert_array_equal(labelled["road_score"], expected.road_score)
-    for topic, which in ("ground", expected.ground), ("obstacles", expected.labels == 0):
+    for topic, which in ("ground", expected.ground), ("obstacles", expected.obstacles):
         assert (sent[topic].fields, sent[topic].point_step) == (cloud.fields, cloud.point_step)
         assert_same(points_of(sent[topic]), records[which])
-    assert all(sent[topic].header == cloud.header for topic in sent if topic != "edges")
+    assert all(sent[topic].header == cloud.header for topic in sent if topic not in ("boxes", "edges"))
+
+
+@pytest.mark.parametrize("overhead", [1.0, 4.0])
+def test_obstacles_reach_as_high_as_the_vehicle(street, message, points_of, overhead):
+    sent, result = label(message(street), ["obstacles"], overhead=overhead)[0], roadplane.detect(street)
+    wanted = (result.labels == 0) & (result.height < overhead) & ~result.noise
+    assert_same(points_of(sent["obstacles"]), street[wanted])
+    assert wanted.sum() != result.obstacles.sum()
 
 
 def test_padded_rows(street, message, points_of):
@@ -128,6 +140,7 @@ def test_any_frames_name_leaves_the_numbers_aligned(street, message, frame):
     sent, _ = label(message(street, frame))
     assert sent["grid"].header.frame_id == sent["edges"].markers[-1].header.frame_id == frame
     assert sent["grid"].info.origin.orientation.w == 1
+    assert {one.header.frame_id for one in sent["objects"].detections} == {frame}
 
 
 def test_the_inputs_own_label_is_kept(street, message, points_of):
@@ -148,33 +161,116 @@ def test_the_grid_lies_on_the_ground_under_the_points(street, message, points_of
     road, other = (xyz(near[near["label"] == kind]) for kind in (1, 2))
     standing = xyz(near[(near["label"] == 0) & (near["height"] > 0.3) & (near["height"] < 2)])
 
-    assert set(grid.data.tolist()) == {-1, 0, 50, 100}
+    assert set(grid.data.tolist()) == {-1, 0, 25, 50, 100}
     assert (costs_at(grid, standing) == 100).mean() > 0.99
     assert (costs_at(grid, road) == 0).mean() > 0.9
     assert (costs_at(grid, other) == 50).mean() > 0.6
     assert abs(np.median(in_grid(grid, road)[:, 2])) < 0.15
 
 
-@pytest.mark.parametrize("angles", [(0, 0, 0), (0, 35, 0), (180, 0, 70), (30, -40, 200)])
-def test_the_costmap_is_right_for_a_reader_that_ignores_rotation(street, message, angles):
-    turn = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
-    cloud = message(moved(street, turn))
-    costmap, result = label(cloud, ["costmap"])[0]["costmap"], roadplane.detect(cloud)
-    places = result.positions()
-    near = np.linalg.norm(places, axis=1) < 25
-    feet = places - np.outer(result.plane.distance(places), result.up)  # what Nav2 asks about
-    corner, info = costmap.info.origin.position, costmap.info
-    columns, rows = ((feet[near, :2] - (corner.x, corner.y)) // info.resolution).astype(int).T
-    costs = costmap.data.reshape(info.height, info.width)[rows, columns]
-    standing = (result.labels == 0) & (result.height > 0.3) & (result.height < 2)
-    assert info.origin.orientation.w == 1
-    assert (costs[standing[near]] == 100).mean() > 0.97
-    assert (costs[result.road[near]] == 0).mean() > 0.8
+def test_the_grid_is_free_where_the_results_is(street, message):
+    sent, grid = label(message(street))[0]["grid"], roadplane.detect(street).grid()
+    costs = sent.data.reshape(grid.free.shape)
+    assert_array_equal((costs >= 0) & (costs < 100), grid.free)
+    assert_array_equal(costs == 100, grid.classes == 0)
+    assert_array_equal(costs == 25, grid.free & (grid.classes == 255))
 
 
-def test_a_frame_on_its_side_has_no_costmap(street, message):
-    turn = Rotation.from_euler("x", -90, degrees=True).as_matrix()
-    assert list(label(message(moved(street, turn)), ["grid", "costmap"])[0]) == ["grid"]
+def tree(*links):
+    """Of static transforms, each a parent, a child, a place and a rotation."""
+    poses = Poses()
+    for parent, child, place, turn in links:
+        header = make("std_msgs/Header", make("builtin_interfaces/Time", 0, 0), parent)
+        parts = make("geometry_msgs/Vector3", *place), make("geometry_msgs/Quaternion", *turn.as_quat())
+        link = make("geometry_msgs/TransformStamped", header, child, make("geometry_msgs/Transform", *parts))
+        poses.add_static(make("tf2_msgs/TFMessage", [link]))
+    return poses
+
+
+@pytest.mark.parametrize("unit", ["m", "mm"])
+@pytest.mark.parametrize("angles", [(0, 0, 0), (0, 35, 0), (180, 0, 70), (30, -40, 200), (-90, 0, -90)])
+def test_in_a_named_frame_the_grid_is_right_for_a_reader_that_ignores_rotation(street, message, angles, unit):
+    turn, heading = Rotation.from_euler("xyz", angles, degrees=True), Rotation.from_euler("zy", [2.0, 0.05])
+    poses = tree(
+        ("base_link", "velodyne", (1, 0, 1.73), turn.inv()), ("odom", "base_link", (70, -30, 4), heading)
+    )
+    cloud = message(moved(street, turn.as_matrix() * (1000 if unit == "mm" else 1)))
+    sent, report = label(cloud, ["grid"], poses, grid_frame="odom", unit=unit)
+    result, info = roadplane.detect(cloud, unit=unit), sent["grid"].info
+    near = valid(street) & (np.linalg.norm(xyz(street), axis=1) < 25)
+    places = heading.apply(xyz(street)[near] + (1, 0, 1.73)) + np.array([70, -30, 4])
+    corner = info.origin.position
+    columns, rows = ((places[:, :2] - (corner.x, corner.y)) // info.resolution).astype(int).T  # as Nav2 does
+    costs = sent["grid"].data.reshape(info.height, info.width)[rows, columns]
+    standing = result.obstacles & (result.height > 0.3) & (result.height < 2)
+    assert (report.level, sent["grid"].header.frame_id) == (messages.OK, "odom")
+    assert (info.origin.orientation.w, corner.z) == (pytest.approx(1), pytest.approx(4, abs=0.2))
+    assert (costs[standing[near]] == 100).mean() > 0.99
+    assert (costs[result.road[near]] == 0).mean() > 0.9
+
+
+def test_in_a_frame_that_leans_the_grid_stays_level(street, message):
+    turn = Rotation.from_euler("xyz", (-90, 0, -90), degrees=True)
+    grid = label(message(street), ["grid"], tree(("eye", "velodyne", (0, 1, 0), turn)), grid_frame="eye")[0][
+        "grid"
+    ]
+    road = xyz(street[roadplane.detect(street).road])
+    road = turn.apply(road[np.linalg.norm(road, axis=1) < 25]) + np.array([0, 1, 0])
+    assert (costs_at(grid, road) == 0).mean() > 0.9
+    assert np.median(np.abs(in_grid(grid, road)[:, 2])) < 0.15
+
+
+def test_without_ground_the_grid_is_still_in_the_named_frame(bush, message):
+    turn = Rotation.from_euler("xz", (180, 40), degrees=True)
+    grid = label(message(bush), ["grid"], tree(("odom", "velodyne", (9, 0, 2), turn)), grid_frame="odom")[0][
+        "grid"
+    ]
+    assert (grid.header.frame_id, grid.info.origin.orientation.w) == ("odom", pytest.approx(1))
+    assert (costs_at(grid, turn.apply(xyz(bush[10:])) + np.array([9, 0, 2])) == 100).all()
+
+
+def test_a_frame_that_nothing_places_gets_a_warning_and_no_grid(street, message):
+    sent, report = label(message(street), ["grid", "obstacles"], grid_frame="odom")
+    assert (list(sent), report.level) == (["obstacles"], messages.WARN)
+    assert "no grid" in report.text and "'odom'" in report.text
+
+
+@pytest.mark.parametrize(("angles", "unit"), [((0, 0, 0), "m"), ((180, 0, 70), "m"), ((-90, 0, -90), "mm")])
+def test_each_detection_and_marker_holds_its_objects_points(street, message, angles, unit):
+    turn, scale = Rotation.from_euler("xyz", angles, degrees=True).as_matrix(), 1000 if unit == "mm" else 1
+    records = moved(street, turn * scale)
+    sent, objects = label(message(records), unit=unit)[0], roadplane.detect(records, unit=unit).objects
+    corners = {"on_road": [], "off_road": []}
+    assert len(sent["objects"].detections) == len(objects.boxes) > 5
+    for number, detection in enumerate(sent["objects"].detections):
+        (result,), box = detection.results, detection.bbox
+        assert (result.hypothesis.class_id == "on_road", result.pose.pose) == (
+            objects.on_road[number],
+            box.center,
+        )
+        place, size = (np.array([part.x, part.y, part.z]) for part in (box.center.position, box.size))
+        spin = Rotation.from_quat([getattr(box.center.orientation, part) for part in "xyzw"])
+        within = spin.inv().apply(xyz(records[objects.ids == number]) / scale - place)
+        assert (np.abs(within) < size / 2 + 0.25).all()
+        assert spin.apply([0, 0, 1]) @ turn[:, 2] > 0.99
+        signs = np.array(list(product((-0.5, 0.5), repeat=3)))
+        corners[result.hypothesis.class_id] += [*(spin.apply(signs * size) + place)]
+    clearing, *markers = sent["boxes"].markers
+    assert clearing.action == clearing.DELETEALL and {marker.ns for marker in markers} == {*corners}
+    for marker in markers:
+        ends = np.array([(point.x, point.y, point.z) for point in marker.points])
+        assert (marker.type, len(ends)) == (marker.LINE_LIST, 3 * len(corners[marker.ns]))
+        assert KDTree(ends).query(corners[marker.ns])[0].max() < 1e-6
+        rise = np.abs((ends[::2] - ends[1::2]) @ objects.axes[2])
+        assert np.sum(rise < 1e-6) >= 2 / 3 * len(rise)
+
+
+def test_with_nothing_standing_the_objects_are_an_empty_list(message):
+    records = np.zeros(6000, [("x", "f4"), ("y", "f4"), ("z", "f4")])
+    records["x"], records["y"] = np.random.default_rng(0).uniform(-15, 15, (2, 6000))
+    records["z"] = -1.7
+    sent, _ = label(message(records), up="z")
+    assert (sent["objects"].detections, len(sent["boxes"].markers)) == ([], 1)
 
 
 def test_edges_replace_the_earlier_ones(street, message):
@@ -187,7 +283,10 @@ def test_edges_replace_the_earlier_ones(street, message):
         assert_allclose([(p.x, p.y, p.z) for p in line.points], edge)
 
 
-def test_only_the_topics_asked_for_are_built(street, message):
+def test_only_the_topics_asked_for_are_built(street, message, monkeypatch):
+    for name in ("objects", "grid"):
+        monkeypatch.setattr(roadplane.Result, name, property(lambda _: 1 / 0))
+    assert label(message(street), ["labelled", "ground"])[1].level == messages.OK
     assert list(label(message(street), ["edges", "obstacles"])[0]) == ["obstacles", "edges"]
 
 
@@ -199,7 +298,8 @@ def assert_blocked(sent, report, records, points_of):
     assert set(sent["grid"].data.tolist()) == {-1, 100}
     near = xyz(records[valid(records)])
     assert (costs_at(sent["grid"], near[np.abs(near).max(axis=1) < 49]) == 100).mean() > 0.999
-    assert [marker.action for marker in sent["edges"].markers] == [3]
+    assert [marker.action for topic in ("boxes", "edges") for marker in sent[topic].markers] == [3, 3]
+    assert "objects" not in sent
 
 
 @pytest.mark.parametrize("road", [True, False])
@@ -252,7 +352,7 @@ def test_no_valid_point_is_not_reported_as_a_clear_way(street, message, case):
     sent, report = label(cloud)
     assert report.level == messages.ERROR
     assert "unexpected" not in report.text
-    assert list(sent) == ["grid", "edges"]
+    assert list(sent) == ["grid", "boxes", "edges"]
     assert (sent["grid"].data == -1).all()
 
 

@@ -12,7 +12,9 @@ from array import array
 from collections import defaultdict
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -29,7 +31,7 @@ if not os.environ.get("ROADPLANE_ON_LOOPBACK"):
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import PoseArray, TransformStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.duration import Duration
@@ -43,10 +45,11 @@ from roadplane.ros.node import RoadplaneNode
 
 PATIENCE = 120
 KINDS = dict.fromkeys(["obstacles", "ground", "labelled"], PointCloud2)
-KINDS |= {"grid": OccupancyGrid, "edges": MarkerArray}
+KINDS |= {"grid": OccupancyGrid, "boxes": MarkerArray, "edges": MarkerArray}
 RELIABLE = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 OK, WARN, ERROR, STALE = (bytes([level]) for level in range(4))
+NODE = [sys.executable, "-m", "roadplane", "ros"]
 NAMES = (f"node{number}" for number in count())
 
 
@@ -74,7 +77,7 @@ class Vehicle:
     def listen(self, qos=RELIABLE, topics=KINDS):
         def keep(topic):
             def callback(message):
-                header = message.markers[0].header if topic == "edges" else message.header
+                header = message.markers[0].header if KINDS[topic] is MarkerArray else message.header
                 self.got[header.stamp.sec][topic] = message
 
             return callback
@@ -151,9 +154,9 @@ class Vehicle:
 @pytest.fixture(scope="module")
 def launch(layout_of):
     @contextmanager
-    def running(*flags, parameters=(), rules=(), end=signal.SIGINT, **environment):
+    def running(*flags, parameters=(), rules=(), end=signal.SIGINT, program=NODE, **environment):
         name = next(NAMES)
-        command = [sys.executable, "-m", "roadplane", "ros", "--topic", f"/{name}_in/points", *flags]
+        command = [*program, "--topic", f"/{name}_in/points", *flags]
         command += ["--ros-args", "-r", f"__node:={name}", *(a for p in parameters for a in ("-p", p))]
         command += [word for rule in rules for word in ("-r", rule)]
         command = [word.replace("NODE", name) for word in command]
@@ -192,10 +195,11 @@ def test_the_node_the_bag_and_detect_agree(vehicle, street, points_of):
     for source in answers, stored:
         assert_array_equal(points_of(source["labelled"])["label"], result.labels)
         assert_array_equal(points_of(source["ground"])["ring"], street["ring"][result.ground])
-        assert_array_equal(points_of(source["obstacles"])["x"], street["x"][result.labels == 0])
-        assert all(source[topic].header == cloud.header for topic in KINDS if topic != "edges")
+        assert_array_equal(points_of(source["obstacles"])["x"], street["x"][result.obstacles])
+        assert all(source[topic].header == cloud.header for topic in KINDS if KINDS[topic] is not MarkerArray)
     assert answers["obstacles"].fields == cloud.fields
-    assert (answers["grid"], answers["edges"]) == (stored["grid"], stored["edges"])
+    assert all(answers[topic] == stored[topic] for topic in ("grid", "boxes", "edges"))
+    assert sum(len(marker.points) for marker in answers["boxes"].markers) == 24 * len(result.objects.boxes)
     assert [len(marker.points) for marker in answers["edges"].markers[1:]] == [*map(len, result.edges)]
 
 
@@ -255,7 +259,7 @@ def test_it_follows_each_kind_of_publisher(launch, street, as_records):
         vehicle.wait(lambda: vehicle.driver.get_subscription_count() and "status" in answers)
         vehicle.listen(LATCHED, ["grid"])
         vehicle.wait(lambda: "grid" in answers)
-        assert (answers["grid"].info.width, set(answers["grid"].data)) == (80, {-1, 0, 100})
+        assert (answers["grid"].info.width, set(answers["grid"].data)) == (80, {-1, 0, 25, 100})
 
         # As a driver sends and Nav2 listens, with a cloud far larger than Fast DDS's own shared memory.
         vehicle.drive(qos_profile_sensor_data)
@@ -265,19 +269,83 @@ def test_it_follows_each_kind_of_publisher(launch, street, as_records):
         assert vehicle.insist(large)["labelled"].width == len(large) > 100_000
 
 
-@pytest.mark.parametrize("placed_by", ["mounting", "tf_static", "tf"])
-def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_of, tmp_path, placed_by):
-    # The wheels have no tf2_msgs. One transform stands in for a list of them, which tests the subscription.
-    (tmp_path / "tf2_msgs").mkdir()
-    (tmp_path / "tf2_msgs/msg.py").write_text(
-        "from geometry_msgs.msg import TransformStamped as TFMessage\n"
-        "TFMessage.transforms = property(lambda self: [self])\n"
+@pytest.fixture
+def stand_ins(tmp_path):
+    """A PYTHONPATH with the packages that the wheels lack. They test the subscription and the publisher."""
+    modules = {
+        "tf2_msgs": "from geometry_msgs.msg import TransformStamped as TFMessage\n"
+        "TFMessage.transforms = property(lambda self: [self])\n",
+        "vision_msgs": "from geometry_msgs.msg import PoseArray as Detection3DArray\n",
+    }
+    for name, text in modules.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "msg.py").write_text(text)
+    return os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
+
+
+def test_tf_places_the_grid_and_vision_msgs_brings_the_objects(launch, street, stand_ins):
+    with launch("--grid-frame", "base_link", PYTHONPATH=stand_ins) as vehicle:
+        vehicle.listen(topics=["grid"])
+        vehicle.drive()
+        vehicle.wanted = {"status"}
+        vehicle.wait(lambda: "no grid" in vehicle.insist(street)["status"].message)
+        link = TransformStamped(child_frame_id="velodyne")
+        link.header.frame_id, link.transform.translation.x, link.transform.translation.z = (
+            "base_link",
+            2.0,
+            1.73,
+        )
+        link.transform.rotation.z, link.transform.rotation.w = 0.6, 0.8
+        vehicle.node.create_publisher(TransformStamped, "/tf_static", LATCHED).publish(link)
+        vehicle.wanted = {"status", "grid"}
+        grid = vehicle.insist(street)["grid"]
+        corner, turn = grid.info.origin.position, grid.info.origin.orientation
+        assert (grid.header.frame_id, turn.w) == ("base_link", pytest.approx(1))
+        assert (corner.x, corner.y, corner.z) == pytest.approx((-48, -50, 0), abs=0.25)
+
+        sent, topic = [], f"/{vehicle.name}/objects"
+        vehicle.node.create_subscription(PoseArray, topic, sent.append, RELIABLE, raw=True)
+        vehicle.wait(lambda: vehicle.insist(street) and sent)
+        assert sent[0].count(b"_road\0") == len(roadplane.detect(street).objects.boxes)
+
+
+def test_the_launch_file_starts_the_node_that_colcon_built(launch, street):
+    """No wheel has ROS's launch, so this makes its substitutions, and the command that it would."""
+    if not (workspace := os.environ.get("ROADPLANE_WORKSPACE")):
+        pytest.skip("run scripts/check-ros colcon")
+    shown = subprocess.check_output(
+        ["bash", "-c", f". {workspace}/setup.bash; echo $AMENT_PREFIX_PATH"], text=True
     )
+    prefix = Path(shown.strip().split(":")[0])
+    assert (prefix / "share/ament_index/resource_index/packages/roadplane").is_file()
+    text = (prefix / "share/roadplane/launch/roadplane.launch.xml").read_text()
+    text = text.replace("$(find-pkg-share roadplane)", f"{prefix}/share/roadplane")
+    for argument in ElementTree.fromstring(text).iter("arg"):
+        text = text.replace(f"$(var {argument.get('name')})", argument.get("default"))
+    assert "$(" not in text
+    node = ElementTree.fromstring(text).find("node")
+    file, parameter = node.iter("param")
+    program = [str(prefix / "lib" / node.get("pkg") / node.get("exec")), *node.get("args").split()]
+    flags = (
+        "--ros-args",
+        "--params-file",
+        file.get("from"),
+        "-p",
+        "{name}:={value}".format(**parameter.attrib),
+    )
+    with launch("--reach=9", *flags, program=program) as vehicle:
+        vehicle.listen()
+        vehicle.drive()
+        answers = vehicle.insist(street)
+        assert (answers["status"].level, answers["grid"].info.width) == (OK, 500)  # the file's reach
+
+
+@pytest.mark.parametrize("placed_by", ["mounting", "tf_static", "tf"])
+def test_with_odometry_it_gives_the_trackers_labels(launch, as_records, points_of, stand_ins, placed_by):
     mounting = (1.0, 0.0, 1.5, 0.0, 0.0, np.pi)
     flags = ["--mounting", ",".join(map(str, mounting))] if placed_by != "tf_static" else []
-    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
     topic = "/tf" if placed_by == "tf" else f"/{placed_by}/odom"
-    with launch("--odometry", topic, *flags, PYTHONPATH=path) as vehicle:
+    with launch("--odometry", topic, *flags, PYTHONPATH=stand_ins) as vehicle:
         scans = dict(enumerate(Drive(Street(), Sensor.named("32", columns=400), 3, frames=4), start=1000))
 
         def answers_to(second):
@@ -354,7 +422,7 @@ def test_a_driver_that_waits_for_a_subscriber_has_its_first_cloud_answered_once(
 
 def test_a_transient_local_subscriber_gets_grids_and_never_a_stale_one(launch, street):
     with launch() as vehicle:
-        stamps, topic = [], f"/{vehicle.name}/costmap"
+        stamps, topic = [], f"/{vehicle.name}/grid"
 
         def subscribe():
             return vehicle.node.create_subscription(
@@ -421,7 +489,7 @@ def test_odometry_that_came_while_it_was_busy_is_used(street, layout_of):
     ],
 )
 def test_a_bad_parameter_ends_it_with_the_cause(arguments, cause):
-    command = [sys.executable, "-m", "roadplane", "ros", "--ros-args", *arguments]
+    command = [*NODE, "--ros-args", *arguments]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert ended.returncode == 2
     assert cause in ended.stderr

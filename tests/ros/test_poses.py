@@ -160,3 +160,18 @@ def test_a_bag_that_starts_again_forgets_and_a_long_drive_keeps_only_its_end():
         poses.of(at(1))
     with pytest.raises(DataError):
         driven(100, MOST_KEPT // 100 + 1).of(at(0))
+
+
+def test_a_cloud_is_placed_in_any_frame_that_the_odometry_the_tree_or_the_mounting_reaches():
+    poses, top = driven(), matrix((1, 0, 2), Rotation.from_euler("y", 0.4))
+    assert_allclose(poses.into("odom", at(1, "top"), top), on_bend(1) @ top, atol=1e-6)
+    assert_allclose(poses.into("base_link", at(1, "top"), top), top, atol=1e-9)
+    with pytest.raises(DataError, match="'base_link'"):
+        poses.into("base_link", at(1, "top"), None)
+    poses.add_static(link("base_link", "top", top))
+    poses.add_static(link("base_link", "rear", rear := matrix((-1, 0, 0), Rotation.from_euler("z", 3))))
+    assert_allclose(poses.into("/rear", at(1, "top"), None), np.linalg.inv(rear) @ top, atol=1e-9)
+    assert_allclose(poses.into("odom", at(1, "top"), None), on_bend(1) @ top, atol=1e-6)
+    assert_allclose(poses.into("top", at(1, "top"), None), np.eye(4))
+    with pytest.raises(DataError, match="'map'"):
+        poses.into("map", at(1, "top"), None)
