@@ -18,13 +18,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 from benchmark_road import SET_ASIDE
 
 from roadplane import RoadplaneError, _native
 from roadplane.datasets.labelled import data_folder
-from roadplane.evaluation import environment, peers, published, report, sequences
+from roadplane.evaluation import environment, peers, published, report, scoring, sequences
 from roadplane.evaluation import speed as timing
 from roadplane.evaluation.columns import COLUMNS, PERCENT
 from roadplane.evaluation.measuring import OVERLAPS
@@ -119,6 +120,38 @@ def obstacles(data: Path) -> str:
         stacked({dataset: report.low_obstacles(summary) for dataset, summary in runs.items()}),
         stacked({dataset: report.smallest_found(summary) for dataset, summary in runs.items()}),
     )
+
+
+def objects(data: Path) -> str:
+    folder, methods = data / "objects" / "sequences", "dpcp,travel,euclidean"
+    places = {"nuScenes": "nuscenes*", "PandaSet": "pandar*", "KITTI, people": "kitti_people"}
+    names = {"SemanticKITTI": "semantickitti"}
+    names |= {dataset: ",".join(map(str, sorted(folder.glob(place)))) for dataset, place in places.items()}
+    runs = {dataset: evaluate(data, name, methods) for dataset, name in names.items()}
+    return section(
+        "Objects",
+        "[Cars, people and riders](scores.md#objects) that one object covers. Outside SemanticKITTI, the "
+        'instances derive from each dataset\'s boxes, and in "KITTI, people" only points in a box count.',
+        runs["SemanticKITTI"][2],
+        stacked({dataset: report.road_users(summary) for dataset, (_, summary, _) in runs.items()}),
+        "By the [speed protocol](scores.md#speed). Patchwork++ gives only the ground, and the other peers "
+        "no boxes or free space.",
+        stacked({dataset: planning_speed(runs[dataset][0]) for dataset in ("SemanticKITTI", "nuScenes")}),
+    )
+
+
+def planning_speed(plan: Plan) -> Table:
+    def everything(labels: Callable[[], Any]) -> object:
+        result = labels()
+        return result.objects, result.grid().free
+
+    scans = []
+    for frame in plan.selection.frames[:: 1 + len(plan.selection.frames) // 11]:
+        calls = timing.calls_on(scoring.prepare(frame, {}, plan.settings)[2], plan.own)
+        del calls[timing.GROUND_ONLY]
+        calls["roadplane: labels, objects and free space"] = partial(everything, calls.pop("dpcp"))
+        scans.append(calls)
+    return timing.table(timing.race(scans, rounds=5))
 
 
 def speed(data: Path, repeats: int = 5) -> str:
@@ -230,7 +263,10 @@ def from_script(name: str, data: Path) -> str:
 # In the page's order: from the data folder to Markdown.
 SCRIPTED = ("frame", "detector", "road", "drive", "batch", "surveys", "ros")
 SECTIONS: dict[str, Callable[[Path], str]] = {
-    **{write.__name__: write for write in (machine, semantickitti, nuscenes, streets, obstacles, speed)},
+    **{
+        write.__name__: write
+        for write in (machine, semantickitti, nuscenes, streets, obstacles, objects, speed)
+    },
     **{name: partial(from_script, name) for name in SCRIPTED},
     **{write.__name__: write for write in (eval_time, paper, paper_frames, clustering, psgm)},
 }

@@ -43,6 +43,12 @@ COLUMNS = {
     "plane_gap": Column("Plane gap cm", better=LOWER),
     "angle_error": Column("Angle error °", 1, 2, LOWER),
     "height_error": Column("Height error cm", better=LOWER),
+    "users": Column("Road users", 1, 0, 0),
+    "objects_50": Column("Found at IoU 0.5"),
+    "objects_70": Column("At 0.7"),
+    "people": Column("People", 1, 0, 0),
+    "people_50": Column("People found at 0.5"),
+    "heading_error": Column("Cars' heading error °", 1, 1, LOWER),
     "seconds": Column("Time ms", 1000, better=LOWER),
 }
 

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from roadplane import labels
 from roadplane.datasets.classes import GROUPS, ROAD_USERS, UNKNOWN
+from roadplane.detection import Result
 from roadplane.evaluation import curves
+from roadplane.evaluation.objects import RoadUsers
 from roadplane.evaluation.scores import (
     GROUND_TASK,
     ROAD_TASK,
@@ -56,6 +58,15 @@ class Answer:
     refusal: str = ""
     residual: NDArray[Any] | None = None
     """A method's own, in place of its plane's. Smaller is nearer the ground."""
+    objects: NDArray[Any] | None = None
+    """Each point's, or -1."""
+    result: Result | None = None
+    """The detector's, whose objects and obstacles are worked out only if they are scored."""
+
+    @property
+    def passable(self) -> Mask:
+        """What a planner would not avoid."""
+        return ~self.result.obstacles if self.result else self.ground
 
     @property
     def has_labels(self) -> bool:
@@ -90,6 +101,7 @@ class Truth:
     classes: Classes
     road_only: bool = False
     """Whether the labels can be trusted for the road, but not for the ground."""
+    users: RoadUsers | None = None
 
     def measure(self, answer: Answer) -> Measure:
         values = dict.fromkeys(SCORES, math.nan)
@@ -107,6 +119,10 @@ class Truth:
                 self.add_ground(measure, tally)
             if self.has_road:
                 self.add_road(measure, answer, tally)
+        if self.users and answer.result:
+            measure.arrays.update(self.users.tally(answer.result.objects.ids, answer.result.objects))
+        elif self.users and answer.objects is not None:
+            measure.arrays.update(self.users.tally(answer.objects))
         if answer.plane is not None and self.plane is not None:
             values["plane_gap"] = self.plane.gap(answer.plane)
             values["angle_error"], values["height_error"] = self.plane.errors(answer.plane)

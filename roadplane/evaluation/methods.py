@@ -67,7 +67,7 @@ class Contest:
         began = perf_counter()
         result = detect(self.scan, settings)
         answer = self.of_result(result, perf_counter() - began)
-        return answer if method == "dpcp" else replace(answer, height=None)
+        return answer if method == "dpcp" else replace(answer, height=None, result=None)
 
     def ask_function(self, method: str) -> Answer:
         own_copy = self.own_copy()
@@ -88,7 +88,7 @@ class Contest:
             plane = self.from_sensor(Plane(plane.normal, plane.offset * metres))
             if not len(labels):
                 labels = (np.abs(plane.distance(self.about_sensor)) < self.settings.threshold).view(np.uint8)
-        return Answer(labels, plane=plane, residual=parts.get("residuals"))
+        return Answer(labels, plane=plane, residual=parts.get("residuals"), objects=parts.get("objects"))
 
     def from_sensor(self, plane: Plane) -> Plane:
         return Plane(plane.normal, plane.offset + float(plane.normal @ self.mounting.position))
@@ -97,9 +97,8 @@ class Contest:
         return self.scan.subset(np.arange(len(self.scan.points)))
 
     def of_result(self, result: Result, seconds: float) -> Answer:
-        return Answer(
-            result.labels, seconds, self.from_sensor(result.plane), result.height, result.road_score
-        )
+        plane = self.from_sensor(result.plane)
+        return Answer(result.labels, seconds, plane, result.height, result.road_score, result=result)
 
     def ask_peer(self, peer: peers.Peer) -> Answer:
         rows, cloud = peers.valid_cloud(Scan(self.about_sensor, self.scan.fields))
@@ -109,9 +108,14 @@ class Contest:
                 # On this scan and not the one before, so that no frame's score depends on another's.
                 segment(cloud)
             began = perf_counter()
-            found, plane = segment(cloud)
+            found = segment(cloud)
             seconds = perf_counter() - began
-        return Answer(peers.ground_mask(self.scan, rows, found).view(np.uint8), seconds, plane)
+        ids = None
+        if found.objects is not None:
+            ids = np.full(len(self.scan.points), -1)
+            ids[rows] = found.objects
+        ground = peers.ground_mask(self.scan, rows, found.ground)
+        return Answer(ground.view(np.uint8), seconds, found.plane, objects=ids)
 
     def ask_survey_filter(self, method: str) -> Answer:
         points, labels = self.about_sensor[self.valid], np.zeros(len(self.valid), np.uint8)

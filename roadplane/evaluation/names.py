@@ -4,7 +4,7 @@ import re
 
 from roadplane.config import METHODS
 from roadplane.errors import SettingsError
-from roadplane.evaluation.peers import PEERS
+from roadplane.evaluation.peers import GROUND_PEERS, PEERS
 from roadplane.formats.escaping import printable
 
 DEFAULT_METHODS = ("dpcp", "psgm", "reaper", "l21", "ransac", "10xransac", "100xransac")
@@ -31,7 +31,7 @@ def parse(words: list[str]) -> tuple[str, ...]:
     names: list[str] = []
     for word in map(str.lower, words):
         if word == "peers":
-            names += PEERS
+            names += GROUND_PEERS
         elif multiple := ransac_multiple(word):
             names.append("ransac" if multiple == 1 else f"{multiple:f}".rstrip("0").rstrip(".") + "xransac")
         elif word in TITLES or word in ALIASES:

@@ -1,4 +1,4 @@
-"""Low obstacles: things put on the road of a real scan, and how many a method keeps out of the ground.
+"""Low obstacles: things put on the road of a real scan, and how many a method has a planner avoid.
 
 `place` changes a scan and `sightings` scores a mask of it, so changed scans can be kept and scored again.
 """
@@ -38,7 +38,7 @@ KINDS = {
 }
 RANGES = (5, 10, 20, 30, 40)
 NOISE = 0.015
-# A thing counts if this many of its points are this many metres off the road; as many must be non-ground.
+# A thing counts if this many of its points are this many metres off the road; as many must be avoided.
 ENOUGH_POINTS = 3
 OFF_THE_ROAD = 0.08
 
@@ -172,10 +172,10 @@ def cast(kind: Kind, site: Site, random: np.random.Generator) -> tuple[NDArray[n
     return np.flatnonzero(hit), share[hit] + noise
 
 
-def sightings(changed: ChangedScan, ground: Mask | None) -> NDArray[np.int64]:
-    """`Tally.things` for a changed scan and a method's ground mask of it. A refusal, None, finds nothing."""
+def sightings(changed: ChangedScan, passable: Mask | None) -> NDArray[np.int64]:
+    """`Tally.things` for a changed scan and the points that a method would not avoid. None finds nothing."""
     counts = np.zeros((len(KINDS), len(RANGES), 2), np.int64)
     for thing in changed.things:
-        found = ground is not None and np.count_nonzero(~ground[thing.rows]) >= ENOUGH_POINTS
+        found = passable is not None and np.count_nonzero(~passable[thing.rows]) >= ENOUGH_POINTS
         counts[list(KINDS).index(thing.kind), RANGES.index(thing.range)] += (found, 1)
     return counts

@@ -1,4 +1,4 @@
-"""Other projects' ground segmenters, from the `peers` extra, each run as its authors run it."""
+"""Other projects' segmenters of ground and of objects, each run as its authors run it."""
 
 import importlib
 import os
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -47,8 +47,18 @@ line_search_angle = 2.0
 # Below this the tools' native code has nothing to fit, and some of it crashes.
 MIN_POINTS = 100
 
-# The rows of the ground points, or a mask of them; and the plane, from a tool that fits one.
-Found = tuple[ArrayLike, Plane | None]
+# Autoware's, in metres: points are cut off at this height over the road, and joined from above.
+CLUSTER_CEILING, CLUSTER_VOXEL, CLUSTER_TOLERANCE, CLUSTER_POINTS = 2.0, 0.3, 0.7, 10
+
+
+class Found(NamedTuple):
+    ground: ArrayLike
+    """The rows of the ground points, or a mask of them."""
+    plane: Plane | None = None
+    objects: NDArray[Any] | None = None
+    """Each point's, or -1."""
+
+
 Segmenter = Callable[[NDArray[np.float32]], Found]
 
 
@@ -63,14 +73,13 @@ class Peer:
     learns: bool = False
     """Whether it adapts to the scans that it has seen, and so is unfairly poor on its first."""
     threaded: bool = False
+    needs: str = "the peers extra, roadplane[peers]"
 
     def load(self) -> Any:
         try:
             return importlib.import_module(self.module)
         except ImportError as error:
-            raise RoadplaneError(
-                f"{self.title} needs the peers extra, roadplane[peers], and cannot be loaded: {error}"
-            ) from error
+            raise RoadplaneError(f"{self.title} needs {self.needs}, and cannot be loaded: {error}") from error
 
     def segmenter(self, sensor_height: float | None = None) -> Segmenter:
         """A new instance; without a height, at the tool's own defaults."""
@@ -86,7 +95,7 @@ def patchworkpp(module: Any, sensor_height: float | None) -> Segmenter:
 
     def segment(cloud: NDArray[np.float32]) -> Found:
         estimator.estimateGround(cloud)
-        return estimator.getGroundIndices(), None
+        return Found(estimator.getGroundIndices())
 
     return segment
 
@@ -99,7 +108,7 @@ def linefit(module: Any, sensor_height: float | None) -> Segmenter:
             settings = Path(folder, "linefit.toml")
             settings.write_text(LINEFIT_SETTINGS.format(height=sensor_height))
             estimator = module.ground_seg(str(settings))
-    return lambda cloud: (estimator.run(cloud[:, :3]).astype(bool), None)
+    return lambda cloud: Found(estimator.run(cloud[:, :3]).astype(bool))
 
 
 def cloth(module: Any, sensor_height: float | None) -> Segmenter:
@@ -117,7 +126,7 @@ def cloth(module: Any, sensor_height: float | None) -> Segmenter:
         ground, rest = module.VecInt(), module.VecInt()
         simulation.setPointCloud(cloud[kept, :3].astype(np.float64))
         simulation.do_filtering(ground, rest, False)  # True would write the cloth to the working folder
-        return kept[np.fromiter(ground, np.intp)], None
+        return Found(kept[np.fromiter(ground, np.intp)])
 
     return segment
 
@@ -129,16 +138,70 @@ def open3d_ransac(module: Any, _sensor_height: float | None) -> Segmenter:
         coefficients, inliers = points.segment_plane(OPEN3D_THRESHOLD, 3, OPEN3D_TRIALS)
         if not inliers:
             raise NoGroundError("Open3D's RANSAC found no plane")
-        return inliers, Plane(coefficients[:3], float(coefficients[3]))
+        return Found(inliers, Plane(coefficients[:3], float(coefficients[3])))
 
     return segment
 
 
-PEERS = {
+def travel(module: Any, _sensor_height: float | None) -> Segmenter:
+    """Its defaults are KITTI's. Its authors give it any other sensor's beams, which the scan shows."""
+    with muted_stdout(2):
+        ground_finder, grouper = module.TravelGroundSeg(), None
+
+    def segment(cloud: NDArray[np.float32]) -> Found:
+        nonlocal grouper
+        if grouper is None:
+            with muted_stdout(2):  # where it lists its settings
+                grouper = module.ObjectCluster(module.ObjectClusterConfig(seed=0, **beams_of(cloud)))
+        ground, ids = ground_finder.estimate_ground(cloud)[0], np.full(len(cloud), -1)
+        if not ground.all():
+            ids[~ground] = grouper.segment_objects(cloud[~ground]) - 1
+        return Found(ground, objects=ids)
+
+    return segment
+
+
+def beams_of(cloud: NDArray[np.float32]) -> dict[str, Any]:
+    """Nothing where the lowest beam is KITTI's, or none looks up: there the defaults score higher."""
+    ranges = np.hypot(cloud[:, 0], cloud[:, 1])
+    angles = np.degrees(np.arctan2(cloud[:, 2], ranges))
+    low, high = np.quantile(angles[ranges >= min(3, ranges.max())], (0.001, 0.999)).tolist()
+    if abs(low + 24.8) < 2 or high < 5:
+        return {}
+    return {"vert_scan": 32 if len(cloud) < 60_000 else 64, "min_vert_angle": low, "max_vert_angle": high}
+
+
+def euclidean(module: Any, sensor_height: float | None) -> Segmenter:
+    """Autoware's voxel-grid clustering, in SciPy, of what Patchwork++ leaves."""
+    from scipy import sparse, spatial
+
+    find_ground, ceiling = patchworkpp(module, sensor_height), CLUSTER_CEILING - (sensor_height or 1.73)
+
+    def segment(cloud: NDArray[np.float32]) -> Found:
+        ground, ids, standing = find_ground(cloud).ground, np.full(len(cloud), -1), cloud[:, 2] < ceiling
+        standing[np.asarray(ground)] = False
+        places = cloud[standing, :2].astype(np.float64)
+        voxels = np.unique(np.floor(places / CLUSTER_VOXEL) @ (2**24, 1), return_inverse=True)[1]
+        centroids = np.column_stack([np.bincount(voxels, axis) / np.bincount(voxels) for axis in places.T])
+        pairs = spatial.KDTree(centroids).query_pairs(CLUSTER_TOLERANCE, output_type="ndarray")
+        links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(len(centroids),) * 2)
+        clusters = sparse.csgraph.connected_components(links, directed=False)[1][voxels]
+        ids[standing] = np.where(np.bincount(clusters)[clusters] >= CLUSTER_POINTS, clusters, -1)
+        return Found(ground, objects=ids)
+
+    return segment
+
+
+GROUND_PEERS = {
     "patchworkpp": Peer("Patchwork++", "pypatchworkpp", "pypatchworkpp", patchworkpp, learns=True),
     "linefit": Peer("linefit", "linefit", "linefit", linefit),
     "csf": Peer("Cloth filter", "CSF", "cloth-simulation-filter", cloth, threaded=True),
     "open3d": Peer("Open3D RANSAC", "open3d", "open3d", open3d_ransac, fits_plane=True, threaded=True),
+}
+PEERS = GROUND_PEERS | {
+    # It is GPL, so no extra for users brings it.
+    "travel": Peer("TRAVEL", "travel_seg", "travel-seg", travel, needs="pip install travel-seg"),
+    "euclidean": Peer("Euclidean clusters", "pypatchworkpp", "pypatchworkpp", euclidean, learns=True),
 }
 # Their majority labelled the paper's frames, so they are never scored on those labels.
 VOTERS = ("patchworkpp", "linefit", "csf")
@@ -168,14 +231,14 @@ def require_enough(count: int) -> None:
 
 
 @contextmanager
-def muted_stdout() -> Iterator[None]:
+def muted_stdout(stream: int = 1) -> Iterator[None]:
     """Drop what native code prints, which would otherwise land in the middle of a table or of JSON."""
     sys.stdout.flush()
-    saved = os.dup(1)
+    saved = os.dup(stream)
     try:
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), 1)
+            os.dup2(nowhere.fileno(), stream)
         yield
     finally:
-        os.dup2(saved, 1)
+        os.dup2(saved, stream)
         os.close(saved)

@@ -15,7 +15,8 @@ from roadplane.batch.workers import DIED, ordered_map
 from roadplane.errors import RoadplaneError, SettingsError
 from roadplane.evaluation import environment, journal, names, predictions, sequences, surveys
 from roadplane.evaluation.methods import Function
-from roadplane.evaluation.peers import PEERS, VOTERS
+from roadplane.evaluation.objects import boxes_beside
+from roadplane.evaluation.peers import GROUND_PEERS, PEERS, VOTERS
 from roadplane.evaluation.scoring import Entrants, Scored, score_frame
 from roadplane.evaluation.sequences import Frame, Selection
 from roadplane.evaluation.settings import EvalSettings
@@ -34,7 +35,8 @@ class Job(NamedTuple):
 
     def heading(self) -> ownership.Record:
         """What its scores are made from, besides the settings and code that name the run's folder."""
-        files = chain(map(str, self.frame.files), *self.entrants.predictions.values())
+        boxes = filter(Path.exists, map(boxes_beside, self.frame.files[1:]))
+        files = chain(map(str, (*self.frame.files, *boxes)), *self.entrants.predictions.values())
         return journal.FORMAT | {"frame": self.frame.name, "input": {file: stamp(file) for file in files}}
 
     def failed(self, why: str) -> Scored:
@@ -59,9 +61,13 @@ def for_surveys(own: tuple[str, ...], settings: EvalSettings) -> tuple[tuple[str
         raise SettingsError("obstacles go on the road of a scan, and a survey's classes name no road")
     if settings.speed:
         raise SettingsError("speed is measured against Patchwork++, which needs one sensor's scan")
-    if set(PEERS) <= set(own):
-        own = tuple(dict.fromkeys([*(method for method in own if method not in PEERS), *SURVEY_METHODS[1:]]))
-    if unfit := [PEERS[method].title for method in own if method in ("patchworkpp", "linefit")]:
+    if set(GROUND_PEERS) <= set(own):
+        own = tuple(
+            dict.fromkeys([*(method for method in own if method not in GROUND_PEERS), *SURVEY_METHODS[1:]])
+        )
+    if unfit := [
+        PEERS[method].title for method in own if method in ("patchworkpp", "linefit", "travel", "euclidean")
+    ]:
         raise SettingsError(f"{unfit[0]} needs one sensor's scan; a survey's peers are smrf and csf")
     if settings.methods:
         return own, []
@@ -97,7 +103,9 @@ class Plan:
         default = SURVEY_METHODS if selection.survey else names.DEFAULT_METHODS
         own = settings.own_methods(("dpcp",) if guests or settings.predictions else default)
         own, notes = for_surveys(own, settings) if selection.survey else (own, [])
-        if sequences.VOTE in selection.labels and (voters := [PEERS[m].title for m in own if m in VOTERS]):
+        if sequences.VOTE in selection.labels and (
+            voters := [PEERS[m].title for m in own if m in (*VOTERS, "euclidean")]
+        ):
             raise SettingsError(
                 f"{', '.join(voters)} helped to make the labels of the paper's frames, so cannot be scored "
                 "on them; use semantickitti or nuscenes, or give --labels"

@@ -25,7 +25,7 @@ PLANE_SUFFIXES = (".txt", ".json")
 SUFFIXES = (".label", ".npy", nuscenes.LABEL_SUFFIX, *PLANE_SUFFIXES)
 LARGEST_PLANE_FILE = 1 << 16
 Parts = dict[str, Any]
-"""Any of `labels`, as in `Result.labels`; `residuals`; and `plane`, in the scan's frame."""
+"""Any of `labels`, as in `Result.labels`; `residuals`; `objects`; and `plane`, in the scan's frame."""
 LABEL_OF_CLASS = np.zeros(2**16, np.uint8)
 LABEL_OF_CLASS[list(classes.GROUND)] = labels.OTHER_GROUND
 LABEL_OF_CLASS[list(classes.ROAD)] = labels.ROAD
@@ -112,7 +112,12 @@ def read_file(path: Path, points: int) -> Parts:
     if path.suffix.lower() == ".npy":
         return parts_of(label_files.read_numbers(path), points, path)
     if path.suffix.lower() not in PLANE_SUFFIXES:
-        return {"labels": read_labels(path, points)}
+        parts: Parts = {"labels": read_labels(path, points)}
+        if path.suffix.lower() == ".label" and (instances := label.read_instances(path)).any():
+            # As in the truth, each class may number its instances afresh.
+            keys = np.where(instances > 0, instances.astype(np.int64) << 16 | label.read(path), 0)
+            parts["objects"] = np.unique(np.append(keys, 0), return_inverse=True)[1][:-1] - 1
+        return parts
     with suppress(OSError, ValueError, LookupError, TypeError, RecursionError), path.open("rb") as file:
         text = file.read(LARGEST_PLANE_FILE).decode("utf-8-sig")
         if path.suffix.lower() == ".json":

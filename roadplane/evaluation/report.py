@@ -7,7 +7,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from roadplane.datasets.classes import GROUND, GROUPS, ROAD
-from roadplane.evaluation import obstacles, published
+from roadplane.evaluation import objects, obstacles, published
 from roadplane.evaluation.columns import COLUMNS, PERCENT, percent
 from roadplane.evaluation.measuring import OVERLAPS, RANGES, SURVEY_SCORES
 from roadplane.evaluation.names import title
@@ -30,7 +30,12 @@ def tables(summary: Summary) -> list[Table]:
     if summary.has_road:
         found += [road(summary), by_class(summary), three_classes(summary)]
         found += [by_range(summary, "ground"), by_range(summary, "road")]
-    found += [low_obstacles(summary), obstacles_by_range(summary), smallest_found(summary)]
+    found += [
+        road_users(summary),
+        low_obstacles(summary),
+        obstacles_by_range(summary),
+        smallest_found(summary),
+    ]
     return [table for table in found if table.rows]
 
 
@@ -235,6 +240,18 @@ def by_range(summary: Summary, task: str) -> Table:
     bands = [*(f"{near}-{far} m" for near, far in pairwise(RANGES)), f"over {RANGES[-1]} m"]
     heading = f"{task.capitalize()} F1 by range, over all frames' points, %"
     return compared(summary, heading, ["Method", *compress(bands, present)], rows, [HIGHER] * present.sum())
+
+
+def road_users(summary: Summary) -> Table:
+    found = {
+        name(summary, m): scores for m, t in summary.methods.items() if (scores := objects.scores(t.sums))
+    }
+    rows = [
+        [method, *(COLUMNS[s].cell(value) for s, value in scores.items())] for method, scores in found.items()
+    ]
+    columns = [COLUMNS[score] for score in next(iter(found.values()), ())]
+    header, better = ["Method", *(c.heading for c in columns)], [c.better for c in columns]
+    return compared(summary, "Objects: over all frames' road users, %", header, rows, better)
 
 
 def tallies(summary: Summary) -> dict[str, obstacles.Tally]:

@@ -18,6 +18,7 @@ from roadplane.evaluation import obstacles, own, predictions, published, sensor_
 from roadplane.evaluation.measuring import SCORES, SURVEY_SCORES, Answer, Measure, Truth
 from roadplane.evaluation.methods import Contest, Function
 from roadplane.evaluation.names import ransac_multiple
+from roadplane.evaluation.objects import RoadUsers
 from roadplane.evaluation.peers import PEERS
 from roadplane.evaluation.scores import Classes
 from roadplane.evaluation.sequences import Frame
@@ -102,7 +103,10 @@ def prepare(
     if mounting == Mounting():  # no dataset states it
         position, is_sensor = sensor_frame.locate(scan, detector)
         mounting = Mounting(position=position, is_sensor=is_sensor)
-    truth = Truth(sensor_frame.about(scan.points, mounting.position), classes, frame.road_only)
+    points, users = sensor_frame.about(scan.points, mounting.position), None
+    if frame.files and frame.files[-1].suffix.lower() == ".label":
+        users = RoadUsers.of(frame.files[-1], classes, points, mounting.position)
+    truth = Truth(points, classes, frame.road_only, users)
     if mounting.height is None and truth.plane:
         mounting = replace(mounting, height=abs(truth.plane.plane.offset))
     return as_read, truth, Contest(scan, mounting, settings, functions, frame.survey)
@@ -159,6 +163,8 @@ def in_metres(scan: Scan, unit: str) -> Scan:
 def measure(truth: Truth, answer: Answer, method: str, entrants: Entrants, frame: Frame) -> Measure:
     if not answer.refusal:
         return truth.measure(answer)
+    if method in ("dpcp", "travel", "euclidean"):
+        answer = replace(answer, objects=np.full(len(answer.labels), -1))
     fits_plane = PEERS[method].fits_plane if method in PEERS else method in entrants.own and method != "smrf"
     return truth.measure_refusal(answer, fits_plane and not frame.survey, is_detector=method == "dpcp")
 
@@ -189,7 +195,7 @@ def add_obstacles(measures: dict[str, Measure], labelled: LabelledScan, contest:
             again = replace(contest, scan=changed.scan)
             for method, so_far in measures.items():
                 answer = again.answer(method)
-                found = obstacles.sightings(changed, None if answer.refusal else answer.ground)
+                found = obstacles.sightings(changed, None if answer.refusal else answer.passable)
                 so_far.arrays["obstacles"] = so_far.arrays.get("obstacles", 0.0) + found.astype(np.float64)
 
 

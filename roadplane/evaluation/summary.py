@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.evaluation import objects
 from roadplane.evaluation.measuring import SCORES, Measure
 from roadplane.evaluation.obstacles import KINDS, RANGES, Tally
 from roadplane.evaluation.scoring import Scored
@@ -62,7 +63,8 @@ class Totals:
         return Tally(self.sums["obstacles"], self.mean("road_lost")) if "obstacles" in self.sums else None
 
     def row(self) -> dict[str, Any]:
-        return {name: self.mean(name) for name in SCORES} | {"refusals": self.refusals, "frames": self.frames}
+        means = {name: self.mean(name) for name in SCORES} | objects.scores(self.sums)
+        return means | {"refusals": self.refusals, "frames": self.frames}
 
 
 @dataclass

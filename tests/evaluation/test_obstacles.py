@@ -1,7 +1,10 @@
+import json
+
 import detector_trials as trials
 import numpy as np
 import pytest
 
+from roadplane import Result
 from roadplane.datasets.classes import CAR, CARRIAGEWAY
 from roadplane.datasets.labelled import KITTI, PANDASET, LabelledScan
 from roadplane.errors import NoGroundError
@@ -85,3 +88,17 @@ def test_a_run_places_things_only_where_rays_can_be_cast_and_says_so(tmp_path, n
 
     text = evaluate(tmp_path / "scan.npy", nothing, obstacles=1, pictures=0, output=tmp_path / "out").text()
     assert ("smallest object" in text, "No obstacles were placed" in text) == (placed, not placed)
+
+
+def test_a_thing_that_is_taken_for_noise_is_not_found(tmp_path, no_plots, monkeypatch):
+    labelled = open_road()
+    np.save(tmp_path / "scan.npy", labelled.scan.points[::3])
+    labelled.classes[::3].astype("<u4").tofile(tmp_path / "scan.label")
+
+    def found():
+        run = evaluate(tmp_path / "scan.npy", "dpcp", obstacles=1, pictures=0, output=tmp_path / "out")
+        return sum(row["found"] for row in json.loads(run.json.read_text())["obstacles"])
+
+    assert found() > 10
+    monkeypatch.setattr(Result, "obstacles", property(lambda self: np.zeros(len(self.labels), bool)))
+    assert found() == 0

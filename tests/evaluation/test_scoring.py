@@ -47,7 +47,7 @@ def summarise(frames):
 
 def test_names_are_taken_in_any_spelling_and_once():
     words = ["DPCP-PSGM", "psgm", "10×RANSAC", "1xransac", "2.50x-ransac", "Patchwork++", "peers"]
-    assert names.parse(words) == ("psgm", "10xransac", "ransac", "2.5xransac", *peers.PEERS)
+    assert names.parse(words) == ("psgm", "10xransac", "ransac", "2.5xransac", *peers.GROUND_PEERS)
 
 
 @pytest.mark.parametrize("words", [[], ["0xransac"], ["-1xransac"], ["xransac"], ["lasso"]])
