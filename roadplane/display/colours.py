@@ -22,7 +22,7 @@ ON_ROAD = 3
 KIND_NAMES = {ROAD: "road", OTHER_GROUND: "other ground", ON_ROAD: "on the road", NON_GROUND: "non-ground"}
 KIND_COLOURS = LABEL_COLOURS | {ON_ROAD: (200, 0, 40)}
 EDGE_COLOUR = (0, 0, 0)
-BOX_COLOURS = {True: (110, 0, 25), False: (110, 70, 160)}  # by `Objects.on_road`
+BOX_COLOURS = (110, 70, 160), (110, 0, 25)  # off the road, and on it
 FREE_COLOUR = (200, 236, 220)
 
 ERROR_COLOURS: dict[str, Colour] = {

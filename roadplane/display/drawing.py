@@ -1,6 +1,7 @@
 """What the pictures and the viewer draw of a result, in metres along its plane's axes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,8 @@ class Drawing:
     names: dict[int, str]
     """Of the kinds that the result tells apart."""
     edges: list[NDArray[np.float64]]
-    boxes: dict[bool, NDArray[np.float64]]
-    """The (n, 2, 3) ends of their edges, by whether they are on the road. No entry is empty."""
+    boxes: dict[int, NDArray[np.float64]]
+    """The (n, 2, 3) ends of their edges, by 1 if they are on the road. No entry is empty."""
     free: NDArray[np.float64]
     """The (n, 4, 3) corners of tiles that cover the free space."""
     foot: NDArray[np.float64]
@@ -63,12 +64,12 @@ def prepare(points: NDArray[Any], result: Labelling, unit: str | None = None) ->
     is_split = scores is not None or bool(np.any(kinds == OTHER_GROUND))
     is_scan = isinstance(result, Result) and result.scene == "scan"
     names = KIND_NAMES if is_split else {ROAD: "ground", NON_GROUND: KIND_NAMES[NON_GROUND]}
-    lines, boxes, free = [], {}, np.empty((0, 3))
+    lines, boxes, free = [], {}, np.empty((0, 4, 3))
     if is_split or is_scan:
         if isinstance(result, Result):
             lines, objects = [*map(level, result.edges)], result.objects
             ids, corners = objects.ids[rows], level(objects.corners().reshape(-1, 3)).reshape(-1, 8, 3)
-            free = level(_free_tiles(result)) if is_scan else free
+            free = level(_free_tiles(result)).reshape(-1, 4, 3) if is_scan else free
         else:
             lines = edges.of_points(levelled, kinds, scores=scores)
             objects = _as_map(levelled, kinds, height, sensor).objects
@@ -77,34 +78,21 @@ def prepare(points: NDArray[Any], result: Labelling, unit: str | None = None) ->
         kinds[np.append(on_road, False)[ids]] = ON_ROAD
         # A map has far too many walls and trees.
         others = ~on_road & (np.bincount(ids + 1, minlength=len(corners) + 1)[1:] >= FEWEST_POINTS) & is_scan
-        drawn = {False: others, True: on_road}
-        boxes = {
-            on: corners[which][:, BOX_EDGES].reshape(-1, 2, 3) for on, which in drawn.items() if which.any()
-        }
+        ends = corners[:, BOX_EDGES]
+        boxes = {on: ends[its].reshape(-1, 2, 3) for on, its in enumerate((others, on_road)) if its.any()}
     axis_names = levelling.axis_names(result.plane, None if sensor is not None else origin)
     foot = (origin - result.plane.distance(origin) * result.plane.normal) * metres
-    return Drawing(
-        levelled, kinds, height, scores, names, lines, boxes, free.reshape(-1, 4, 3), foot, sensor, axis_names
-    )
+    return Drawing(levelled, kinds, height, scores, names, lines, boxes, free, foot, sensor, axis_names)
 
 
 def _as_map(levelled: NDArray[Any], labels: NDArray[Any], height: NDArray[Any], sensor: Any) -> Result:
     """Saved labels have lost the detector's cells, and a map's objects need none."""
+    labels, plane = labels.copy(), Plane(np.array([0.0, 0, 1]), 0.0)
     if sensor is not None:
-        labels = np.where(
-            own_body.find(levelled[:, :2], labels, height, sensor[2]), np.uint8(INVALID), labels
-        )
-    plane = Plane(np.array([0.0, 0, 1]), 0.0)
-    frame: dict[str, Any] = {
-        "up": plane.normal,
-        "surface": PlaneSurface(plane, 1),
-        "metres": 1,
-        "places": levelled,
-    }
+        labels[own_body.find(levelled[:, :2], labels, height, sensor[2])] = INVALID
+    level = partial(Result, up=plane.normal, surface=PlaneSurface(plane, 1), metres=1, places=levelled)
     scores = (labels == ROAD).astype(np.float32)
-    return Result(
-        plane, labels, height, 0, 0, scores, confidence=1, scene="map", settings=Settings(), **frame
-    )
+    return level(plane, labels, height, 0, 0, scores, confidence=1, scene="map", settings=Settings())
 
 
 def _free_tiles(result: Result) -> NDArray[np.float64]:
@@ -117,6 +105,5 @@ def _free_tiles(result: Result) -> NDArray[np.float64]:
     cells = np.concatenate([ends, ends[:, ::-1] + (0, 1)], axis=1).reshape(-1, 2)
     corners = (grid.origin + grid.cell * cells @ grid.axes[:2]) / result.metres
     corners -= np.outer(result.plane.distance(corners) / (result.plane.normal @ result.up), result.up)
-    return np.asarray(
-        corners - np.outer(np.nan_to_num(result.surface.height_of(corners)), result.up) / result.metres
-    )
+    over = np.nan_to_num(result.surface.height_of(corners)) / result.metres
+    return np.asarray(corners - np.outer(over, result.up))

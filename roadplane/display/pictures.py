@@ -186,14 +186,10 @@ def shapes(axes: Axes, drawing: Drawing, seen: Callable[[NDArray[Any]], Any], **
     """Free space under the points, and boxes and edges over them. `seen` gives NaN for what is unseen."""
     tiles = seen(drawing.free)
     tiles = tiles[np.isfinite(tiles).all(axis=(1, 2))]
-    axes.add_collection(
-        PolyCollection(tiles, color=_fractions(FREE_COLOUR), linewidths=0.3, zorder=-1), False
-    )
+    axes.add_collection(PolyCollection(tiles, color=_fractions(FREE_COLOUR), lw=0.3, zorder=-1), False)
     for is_on, ends in drawing.boxes.items():
-        width = 1.1 if is_on else 0.7
-        axes.add_collection(
-            LineCollection(seen(ends), color=_fractions(BOX_COLOURS[is_on]), lw=width, zorder=3), False
-        )
+        lines = LineCollection(seen(ends), color=_fractions(BOX_COLOURS[is_on]), lw=1.1 if is_on else 0.7)
+        axes.add_collection(lines, False).set_zorder(3)
     for line in drawing.edges:
         axes.plot(*seen(line).T, **EDGE_STYLE, **edge_style)
 
@@ -230,13 +226,8 @@ def _overlay(axes: Axes, photo: Image.Image, projection: NDArray[Any], drawing: 
         places = pixels(drawing.points[drawing.kinds == kind])
         _dots(axes, places, KIND_COLOURS[kind], 1.2 if kind == NON_GROUND else 2.0)
     # Free space and the other boxes would hide what the camera saw.
-    boxes: dict[bool, Any] = {is_on: ends for is_on, ends in drawing.boxes.items() if is_on}
-    shapes(
-        axes,
-        replace(drawing, boxes=boxes, free=drawing.free[:0]),
-        pixels,
-        path_effects=[withStroke(linewidth=3, foreground="white")],
-    )
+    fewer = replace(drawing, boxes={on: b for on, b in drawing.boxes.items() if on}, free=drawing.free[:0])
+    shapes(axes, fewer, pixels, path_effects=[withStroke(linewidth=3, foreground="white")])
     axes.set_axis_off()
     axes.set_title("From the camera", loc="left", fontsize=10)
 

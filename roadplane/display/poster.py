@@ -32,7 +32,7 @@ def save(path: Path, points: NDArray[Any], result: Labelling, title: str) -> Non
     _draw(points, result, title).savefig(drawn, format="png", dpi=pictures.DPI)
     picture = Image.open(drawn).convert("RGB")
     # The classes keep their exact colours, which a fitted palette alone would shift.
-    exact = [(255, 255, 255), FREE_COLOUR, *BOX_COLOURS.values(), *KIND_COLOURS.values()]
+    exact = [(255, 255, 255), FREE_COLOUR, *BOX_COLOURS, *KIND_COLOURS.values()]
     palette = picture.quantize(PALETTE_SIZE - len(exact), Image.Quantize.MAXCOVERAGE)
     fitted = (palette.getpalette() or [])[: 3 * (PALETTE_SIZE - len(exact))]
     palette.putpalette([*(value for colour in exact for value in colour), *fitted])
@@ -62,8 +62,7 @@ def _from_the_eye(levelled: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[
 def _perspective(axes: Axes, levelled: NDArray[Any], colours: NDArray[Any]) -> None:
     places, depth = _from_the_eye(levelled)
     order = np.argsort(-depth)[: np.isfinite(depth).sum()]
-    axes.scatter(
-        places[order, 0], places[order, 1], s=DOT_AREA / depth[order], c=colours[order], linewidths=0
-    )
+    x, y = places[order].T
+    axes.scatter(x, y, s=DOT_AREA / depth[order], c=colours[order], linewidths=0)
     half_height = HALF_WIDTH * axes.bbox.height / axes.bbox.width
     axes.set(xlim=(-HALF_WIDTH, HALF_WIDTH), ylim=(-half_height, half_height), xticks=[], yticks=[])

@@ -46,13 +46,9 @@ class Stage:
     def __init__(self, open3d: Any, opened: Any, colouring: str) -> None:
         self.window = opened
         self._open3d, self._colouring = open3d, colouring
-        geometry, self._legend = open3d.geometry, Legend(open3d, opened)
+        geometry, mesh, self._legend = open3d.geometry, open3d.geometry.TriangleMesh, Legend(open3d, opened)
         self._cloud, self._grid = geometry.PointCloud(), geometry.LineSet()
-        self._shapes = {
-            EDGES: geometry.TriangleMesh(),
-            BOXES: geometry.LineSet(),
-            FREE: geometry.TriangleMesh(),
-        }
+        self._shapes = {EDGES: mesh(), BOXES: geometry.LineSet(), FREE: mesh()}
         self._drawing: Drawing | None = None
         self._title, self._hidden, self._grid_shown = "", set[str](), False
         self._focus, self._zoom, self._radius, self._side = np.zeros(3), 1.0, 1.0, 0.0
@@ -69,7 +65,10 @@ class Stage:
         if self._grid.is_empty():
             self._lay_grid(bounds(drawing.points))
             self._aim_camera(drawing.points[drawing.ground] if drawing.ground.any() else drawing.points)
-        self._shape(drawing)
+        self._draw_mesh(EDGES, *ribbons(drawing.edges, EDGE_WIDTH * self._radius))
+        halves = np.add.outer(4 * np.arange(len(drawing.free)), [0, 1, 2, 0, 2, 3])
+        self._draw_mesh(FREE, drawing.free - (0, 0, FREE_DEPTH), halves)
+        self._draw_lines(self._shapes[BOXES], {colours.BOX_COLOURS[on]: b for on, b in drawing.boxes.items()})
         self.window.add_geometry(self._cloud, reset_bounding_box=False)
         self.colour(self._colouring)
 
@@ -121,33 +120,18 @@ class Stage:
         with atomic_write(path) as file:
             Image.fromarray((pixels * 255).round().astype(np.uint8)).save(file, format="png")
 
-    def _shape(self, drawing: Drawing) -> None:
-        utility, tiles = self._open3d.utility, 4 * np.arange(len(drawing.free))[:, None]
-        free = (
-            drawing.free.reshape(-1, 3) - (0, 0, FREE_DEPTH),
-            (tiles + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3),
-        )
-        for name, (vertices, triangles) in {
-            EDGES: ribbons(drawing.edges, EDGE_WIDTH * self._radius),
-            FREE: free,
-        }.items():
-            mesh = self._shapes[name]
-            mesh.vertices, mesh.triangles = (
-                utility.Vector3dVector(vertices),
-                utility.Vector3iVector(triangles),
-            )
-            mesh.paint_uniform_color(np.divide(SHAPE_COLOURS[name], 255))
-        self._draw_lines(
-            self._shapes[BOXES], {colours.BOX_COLOURS[on]: ends for on, ends in drawing.boxes.items()}
-        )
+    def _draw_mesh(self, name: str, vertices: NDArray[np.float64], triangles: NDArray[np.intp]) -> None:
+        mesh, utility = self._shapes[name], self._open3d.utility
+        mesh.vertices = utility.Vector3dVector(vertices.reshape(-1, 3))
+        mesh.triangles = utility.Vector3iVector(triangles.reshape(-1, 3))
+        mesh.paint_uniform_color(np.divide(SHAPE_COLOURS[name], 255))
 
     def _draw_lines(self, lines: Any, by_colour: dict[Colour, NDArray[np.float64]]) -> None:
         utility, ends = self._open3d.utility, np.concatenate([np.empty((0, 2, 3)), *by_colour.values()])
+        painted = [colour for colour, own in by_colour.items() for _ in own]
         lines.points = utility.Vector3dVector(ends.reshape(-1, 3))
         lines.lines = utility.Vector2iVector(np.arange(2 * len(ends)).reshape(-1, 2))
-        lines.colors = utility.Vector3dVector(
-            np.reshape([c for c, own in by_colour.items() for _ in own], (-1, 3)) / 255
-        )
+        lines.colors = utility.Vector3dVector(np.reshape(painted, (-1, 3)) / 255)
 
     def _aim_camera(self, points: NDArray[np.float64]) -> None:
         self._focus = np.median(points, axis=0)

@@ -121,8 +121,9 @@ class Truth:
                 self.add_road(measure, answer, tally)
         if self.users and answer.result:
             measure.arrays.update(self.users.tally(answer.result.objects.ids, answer.result.objects))
-        elif self.users and answer.objects is not None:
-            measure.arrays.update(self.users.tally(answer.objects))
+        elif self.users:
+            ids = np.full(len(self.classes), -1) if answer.objects is None else answer.objects
+            measure.arrays.update(self.users.tally(ids))
         if answer.plane is not None and self.plane is not None:
             values["plane_gap"] = self.plane.gap(answer.plane)
             values["angle_error"], values["height_error"] = self.plane.errors(answer.plane)

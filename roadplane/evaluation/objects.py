@@ -14,6 +14,7 @@ from roadplane.errors import FileError
 from roadplane.evaluation.scores import Classes, among
 from roadplane.formats import label
 
+SCORES = ("users", "objects_50", "objects_70", "people", "people_50", "heading_error")
 # A car, person or rider counts with this many points within this many metres.
 FEWEST_POINTS, FARTHEST = 20, 40.0
 # Errors are kept as counts in steps of 0.1°, which add up over frames.
@@ -43,13 +44,10 @@ class RoadUsers:
             return None
         numbers = np.full(len(classes), -1)
         numbers[rows] = np.where(counts, np.cumsum(counts) - 1, -1)[user]
-        middles = (
-            np.column_stack([np.bincount(user, axis) for axis in points[rows].T]) / np.bincount(user)[:, None]
-        )
+        middles = np.transpose([np.bincount(user, axis) / np.bincount(user) for axis in points[rows].T])
         directions = cars_directions(boxes_beside(path), middles[counts] + sensor)
-        return cls(
-            numbers, among(classes[rows[firsts[counts]]], PEOPLE), ~among(classes, UNKNOWN), directions
-        )
+        is_person = among(classes[rows[firsts[counts]]], PEOPLE)
+        return cls(numbers, is_person, ~among(classes, UNKNOWN), directions)
 
     def tally(self, ids: NDArray[Any], objects: Objects | None = None) -> dict[str, NDArray[np.float64]]:
         """For each point's object, or -1: counts that add up over frames. `objects` gives headings."""
@@ -62,6 +60,7 @@ class RoadUsers:
         best = overlaps.max(axis=1)
         found = np.column_stack([np.ones(len(best)), best >= 0.5, best >= 0.7])
         arrays = {"objects": np.array([found.sum(axis=0), found[self.is_person].sum(axis=0)])}
+        arrays["groups"] = np.array([len(sizes) - 1.0])
         if objects is not None and (cars := (best >= 0.5) & np.isfinite(self.directions[:, 0])).any():
             x, y = objects.axes[:2] @ self.directions[cars].T
             turns = np.degrees(objects.boxes[overlaps[cars].argmax(axis=1) - 1, 6] - np.arctan2(y, x))
@@ -78,9 +77,8 @@ def cars_directions(path: Path, middles: NDArray[np.float64]) -> NDArray[np.floa
     """Of the boxes that these places are in. A row is class, x, y, z, length, width, height and heading."""
     directions = np.full(middles.shape, np.nan)
     try:
-        for kind, *numbers in filter(
-            None, map(str.split, path.read_text().splitlines() if path.exists() else [])
-        ):
+        rows = path.read_text().splitlines() if path.exists() else []
+        for kind, *numbers in filter(None, map(str.split, rows)):
             x, y, _, length, width, _, heading = map(float, numbers)
             cos, sin = math.cos(heading), math.sin(heading)
             inside = np.abs((middles[:, :2] - (x, y)) @ [[cos, -sin], [sin, cos]]) < (length / 2, width / 2)
@@ -91,16 +89,11 @@ def cars_directions(path: Path, middles: NDArray[np.float64]) -> NDArray[np.floa
 
 
 def scores(sums: dict[str, Any]) -> dict[str, float]:
-    """From `RoadUsers.tally`'s counts, over any frames."""
-    if "objects" not in sums:
+    """From `RoadUsers.tally`'s counts, over any frames. None for a method that never gave an object."""
+    if not np.any(sums.get("groups")):
         return {}
     (users, at_50, at_70), (people, people_50, _) = sums["objects"].tolist()
     errors = np.repeat(DEGREES, np.asarray(sums.get("headings", 0), np.intp))
-    return {
-        "users": users,
-        "objects_50": at_50 / users,
-        "objects_70": at_70 / users,
-        "people": people,
-        "people_50": people_50 / people if people else math.nan,
-        "heading_error": float(np.median(errors)) if len(errors) else math.nan,
-    }
+    heading = float(np.median(errors)) if len(errors) else math.nan
+    values = users, at_50 / users, at_70 / users, people, people_50 / people if people else math.nan, heading
+    return dict(zip(SCORES, values, strict=True))

@@ -30,12 +30,8 @@ def tables(summary: Summary) -> list[Table]:
     if summary.has_road:
         found += [road(summary), by_class(summary), three_classes(summary)]
         found += [by_range(summary, "ground"), by_range(summary, "road")]
-    found += [
-        road_users(summary),
-        low_obstacles(summary),
-        obstacles_by_range(summary),
-        smallest_found(summary),
-    ]
+    found.append(road_users(summary))
+    found += [low_obstacles(summary), obstacles_by_range(summary), smallest_found(summary)]
     return [table for table in found if table.rows]
 
 
@@ -243,15 +239,7 @@ def by_range(summary: Summary, task: str) -> Table:
 
 
 def road_users(summary: Summary) -> Table:
-    found = {
-        name(summary, m): scores for m, t in summary.methods.items() if (scores := objects.scores(t.sums))
-    }
-    rows = [
-        [method, *(COLUMNS[s].cell(value) for s, value in scores.items())] for method, scores in found.items()
-    ]
-    columns = [COLUMNS[score] for score in next(iter(found.values()), ())]
-    header, better = ["Method", *(c.heading for c in columns)], [c.better for c in columns]
-    return compared(summary, "Objects: over all frames' road users, %", header, rows, better)
+    return means(summary, "Objects: over all frames' road users, %", objects.SCORES)
 
 
 def tallies(summary: Summary) -> dict[str, obstacles.Tally]:

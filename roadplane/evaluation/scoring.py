@@ -163,8 +163,6 @@ def in_metres(scan: Scan, unit: str) -> Scan:
 def measure(truth: Truth, answer: Answer, method: str, entrants: Entrants, frame: Frame) -> Measure:
     if not answer.refusal:
         return truth.measure(answer)
-    if method in ("dpcp", "travel", "euclidean"):
-        answer = replace(answer, objects=np.full(len(answer.labels), -1))
     fits_plane = PEERS[method].fits_plane if method in PEERS else method in entrants.own and method != "smrf"
     return truth.measure_refusal(answer, fits_plane and not frame.survey, is_detector=method == "dpcp")
 

@@ -50,6 +50,8 @@ class Totals:
 
     def mean(self, name: str) -> float:
         """Over the frames where the score is defined. Lost road users is over all their points."""
+        if name in objects.SCORES:
+            return objects.scores(self.sums).get(name, math.nan)
         if name == "lost_road_users":
             lost, points = self.sums.get("road_users", (0, 0))
             return float(lost / points) if points else math.nan

@@ -5,6 +5,7 @@ Each function lists a message's fields in the order of Humble's definition, whic
 
 import struct
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,14 +68,14 @@ def markers(header: Header, lines: Sequence[Lines]) -> bytes:
 
 def detections(header: Header, classes: Sequence[str], poses: NDArray[Any], sizes: NDArray[Any]) -> bytes:
     """A Detection3DArray. Each has one sure hypothesis, at its box's pose, and no id: none is tracked."""
-    count = len(classes)
+    if not (count := len(classes)):
+        return _packed(*header.fields(), 0)
     numbers = np.column_stack([np.ones(count), poses, np.zeros((count, 36)), poses, sizes])
-    # Each starts after an empty id, at the same alignment, so all but the first are laid out alike.
-    starts = {name: _packed("", *header.fields(), 1, name, numbers[0])[4 : -8 * 54] for name in {*classes}}
-    parts: list[Any] = [*header.fields(), count]
-    for number, (name, row) in enumerate(zip(classes, numbers, strict=True)):
-        parts += (starts[name] + row.tobytes(),) if number else (*header.fields(), 1, name, row)
-    return _packed(*parts, *[""] * bool(count))
+    first, end = numbers[0], -numbers[0].nbytes
+    # The others each follow a box and its empty id, so all that comes before their numbers is alike.
+    starts = {name: _packed("", *header.fields(), 1, name, first)[4:end] for name in {*classes}}
+    others = b"".join(chain(*zip(map(starts.__getitem__, classes[1:]), numbers[1:], strict=True)))
+    return _packed(*header.fields(), count, *header.fields(), 1, classes[0], first, others, "")
 
 
 def diagnostics(header: Header, level: int, name: str, message: str, values: Mapping[str, str]) -> bytes:

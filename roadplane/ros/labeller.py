@@ -29,9 +29,8 @@ class Report(NamedTuple):
     figures: dict[str, str]
 
     def warning(self, text: str | None) -> "Report":
-        return (
-            self._replace(level=max(self.level, messages.WARN), text=f"{self.text}; {text}") if text else self
-        )
+        level = max(self.level, messages.WARN)
+        return self._replace(level=level, text=f"{self.text}; {text}") if text else self
 
 
 class Labeller:
@@ -49,11 +48,9 @@ class Labeller:
         """Publish a PointCloud2's messages on `topics`, each as soon as it is built."""
         header = Header(stamp_of(message), message.header.frame_id)
         settings, frame, lack = self.settings, None, None
-        if settings.grid_frame and "grid" in topics:
+        if (name := settings.grid_frame) and "grid" in topics:
             try:
-                frame = messages.Frame(
-                    settings.grid_frame, self.poses.into(settings.grid_frame, header, self._mounting)
-                )
+                frame = messages.Frame(name, self.poses.into(name, header, self._mounting))
             except DataError as error:
                 topics, lack = {*topics} - {"grid"}, f"no grid: {error}"
         grid = messages.GridOptions(settings.cell, settings.reach, settings.overhead, frame)

@@ -34,7 +34,7 @@ OK, WARN, ERROR, STALE = range(4)
 _COSTS = np.full(256, -1, np.int8)
 _COSTS[[ROAD ^ 128, INVALID ^ 128, OTHER_GROUND ^ 128, NON_GROUND]] = 0, 25, 50, 100
 _LEVEL = 0.9  # the cosine of 26°: no road is steeper, so a frame that leans more is not level
-_EDGE_WIDTH, _EDGE_COLOUR, _BOX_WIDTH = 0.15, (0.8, 0.1, 0.5, 1.0), 0.06
+_EDGE_STYLE, _BOX_WIDTH = (0.15, (0.8, 0.1, 0.5, 1.0)), 0.06
 _BOX_COLOURS = {True: (1.0, 0.15, 0.2, 1.0), False: (0.7, 0.55, 0.95, 1.0)}  # for RViz's dark ground
 _CLASSES = {True: "on_road", False: "off_road"}
 
@@ -133,10 +133,8 @@ class Found(Messages):
 
     def _objects(self) -> bytes:
         objects = self.result.objects
-        (places, sizes), halves = (
-            np.hsplit(objects.boxes[:, :6] * self.result.metres, 2),
-            objects.boxes[:, 6:] / 2,
-        )
+        places, sizes = np.hsplit(objects.boxes[:, :6] * self.result.metres, 2)
+        halves = objects.boxes[:, 6:] / 2
         x, y, z, w = rotations.pose_of(objects.axes.T, np.zeros(3))[3:]
         turns = np.cos(halves) * (x, y, z, w) + np.sin(halves) * (y, -x, w, -z)  # then about its own z
         classes = [_CLASSES[is_on] for is_on in objects.on_road.tolist()]
@@ -145,12 +143,10 @@ class Found(Messages):
     def _lines(self, topic: str) -> list[cdr.Lines]:
         result, metres = self.result, self.result.metres
         if topic == "edges":
-            return [
-                cdr.Lines(topic, cdr.LINE_STRIP, e * metres, _EDGE_WIDTH, _EDGE_COLOUR) for e in result.edges
-            ]
-        ends, lines = result.objects.corners()[:, BOX_EDGES] * metres, []
+            return [cdr.Lines(topic, cdr.LINE_STRIP, edge * metres, *_EDGE_STYLE) for edge in result.edges]
+        corners, lines = result.objects.corners() * metres, []
         for is_on, name in _CLASSES.items():
-            if len(points := ends[result.objects.on_road == is_on].reshape(-1, 3)):
+            if len(points := corners[result.objects.on_road == is_on].take(BOX_EDGES, 1).reshape(-1, 3)):
                 lines.append(cdr.Lines(name, cdr.LINE_LIST, points, _BOX_WIDTH, _BOX_COLOURS[is_on]))
         return lines
 

@@ -51,9 +51,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
                 if topic != "objects" or find_spec("vision_msgs"):
                     self._advertise(topic)
                 else:
-                    self.get_logger().info(
-                        "vision_msgs is not installed, so objects are published only as boxes"
-                    )
+                    self.get_logger().info("Without vision_msgs, objects are published only as boxes")
             self._look()
         except (RuntimeError, TypeError, AttributeError) as error:  # as rclpy meets a policy's bad value
             raise SettingsError(f"cannot apply qos_overrides: {one_line(error)}") from error

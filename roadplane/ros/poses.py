@@ -99,10 +99,9 @@ class Poses:
             raise DataError("no odometry has come")
         if frame == odometry.parent:
             return np.eye(4)
-        if (
-            mounting is None
-            and (mounting := self._between(frame, odometry.child or frame, header.stamp)) is None
-        ):
+        if mounting is None:
+            mounting = self._between(frame, odometry.child or frame, header.stamp)
+        if mounting is None:
             raise Unplaced(
                 f"the odometry follows {odometry.child!r}, and /tf_static does not place {frame!r} "
                 "on it: give mounting"

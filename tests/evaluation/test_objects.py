@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score, jaccard_score
 
+import roadplane
 from roadplane import NoGroundError, Objects
 from roadplane.datasets.classes import BUILDING, CAR, CARRIAGEWAY, OTHER_OBJECT, PERSON, TRUCK
 from roadplane.datasets.street import Sensor, Side, Street, Thing, simulate
@@ -63,7 +66,7 @@ def test_the_counts_are_those_of_each_pairs_iou(tmp_path, seed):
     assert (found["users"], found["people"]) == (5, 2)
     assert (found["objects_50"], found["objects_70"]) == (np.mean(best >= 0.5), np.mean(best >= 0.7))
     assert found["people_50"] == np.mean(best[3:] >= 0.5)
-    assert objects.scores(users.tally(np.full(len(ids), -1)))["objects_50"] == 0
+    assert objects.scores(users.tally(np.full(len(ids), -1))) == {}
 
 
 @pytest.mark.parametrize(("turn", "error"), [(0, 0), (4, 4), (-177, 3), (180, 0), (90, 90), (-100, 80)])
@@ -92,12 +95,25 @@ def test_a_run_scores_ours_the_peers_and_predictions(sequence, parked, tmp_path,
     assert "Found at IoU 0.5" in done.text() and capfd.readouterr() == ("", "")
 
 
-def test_a_refusal_finds_no_object(sequence, no_plots, monkeypatch):
-    def refuse(*_):
-        raise NoGroundError("none")
+def test_a_refusal_finds_no_object(sequence, no_plots):
+    for path in list(sequence.glob("*/0.*")):
+        shutil.copy(path, path.with_stem("1"))
+    answers = iter([roadplane.detect])
 
-    monkeypatch.setattr("roadplane.evaluation.methods.detect", refuse)
-    assert run(sequence, "dpcp").means["dpcp"]["objects_50"] == 0
+    def once(scan):
+        if not (detect := next(answers, None)):
+            raise NoGroundError("none")
+        return detect(scan)
+
+    assert run(sequence, once).means["once"]["objects_50"] == 0.5
+
+
+@pytest.mark.parametrize("peer", ["travel", "euclidean"])
+def test_a_peer_finds_no_object_on_bare_ground(peer):
+    places = np.random.default_rng(0).uniform(-20, 20, (40_000, 2))
+    cloud = np.c_[places, np.full((len(places), 2), (-1.73, 1))].astype(np.float32)
+    cloud = cloud[np.hypot(*places.T) > 3]
+    assert np.mean(peers.PEERS[peer].segmenter(1.73)(cloud).objects >= 0) < 0.02
 
 
 def test_a_bad_file_of_boxes_is_named(sequence):
