@@ -56,6 +56,7 @@ jobs:
       matrix:
         include:
           - { end: newest, python: "3.11" } # that of Kilted's wheels
+          - { end: colcon, python: "3.11" }
           - { end: oldest, python: "3.10" }
     steps:
       - uses: actions/checkout@v5

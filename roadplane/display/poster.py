@@ -33,6 +33,7 @@ def save(path: Path, points: NDArray[Any], result: Labelling, title: str) -> Non
     picture = Image.open(drawn).convert("RGB")
     # The classes keep their exact colours, which a fitted palette alone would shift.
     exact = [(255, 255, 255), FREE_COLOUR, *BOX_COLOURS, *KIND_COLOURS.values()]
+    exact += [(grey, grey, grey) for grey in range(62, 222, 10)]
     palette = picture.quantize(PALETTE_SIZE - len(exact), Image.Quantize.MAXCOVERAGE)
     fitted = (palette.getpalette() or [])[: 3 * (PALETTE_SIZE - len(exact))]
     palette.putpalette([*(value for colour in exact for value in colour), *fitted])

@@ -47,8 +47,8 @@ line_search_angle = 2.0
 # Below this the tools' native code has nothing to fit, and some of it crashes.
 MIN_POINTS = 100
 
-# Autoware's, in metres: points are cut off at this height over the road, and joined from above.
-CLUSTER_CEILING, CLUSTER_VOXEL, CLUSTER_TOLERANCE, CLUSTER_POINTS = 2.0, 0.3, 0.7, 10
+# Autoware's, in metres. Points are joined as seen from above.
+CLUSTER_VOXEL, CLUSTER_TOLERANCE, CLUSTER_POINTS = 0.3, 0.7, 10
 
 
 class Found(NamedTuple):
@@ -175,10 +175,10 @@ def euclidean(module: Any, sensor_height: float | None) -> Segmenter:
     """Autoware's voxel-grid clustering, in SciPy, of what Patchwork++ leaves."""
     from scipy import sparse, spatial
 
-    find_ground, ceiling = patchworkpp(module, sensor_height), CLUSTER_CEILING - (sensor_height or 1.73)
+    find_ground = patchworkpp(module, sensor_height)
 
     def segment(cloud: NDArray[np.float32]) -> Found:
-        ground, ids, standing = find_ground(cloud).ground, np.full(len(cloud), -1), cloud[:, 2] < ceiling
+        ground, ids, standing = find_ground(cloud).ground, np.full(len(cloud), -1), np.ones(len(cloud), bool)
         standing[np.asarray(ground)] = False
         places = cloud[standing, :2].astype(np.float64)
         voxels = np.unique(np.floor(places / CLUSTER_VOXEL) @ (2**24, 1), return_inverse=True)[1]
