@@ -14,10 +14,21 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+# Most of a file's time goes on its headers. So a folder's files are compiled as one, as are nanobind's own, and the
+# names in their unnamed namespaces must differ. module.cpp comes last, since Windows' macros follow it.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "([^/]+)/[^/]+$" _ ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+endforeach()
+list(APPEND sources buffers.cpp module.cpp)
+set_source_files_properties(module.cpp PROPERTIES UNITY_GROUP bindings)
+
 # These gain nothing from wider vectors, so only the portable module has them.
-file(GLOB scalar_sources CONFIGURE_DEPENDS terrain/*.cpp bindings/terrain.cpp)
-list(REMOVE_ITEM sources ${scalar_sources})
+file(GLOB only_in_portable CONFIGURE_DEPENDS terrain/*.cpp bindings/terrain.cpp)
+list(REMOVE_ITEM sources ${only_in_portable})
 if(ROADPLANE_SANITIZE)
   set(keep_symbols NOSTRIP)
 endif()
@@ -25,7 +36,9 @@ endif()
 # The same sources become one module for each instruction set, so that no AVX2 code can leak into the
 # portable path through a shared inline function.
 function(add_path name)
-  nanobind_add_module(${name} NOMINSIZE ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN roadplane ${sources})
+  nanobind_add_module(${name} NOMINSIZE ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN roadplane
+                      ${only_in_${name}} ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_compile_definitions(${name} PRIVATE ROADPLANE_MODULE=${name})
   target_compile_options(${name} PRIVATE ${ARGN})
   target_include_directories(${name} PRIVATE .)
@@ -41,6 +54,8 @@ function(add_path name)
     # GCC would turn chains of minima and maxima into branches, and then not vectorise their loops.
     # On x86 it would also leave long chains of vector steps in their written order.
     target_compile_options(${name} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-thread-jumps;-fschedule-insns;-fsched-pressure>")
+    # It takes the files that are compiled as one for headers.
+    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   endif()
   if(ROADPLANE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -52,7 +67,6 @@ function(add_path name)
 endfunction()
 
 add_path(portable)
-target_sources(portable PRIVATE ${scalar_sources})
 target_compile_definitions(portable PRIVATE ROADPLANE_PORTABLE)
 
 # The compiler knows its target, which on macOS need not be this machine's processor, or only one.

@@ -1,7 +1,7 @@
 // Memory that is used again from call to call. Fresh pages from the system would double a scan's time.
 #pragma once
 
-#include "scratch.hpp"
+#include "numbers.hpp"
 
 namespace roadplane {
 
@@ -9,6 +9,11 @@ namespace roadplane {
 // A block is of whole cache lines, so a loop may finish its last vector.
 void* take_memory(size_t bytes);
 void give_back(void* memory) noexcept;
+
+// Memory for the length of a call. Each thread keeps a stack of it, so that one stage's is still in the cache for the
+// next. Blocks go back in the reverse of the order in which they came. Each is of whole cache lines.
+void* push_scratch(size_t bytes);
+void pop_scratch(void* block) noexcept;
 
 template <typename T>
 struct PoolAllocator {

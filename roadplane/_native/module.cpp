@@ -14,11 +14,13 @@ namespace roadplane {
 void bind_ground(nb::module_& module);
 void bind_frame(nb::module_& module);
 void bind_subspace(nb::module_& module);
-void bind_terrain(nb::module_& module);
 void bind_drive(nb::module_& module);
 void bind_occupancy(nb::module_& module);
 void bind_objects(nb::module_& module);
 void bind_road(nb::module_& module);
+namespace terrain {
+void bind(nb::module_& module);
+}
 
 // How many of the wider modules, AVX2's and then AVX-512's, are built and can run here. Only the portable one knows.
 [[maybe_unused]] static int wider_paths() {
@@ -48,7 +50,7 @@ DEFINE_MODULE(ROADPLANE_MODULE, module) {
     module.def("wider_paths", &roadplane::wider_paths);
     nanobind::class_<Options>(module, "Options", "Named numbers, which every module's loops can read.")
         .def(nanobind::init<decltype(Options::values)>());
-    roadplane::bind_terrain(module);
+    roadplane::terrain::bind(module);
 #endif
     roadplane::bind_ground(module);
     roadplane::bind_frame(module);

@@ -1,7 +1,7 @@
 // Bindings of the loops behind a road's edges and the tracker.
 #include "arrays.hpp"
-#include "drive/cells.hpp"
 #include "drive/memory.hpp"
+#include "ground/means.hpp"
 
 namespace roadplane {
 namespace {

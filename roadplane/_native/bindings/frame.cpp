@@ -1,6 +1,5 @@
 // Bindings of the loops that find a scan's frame and plane from a sample.
 #include "arrays.hpp"
-#include "frame/directions.hpp"
 #include "frame/drawing.hpp"
 #include "frame/evidence.hpp"
 #include "frame/plane.hpp"
@@ -35,22 +34,14 @@ auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, 
     return std::tuple(rows, centre, origin, drawn.farthest, drawn.valid, on_shell);
 }
 
-std::vector<float> radii_about(Rows rows, Vector place, std::vector<float> shares) {
-    const Sample points = sample_of(rows);
-    nb::gil_scoped_release released;
-    return radii(points, place, shares);
-}
-
-std::vector<float> thinning_about(Rows rows, std::vector<Vector> places, size_t probes, size_t neighbours) {
-    const Sample points = sample_of(rows);
-    nb::gil_scoped_release released;
-    return thinning(points, places, probes, neighbours);
-}
-
-float area_on_plane(Rows rows, size_t count, Plane plane, float band, float voxel) {
-    const Sample points = sample_of(rows);
-    nb::gil_scoped_release released;
-    return share_of_area(points, count, plane, band, voxel);
+// A loop whose first argument is a sample, as a function of its rows.
+template <typename Result, typename... Others>
+auto on_rows(Result (*loop)(const Sample&, Others...)) {
+    return [loop](Rows rows, Others... others) {
+        const Sample points = sample_of(rows);
+        nb::gil_scoped_release released;
+        return loop(points, others...);
+    };
 }
 
 Output<float> find_underfoot(Rows rows, Vector viewpoint, Axes axes, float ceiling, bool alone) {
@@ -81,10 +72,6 @@ Plane refit_plane(Rows rows, Plane plane, std::vector<float> scales) {
     return refit(points, points.z + points.count, plane, scales);
 }
 
-std::array<float, 3> score_plane(Rows rows, Plane plane, float share, float step) {
-    return score(sample_of(rows), plane, share, step);
-}
-
 std::vector<float> weigh_plane(Rows rows, Vector foot, Axes axes, float zoom, float eye, const Layering& layering) {
     const Sample points = sample_of(rows);
     require(points.count > 0 && layering.tops.size() < 15 && !layering.patterns.empty(), "nothing to count");
@@ -92,12 +79,6 @@ std::vector<float> weigh_plane(Rows rows, Vector foot, Axes axes, float zoom, fl
         for (float& value : axis) value *= zoom;
     nb::gil_scoped_release released;
     return weigh({points, foot, axes}, eye, layering);
-}
-
-std::vector<Vector> find_directions(Rows rows, float band, size_t most) {
-    const Sample points = sample_of(rows);
-    nb::gil_scoped_release released;
-    return facing_directions(points, band, most);
 }
 
 }  // namespace
@@ -140,12 +121,12 @@ void bind_frame(nb::module_& module) {
                "scale"_a, "shell"_a, drawing);
     module.def("draw_sample", &draw_sample<double>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
                "scale"_a, "shell"_a, drawing);
-    module.def("radii_about", &radii_about, "rows"_a.noconvert(), "place"_a, "shares"_a,
+    module.def("radii_about", on_rows(radii), "rows"_a.noconvert(), "place"_a, "shares"_a,
                "The distances from a place within which these shares of the points lie, to about a fiftieth.");
-    module.def("thinning_about", &thinning_about, "rows"_a.noconvert(), "places"_a, "probes"_a, "neighbours"_a,
+    module.def("thinning_about", on_rows(thinning), "rows"_a.noconvert(), "places"_a, "probes"_a, "neighbours"_a,
                "The mean and the deviation of log2(gap to the nearest neighbour); and then, for each place, its\n"
                "correlation with log(distance from the place).");
-    module.def("area_on_plane", &area_on_plane, "rows"_a.noconvert(), "count"_a, "plane"_a, "band"_a, "voxel"_a,
+    module.def("area_on_plane", on_rows(share_of_area), "rows"_a.noconvert(), "count"_a, "plane"_a, "band"_a, "voxel"_a,
                "The share of the first `count` points' voxels that lie within `band` of the plane.");
     module.def("find_underfoot", &find_underfoot, "rows"_a.noconvert(), "viewpoint"_a, "axes"_a, "ceiling"_a, "alone"_a,
                "The lowest point of each flat log-polar cell under `ceiling`, along the axes from the viewpoint.");
@@ -153,7 +134,7 @@ void bind_frame(nb::module_& module) {
                "The rows with their weights by range; the same lifted for DPCP; and the lifting's scale and height.");
     module.def("refit_plane", &refit_plane, "rows"_a.noconvert(), "plane"_a, "scales"_a,
                "The plane after a reweighted step for each scale, with weights rows[3] / (1 + (r / scale)^2)^2.");
-    module.def("score_plane", &score_plane, "rows"_a.noconvert(), "plane"_a, "share"_a, "step"_a,
+    module.def("score_plane", on_rows(score), "rows"_a.noconvert(), "plane"_a, "share"_a, "step"_a,
                "How closely the near cells fit, from 0 to 1, and the shares that are a step under and over.");
 #if defined(ROADPLANE_PORTABLE)
     nb::class_<Layering>(module, "Layering")
@@ -162,7 +143,7 @@ void bind_frame(nb::module_& module) {
 #endif
     module.def("weigh_plane", &weigh_plane, "rows"_a.noconvert(), "foot"_a, "axes"_a, "zoom"_a, "eye"_a, "layering"_a,
                "Counts of how the points, `zoom` times as large, lie about the plane of the first two axes.");
-    module.def("find_directions", &find_directions, "rows"_a.noconvert(), "band"_a, "most"_a,
+    module.def("find_directions", on_rows(facing_directions), "rows"_a.noconvert(), "band"_a, "most"_a,
                "The normals, either way round, of the planes that have most points within `band`.");
     using ROADPLANE_MODULE::Dense;
     nb::class_<Dense>(module, "Dense")

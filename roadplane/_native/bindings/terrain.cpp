@@ -22,10 +22,8 @@ struct nanobind::detail::type_caster<roadplane::terrain::Flags> {
     }
 };
 
-namespace roadplane {
+namespace roadplane::terrain {
 namespace {
-
-using namespace terrain;
 
 template <typename Record, typename Value = const double>
 using Table = nb::ndarray<Value, nb::shape<-1, sizeof(Record) / sizeof(double)>, nb::c_contig, nb::device::cpu>;
@@ -36,11 +34,11 @@ auto records_of(const Table<Record, Value>& table) {
 }
 
 // Of the first three columns of one tile's rows.
-Tin network_of(Array<const double, 2> table) {
-    require(table.shape(0) < 1 << 27 && table.shape(1) >= 3, "a tile must have fewer rows, of x, y and z");
-    std::vector<Point> points(table.shape(0));
-    for (size_t i = 0; i < points.size(); ++i) {
-        const Point& p = points[i] = {table(i, 0), table(i, 1), table(i, 2)};
+Tin network_of(const double* row, size_t count, size_t columns) {
+    require(count < 1 << 27 && columns >= 3, "a tile must have fewer rows, of x, y and z");
+    std::vector<Point> points(count);
+    for (Point& p : points) {
+        p = {row[0], row[1], row[2]}, row += columns;
         require(is_placed(p) && greater(std::abs(p.x - points[0].x), std::abs(p.y - points[0].y)) < WIDEST / 2,
                 "a tile must be finite, and under 2 km wide");
     }
@@ -76,43 +74,40 @@ Output<double> terrain_cells(Points<T> points, double metres, std::optional<Labe
     return to_table(cells);
 }
 
-// Calls use(sampler) with the vertices' surface.
-template <typename Use>
-void with_surface(Tin tin, const Table<Vertex>& vertices, Use use) {
-    tin.insert(those(tin.points.size(), [](size_t) { return true; }));
-    use(Sampler(tin, records_of<Vertex>(vertices)));
+// The surface between the vertices.
+Tin network_through(const Table<Vertex>& vertices) {
+    Tin tin = network_of(vertices.data(), vertices.shape(0), vertices.shape(1));
+    tin.insert(flagged(Flags(vertices.shape(0), true)));
+    return tin;
 }
 
 template <typename T>
 std::pair<Output<std::uint8_t>, Output<float>> terrain_labels(Points<T> points, double metres, Table<Vertex> vertices) {
     const auto read = reader(points, metres);
-    Tin tin = network_of(Array<const double, 2>(vertices));
     const size_t count = points.shape(0);
     auto labels = allocate<std::uint8_t>(count);
     auto heights = allocate<float>(count);
     nb::gil_scoped_release released;
     std::fill_n(labels.data(), count, 255), std::fill_n(heights.data(), count, std::nanf(""));
-    with_surface(std::move(tin), vertices, [&](Sampler sampler) {
-        for_each_cell(count, read, Labeller(sampler, labels.data(), heights.data()));
-    });
+    const Tin tin = network_through(vertices);
+    for_each_cell(count, read, Labeller(Sampler(tin, records_of<Vertex>(vertices)), labels.data(), heights.data()));
     return {labels, heights};
 }
 
 Output<double> terrain_elevations(nb::ndarray<const double, nb::shape<-1, 2>, nb::device::cpu> places,
                                   Table<Vertex> vertices, double reach) {
-    Tin tin = network_of(Array<const double, 2>(vertices));
     const size_t count = places.shape(0);
     require(count <= std::numeric_limits<std::uint32_t>::max(), "there must be fewer than 2^32 places");
     auto elevations = allocate<double>(count);
     nb::gil_scoped_release released;
     std::fill_n(elevations.data(), count, std::nan(""));
     const auto read = [view = places.view()](size_t i) { return Point{view(i, 0), view(i, 1), 0}; };
-    with_surface(std::move(tin), vertices, [&](Sampler sampler) {
-        for_each_cell(count, read, [&](const Row* row, const Row* last) {
-            for (; row < last; ++row)
-                if (const Sample sample = sampler.at(row->point); sample.gap <= reach)
-                    elevations.data()[row->index] = sample.z;
-        });
+    const Tin tin = network_through(vertices);
+    Sampler sampler(tin, records_of<Vertex>(vertices));
+    for_each_cell(count, read, [&](const Row* row, const Row* last) {
+        for (; row < last; ++row)
+            if (const Sample sample = sampler.at(row->point); sample.gap <= reach)
+                elevations.data()[row->index] = sample.z;
     });
     return elevations;
 }
@@ -180,14 +175,17 @@ void bind_for(nb::module_& module) {
 
 }  // namespace
 
-void bind_terrain(nb::module_& module) {
+void bind(nb::module_& module) {
     bind_for<float>(module);
     bind_for<double>(module);
     nb::class_<Graph>(module, "Graph", "Each point's neighbours.");
     nb::class_<Tin> network(module, "Network", "A tile's points, and Delaunay's triangles between those inserted.");
     network
         .def(
-            "__init__", [](Tin* tin, Array<const double, 2> rows) { new (tin) Tin(network_of(rows)); },
+            "__init__",
+            [](Tin* tin, Array<const double, 2> rows) {
+                new (tin) Tin(network_of(rows.data(), rows.shape(0), rows.shape(1)));
+            },
             "rows"_a.noconvert())
         .def(
             "insert",
@@ -222,4 +220,4 @@ void bind_terrain(nb::module_& module) {
                "The z of the vertices' surface at each x and y; NaN farther than `reach` from them.");
 }
 
-}  // namespace roadplane
+}  // namespace roadplane::terrain

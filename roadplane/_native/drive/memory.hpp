@@ -1,7 +1,7 @@
 // A drive's memory: square cells that are fixed in the world. roadplane/detection/drive/ explains it.
 #pragma once
 
-#include "drive/cells.hpp"
+#include "ground/means.hpp"
 #include "options.hpp"
 
 namespace roadplane {

@@ -1,5 +1,4 @@
-#include "frame/directions.hpp"
-
+// The directions that a scene's large surfaces face, one of which is up.
 #include "frame/plane.hpp"
 
 namespace roadplane {

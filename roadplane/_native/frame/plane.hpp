@@ -1,4 +1,4 @@
-// The points that DPCP is given, and the removal of its plane's bias.
+// The directions and the points that DPCP is given, and the removal of its plane's bias.
 #pragma once
 
 #include "frame/polar.hpp"
@@ -20,5 +20,8 @@ Plane refit(const Sample& points, const float* priors, Plane plane, const std::v
 
 // Means, weighted by range: of how closely the points fit, and of whether they are a step under the plane or over it.
 std::array<float, 3> score(const Sample& points, Plane plane, float share, float step);
+
+// The normals of the `most` small triangles whose planes have most points within `band`, the best first.
+std::vector<Vector> facing_directions(const Sample& points, float band, size_t most);
 
 }  // namespace roadplane

@@ -10,7 +10,7 @@ constexpr size_t SECTORS = 32;
 // Cells: a ring's width, and the side of the panes between whose centres the surface is interpolated.
 constexpr size_t RING = 2, PANE = 16;
 // To a metre, in the key of a least height. Its last bit is set unless the cell is flat.
-constexpr float STEPS = 512;
+constexpr float KEY_STEPS = 512;
 constexpr std::int32_t EMPTY = INT32_MAX;
 
 // A value for each sector of each ring.
@@ -25,7 +25,7 @@ struct Bins {
 };
 
 Ints keys_of(Floats low, Floats top, float flat_span) {
-    const Ints steps = convert<Ints>(lesser(all(1e6f), greater(all(-1e6f), low * STEPS)));
+    const Ints steps = convert<Ints>(lesser(all(1e6f), greater(all(-1e6f), low * KEY_STEPS)));
     return low < INFINITE ? (top - low < flat_span ? 2 * steps : 2 * steps + 1) : EMPTY;
 }
 
@@ -86,7 +86,7 @@ void trace(const Grid& grid, const Bins<std::int32_t>& least, size_t first, floa
     for (size_t ring = 1; ring < least.rings; ++ring) {
         const float range = range_of(grid, ring);
         const Ints key = load_as<Ints>(least[ring] + first);
-        const Floats height = (key & 1) == 0 ? convert<Floats>(key) * (0.5f / STEPS) : all(NOTHING);
+        const Floats height = (key & 1) == 0 ? convert<Floats>(key) * (0.5f / KEY_STEPS) : all(NOTHING);
         const Track from =
             likely.where(magnitude(sure.miss(range, height)) < magnitude(likely.miss(range, height)), sure);
         const Floats gap = range - from.range, miss = from.miss(range, height);

@@ -1,4 +1,4 @@
-#include "drive/cells.hpp"
+#include "ground/means.hpp"
 
 #include "buffers.hpp"
 
