@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from roadplane.errors import SettingsError
-from roadplane.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, Rule, between, number, one_of, require, whole
+from roadplane.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, between, number, one_of, or_zero, require, whole
 
 SINGLE_PLANE_METHODS = (
     "psgm",
@@ -44,9 +44,7 @@ RULES = {
     "threshold": number(0, 1, "metre"),
     "clearance": between(0.02, 0.7, "metres"),  # less is within a sensor's noise
     "cell": between(0, 100, "metres"),
-    "interval": Rule(
-        "0, or from 0.01 to 1,000 metres", lambda v: type(v) in (int, float) and (v == 0 or 0.01 <= v <= 1000)
-    ),
+    "interval": or_zero(between(0.01, 1000, "metres")),
     "budget": one_of(("passes", "seconds")),
     "obstacles": whole(0, 100),
     "output": NAME,

@@ -61,9 +61,9 @@ def combine(weights: Vector, axes: Axes) -> list[float]:
     return [a * u[0] + b * v[0] + c * w[0], a * u[1] + b * v[1] + c * w[1], a * u[2] + b * v[2] + c * w[2]]
 
 
-def level_axes(plane: Vector) -> Axes:
-    """The frame's x axis laid flat on a plane (z, where x is near vertical), the axis across it, and up."""
-    x, y, z, _ = plane
+def level_axes(up: Vector) -> Axes:
+    """The frame's x axis laid flat (z, where x is near vertical), the axis across it, and up."""
+    x, y, z = up[:3]
     if abs(x) < 0.9:
         flat = math.hypot(y, z)
         return (flat, -x * y / flat, -x * z / flat), (0.0, z / flat, -y / flat), (x, y, z)
@@ -71,14 +71,11 @@ def level_axes(plane: Vector) -> Axes:
     return (-z * x / flat, -z * y / flat, flat), (y / flat, -x / flat, 0.0), (x, y, z)
 
 
-def normalised(plane: Vector) -> list[float]:
-    length = math.sqrt(dot(plane, plane))
-    return [value / length for value in plane]
-
-
-def from_level(level: Vector, axes: Axes) -> list[float]:
-    """A plane given in the coordinates axes @ p, in those of p."""
-    return normalised([*combine(level, axes), level[3]])
+def from_level(level: Vector, axes: Axes, origin: Vector = (0, 0, 0)) -> Vector:
+    """A plane given in the coordinates axes @ (p - origin), in those of p."""
+    a, b, c = combine(level, axes)
+    length, offset = math.hypot(a, b, c), level[3] - (a * origin[0] + b * origin[1] + c * origin[2])
+    return a / length, b / length, c / length, offset / length
 
 
 def distance_to(plane: Vector, place: Vector) -> float:
@@ -94,7 +91,9 @@ def turns_of(angles: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def poses_of(places: NDArray[Any], quaternions: NDArray[Any]) -> NDArray[np.float64]:
-    """(..., 4, 4), from places and unit quaternions as x, y, z, w."""
+    """(..., 4, 4), from places and quaternions as x, y, z, w. One that is all zeros is no turn."""
+    lengths = np.linalg.norm(quaternions, axis=-1, keepdims=True)
+    quaternions = quaternions / np.where(lengths, lengths, 1)
     cross = np.cross(np.eye(3), quaternions[..., None, :3])
     poses = np.tile(np.eye(4), (*places.shape[:-1], 1, 1))
     poses[..., :3, :3] = np.eye(3) + 2 * quaternions[..., 3, None, None] * cross + 2 * cross @ cross

@@ -16,15 +16,18 @@ class Rule(NamedTuple):
     tidy: Callable[[Any], Any] = lambda value: value
     """Comes first, and gives the plain value that is kept: JSON takes no path, and no number of NumPy's."""
 
+    def checked(self, name: str, given: Any) -> Any:
+        if not self.allows(value := self.tidy(given)):
+            raise SettingsError(f"{name} must be {self.wanted}, not {given!r}")
+        return value
+
 
 def _path_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _as_float(value: Any) -> Any:
-    is_number = (
-        isinstance(value, Real) and not isinstance(value, bool) and -1e300 < cast(float, value) < 1e300
-    )
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and abs(cast(float, value)) < 1e300
     return float(value) if is_number else value
 
 
@@ -48,8 +51,16 @@ def number(above: float, most: float, unit: str = "") -> Rule:
 
 
 def between(least: float, most: float, unit: str = "") -> Rule:
-    wanted = f"from {least} to {most} {unit}".rstrip()
+    wanted = f"from {least} to {most:,} {unit}".rstrip()
     return Rule(wanted, lambda value: type(value) is float and least <= value <= most, _as_float)
+
+
+def or_zero(rule: Rule) -> Rule:
+    return Rule(
+        f"0, or {rule.wanted}",
+        lambda value: (value == 0 and value is not False) or rule.allows(value),
+        rule.tidy,
+    )
 
 
 def one_of(choices: Sequence[str]) -> Rule:
@@ -60,9 +71,7 @@ def one_of(choices: Sequence[str]) -> Rule:
 
 def require(settings: object, **rules: Rule) -> None:
     for name, rule in rules.items():
-        if not rule.allows(value := rule.tidy(given := getattr(settings, name))):
-            raise SettingsError(f"{name} must be {rule.wanted}, not {given!r}")
-        object.__setattr__(settings, name, value)
+        object.__setattr__(settings, name, rule.checked(name, getattr(settings, name)))
 
 
 def require_each(settings: object, **rules: Rule) -> None:

@@ -22,7 +22,7 @@ from roadplane.batch.summary import figures
 from roadplane.datasets import kitti
 from roadplane.detection import Result, detect
 from roadplane.errors import NO_MEMORY, FileError, NoGroundError, RoadplaneError
-from roadplane.formats import systems
+from roadplane.formats.columns import require_lengths
 from roadplane.scan import Scan
 from roadplane.version import __version__
 
@@ -174,7 +174,7 @@ def finish(
         scan.points.flags.writeable = False  # so that a map's result needs no copy of them
         unit = settings.unit_of(scan)
         if scan.source and not (scan.unit or scan.source.suffix.endswith(".bin")):
-            systems.require_lengths(scan.points[:: 1 + len(scan.points) // 256])
+            require_lengths(scan.points[:: 1 + len(scan.points) // 256])
         scan = replace(scan, unit=None if unit == "m" else unit)
         result, seconds, more = find(scan) if find else (*timed(detect, scan, settings), {})
     if plan.is_done:

@@ -43,13 +43,8 @@ def find(
     seen = np.zeros(binned.lowest.shape, bool)
     seen.put(cells.cells_of(binned.places[on_plane]), True)
     labels = np.where(np.isnan(binned.heights), np.uint8(INVALID), on_plane)
-    return (
-        plane,
-        labels,
-        binned.heights,
-        ScanSurface(cells, np.zeros_like(binned.lowest), seen),
-        binned.places,
-    )
+    flat = ScanSurface(cells, np.zeros_like(binned.lowest), seen)
+    return plane, labels, binned.heights, flat, binned.places
 
 
 def _faces_down(plane: Vector, distances: NDArray[np.float64], frame: Frame, settings: Settings) -> bool:

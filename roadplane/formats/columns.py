@@ -1,4 +1,4 @@
-"""Names for the values of a point, in files that do not name them."""
+"""Names for the values of a point, in files that do not name them, and values that cannot be x and y."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ Columns = str | int | Sequence[str]
 
 MAX_COLUMNS = 4096  # values a point; the longest of PCL's descriptors has under 2,000
 HINT = "name the columns with --columns, as in time,x,y,z,intensity"
+DEGREES = "its coordinates are degrees; project it to metres, as `pdal translate` can"
 
 
 def default_names(count: int) -> list[str]:
@@ -38,17 +39,24 @@ def require_x_first(points: NDArray[Any]) -> None:
         some = some[np.isfinite(some).all(axis=1)].astype(np.float64)
         if len(some) < 6:
             return
-        is_whole, spans, steps = (
-            (some == np.rint(some)).all(axis=0),
-            np.ptp(some, axis=0),
-            np.diff(some[:, 0]),
-        )
+        is_whole = (some == np.rint(some)).all(axis=0)
+        spans, steps = np.ptp(some, axis=0), np.diff(some[:, 0])
         counts_rows = (steps == 1).all() or (len(some) > 100 and (steps > 0).all())
         is_number = is_whole[0] and (counts_rows or not is_whole[1:].any())
         is_time = 0 < spans[0] < spans[1:].min() / (20 if (steps >= 0).all() else 200)
         if not (is_number or is_time):
             return
     raise DataError(f"its first column seems to be a point's number, ring or time, and not its x; {HINT}")
+
+
+def require_lengths(points: NDArray[Any]) -> None:
+    """Refuse longitude, latitude and height that nothing marks as such: read as metres, they are a needle."""
+    points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+    if len(points):
+        *across, upward = np.ptp(points, axis=0).tolist()
+        is_on_earth = np.abs(points[:, :2]).max(axis=0).min() <= 90 and np.abs(points[:, :2]).max() <= 360
+        if is_on_earth and 0 < min(across) <= max(across) < min(2, upward / 20):
+            raise DataError(DEGREES.replace("are", "seem to be"))
 
 
 def parse_columns(columns: Columns) -> np.dtype[Any]:

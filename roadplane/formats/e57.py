@@ -42,16 +42,15 @@ def _station(file: Any, header: Any) -> Station:
         points = np.stack([flat * np.cos(turn), flat * np.sin(turn), reach * np.sin(rise)], axis=1)
     for state in table.keys() & {"cartesianInvalidState", "sphericalInvalidState"}:
         points[table[state] != 0] = np.nan
-    place = _numbers(header.node, "translation", "xyz", (0, 0, 0))
-    quaternion = _numbers(header.node, "rotation", "xyzw", (0, 0, 0, 1))
-    pose = poses_of(place, quaternion / (np.linalg.norm(quaternion) or 1))
+    place = _numbers(header.node, "translation", "xyz")
+    pose = poses_of(place, _numbers(header.node, "rotation", "xyzw"))
     return Station(points, {_NAMES.get(name, name): values for name, values in table.items()}, pose)
 
 
-def _numbers(scan: Any, part: str, names: str, default: tuple[int, ...]) -> NDArray[np.float64]:
+def _numbers(scan: Any, part: str, names: str) -> NDArray[np.float64]:
     """A structure's children are known by name, and may come in any order."""
     if not (scan.isDefined("pose") and scan["pose"].isDefined(part)):
-        return np.array(default, np.float64)
+        return np.zeros(len(names))
     return np.array([scan["pose"][part][name].value() for name in names], np.float64)
 
 

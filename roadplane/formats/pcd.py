@@ -150,8 +150,7 @@ def _pose(viewpoint: str) -> NDArray[np.float64] | None:
         raise DataError(f"the header's VIEWPOINT is {viewpoint[:60]!r}, not seven numbers") from None
     if numbers.tolist() == [0, 0, 0, 1, 0, 0, 0] or not numbers.any():
         return None
-    quaternion = np.roll(numbers[3:], -1)  # PCD has w first
-    return poses_of(numbers[:3], quaternion / (np.linalg.norm(quaternion) or 1))
+    return poses_of(numbers[:3], np.roll(numbers[3:], -1))  # PCD has w first
 
 
 def _unpadded(record: np.dtype[Any]) -> np.dtype[Any]:

@@ -29,10 +29,11 @@ def merged(stations: list[Station]) -> Scan:
             moved = points @ pose[:3, :3].T + pose[:3, 3]
         clouds.append(np.where(points.any(axis=1, keepdims=True), moved, np.nan))
         tables.append(fields | ({"scan": np.full(len(points), index, "u2")} if stations[1:] else {}))
-    pairs = list(zip(clouds, tables, strict=True))
-    fields = {
-        name: np.concatenate([table.get(name, np.zeros(len(cloud), "u1")) for cloud, table in pairs])
-        for name in dict.fromkeys(name for table in tables for name in table)
-    }
+    fields = {}
+    for name, some in {name: values for table in tables for name, values in table.items()}.items():
+        blanks = (np.zeros((len(cloud), *some.shape[1:]), some.dtype) for cloud in clouds)
+        fields[name] = np.concatenate(
+            [table.get(name, blank) for table, blank in zip(tables, blanks, strict=True)]
+        )
     is_moved = len(stations) == 1 and (pose != np.eye(4)).any()
     return Scan(np.concatenate(clouds), fields, viewpoint=pose if is_moved else None)

@@ -8,18 +8,21 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyproj
+from pyproj.crs import Datum  # type: ignore[attr-defined]
+from pyproj.exceptions import CRSError
 
 from roadplane.config import METRES_PER_UNIT
 from roadplane.errors import DataError
+from roadplane.formats.columns import DEGREES, require_lengths
 
 # The records' numbers. The last three are TIFF's tags too.
 WKT, KEYS, DOUBLES, TEXT = 2112, 34735, 34736, 34737
 _MODEL, _LINEAR_UNIT, _VERTICAL_SYSTEM, _VERTICAL_DATUM, _VERTICAL_UNIT = 1024, 3076, 4096, 4098, 4099
-_EARTH_CENTRED, _EQUATOR_TO_POLE = 3, 6378137 / 6356752.3  # a model's number, and the ratio of the radii
+_PROJECTED, _GEOGRAPHIC, _EARTH_CENTRED = 1, 2, 3  # models
+_EQUATOR_TO_POLE = 6378137 / 6356752.3  # the ratio of the radii
 _FEW = 100  # points, whose box says nothing
 _SAME = 1e-4  # the US survey foot is two millionths longer than the other
-_DEGREES = "its coordinates are degrees; project it to metres, as `pdal translate` can"
 
 
 def records(header: Any) -> dict[int, Any]:
@@ -32,22 +35,16 @@ def records(header: Any) -> dict[int, Any]:
 
 def units(header: Any) -> tuple[str | None, float]:
     """The unit of x and y that the header states, and the factor that brings z into it."""
-    stated, across, upward = records(header), None, None
+    keys, system = _understood(header)
     may_be_degrees = np.abs([header.mins[:2], header.maxs[:2]]).max() <= 360
-    if stated:
-        import pyproj
-
-        keys, system = _keys(stated), None
-        with suppress(pyproj.exceptions.CRSError):
-            system = _parsed(stated)
-        # A projection without a code of its own parses as the degrees that it is made from.
-        is_angle = bool(system and system.is_geographic)
-        if (is_angle or keys.get(_MODEL) == 2) and may_be_degrees and keys.get(_MODEL) != 1:
-            raise DataError(_DEGREES)
-        axes = [axis for part in (system, _vertical(keys)) if part for axis in part.axis_info][2 * is_angle :]
-        metres = {axis.direction in ("up", "down"): axis.unit_conversion_factor for axis in reversed(axes)}
-        across, upward = _length(keys, _LINEAR_UNIT) or metres.get(False), metres.get(True)
-        upward = _length(keys, _VERTICAL_UNIT) or upward
+    # A projection without a code of its own parses as the degrees that it is made from.
+    is_angle = bool(system and system.is_geographic)
+    if (is_angle or keys.get(_MODEL) == _GEOGRAPHIC) and may_be_degrees and keys.get(_MODEL) != _PROJECTED:
+        raise DataError(DEGREES)
+    axes = [axis for part in (system, _vertical(keys)) if part for axis in part.axis_info][2 * is_angle :]
+    metres = {axis.direction in ("up", "down"): axis.unit_conversion_factor for axis in reversed(axes)}
+    across = _length(keys, _LINEAR_UNIT) or metres.get(False)
+    upward = _length(keys, _VERTICAL_UNIT) or metres.get(True)
     if not across:
         if header.point_count > _FEW:
             require_lengths(np.array([header.mins, header.maxs]))
@@ -63,37 +60,19 @@ def units(header: Any) -> tuple[str | None, float]:
 
 def up(header: Any) -> tuple[float, float, float] | None:
     """Which way is up in the system that the header states. In an Earth-centred one, that is at its box."""
-    if not (stated := records(header)):
-        return None
-    import pyproj
-
-    keys, system = _keys(stated), None
-    with suppress(pyproj.exceptions.CRSError):
-        system = _parsed(stated)
+    keys, system = _understood(header)
     if keys.get(_MODEL) == _EARTH_CENTRED or (system and system.is_geocentric):
         normal = (header.mins + header.maxs) * (1, 1, _EQUATOR_TO_POLE**2)
         x, y, z = (normal / (np.linalg.norm(normal) or np.nan)).tolist()
         return (x, y, z) if normal.any() else None
     has_depths = system and any(axis.direction == "down" for axis in system.axis_info)
-    return (0.0, 0.0, -1.0 if has_depths else 1.0) if system or keys.get(_MODEL) == 1 else None
-
-
-def require_lengths(points: NDArray[Any]) -> None:
-    """Refuse longitude, latitude and height that nothing marks as such: read as metres, they are a needle."""
-    points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
-    if len(points):
-        *across, upward = np.ptp(points, axis=0).tolist()
-        is_on_earth = np.abs(points[:, :2]).max(axis=0).min() <= 90 and np.abs(points[:, :2]).max() <= 360
-        if is_on_earth and 0 < min(across) <= max(across) < min(2, upward / 20):
-            raise DataError(_DEGREES.replace("are", "seem to be"))
+    return (0.0, 0.0, -1.0 if has_depths else 1.0) if system or keys.get(_MODEL) == _PROJECTED else None
 
 
 def of(header: Any) -> Any:
     """The pyproj system that a header states, in the units that `units` reads. None if it states none."""
     if header is None or not (stated := records(header)):
         return None
-    import pyproj
-
     try:
         keys = _keys(stated)
         if not (system := _from_keys(stated) if keys else _parsed(stated)):
@@ -105,7 +84,7 @@ def of(header: Any) -> Any:
         # Through WKT, since pyproj's own CompoundCRS loses the code of a unit.
         name = f"{across.name} + {upward.name}".replace('"', "")
         return pyproj.CRS(f'COMPOUNDCRS["{name}",{across.to_wkt()},{upward.to_wkt()}]')
-    except pyproj.exceptions.CRSError as error:
+    except CRSError as error:
         raise DataError(
             "its coordinate system cannot be understood; set it again, as `pdal translate` can"
         ) from error
@@ -118,13 +97,12 @@ def length_unit(metres: float) -> Any:
 
 @cache
 def _lengths() -> list[Any]:
-    import pyproj
-
     return list(pyproj.get_units_map("EPSG", "linear").values())
 
 
 def _length(keys: dict[int, int], key: int) -> float | None:
-    return next((unit.conv_factor for unit in _lengths() if int(unit.code) == keys.get(key)), None)
+    units = _lengths() if key in keys else ()  # which opens PROJ's database
+    return next((unit.conv_factor for unit in units if int(unit.code) == keys[key]), None)
 
 
 def _text(record: Any) -> str:
@@ -135,10 +113,17 @@ def _keys(stated: dict[int, Any]) -> dict[int, int]:
     return {key.id: key.value_offset for key in getattr(stated.get(KEYS), "geo_keys", ()) if key.id}
 
 
+def _understood(header: Any) -> tuple[dict[int, int], Any]:
+    """The header's keys, and its system if that parses."""
+    stated = records(header)
+    try:
+        return _keys(stated), _parsed(stated)
+    except CRSError:
+        return _keys(stated), None
+
+
 def _parsed(stated: dict[int, Any]) -> Any:
     """From WKT, or from the keys' code for the horizontal system."""
-    import pyproj
-
     if WKT in stated:
         return pyproj.CRS.from_wkt(_text(stated[WKT]))
     return stated[KEYS].parse_crs() if _keys(stated) else None
@@ -146,15 +131,12 @@ def _parsed(stated: dict[int, Any]) -> Any:
 
 def _vertical(keys: dict[int, int]) -> Any:
     """GeoTIFF 1.0 has a datum's code where 1.1 has a system's. The unit's key overrules the result's."""
-    import pyproj
-    from pyproj.crs import Datum  # type: ignore[attr-defined]
-
     datum = {"type": "VerticalReferenceFrame", "name": "unknown"}
     for code in filter(None, (keys.get(_VERTICAL_SYSTEM), keys.get(_VERTICAL_DATUM))):
-        with suppress(pyproj.exceptions.CRSError):
+        with suppress(CRSError):
             if (system := pyproj.CRS.from_epsg(code)).is_vertical and not system.is_compound:
                 return system
-        with suppress(pyproj.exceptions.CRSError):
+        with suppress(CRSError):
             if (known := Datum.from_epsg(code).to_json_dict())["type"] == datum["type"]:
                 datum = known
     return _length(keys, _VERTICAL_UNIT) and pyproj.crs.VerticalCRS(datum["name"], datum)
@@ -162,8 +144,6 @@ def _vertical(keys: dict[int, int]) -> Any:
 
 def _heights(system: Any, metres: float | None = None) -> Any:
     """A vertical system in that unit, with EPSG's codes: without them a GeoTIFF's heights read as metres."""
-    import pyproj
-
     system = system.source_crs if system.is_bound else system
     axis = system.axis_info[0]
     if not (system.is_vertical and (unit := length_unit(metres or axis.unit_conversion_factor))):
@@ -186,8 +166,6 @@ def _heights(system: Any, metres: float | None = None) -> Any:
 
 def _projected_in(system: Any, metres: float | None) -> Any:
     """The unit's key overrules the unit of a system's code, which then no longer names it."""
-    import pyproj
-
     described = system.to_json_dict()
     if not (metres and system.is_projected and (code := described.pop("id", None))):
         return system
@@ -201,7 +179,6 @@ def _projected_in(system: Any, metres: float | None) -> Any:
 
 def _from_keys(stated: dict[int, Any]) -> Any:
     """The horizontal system. laspy knows one only by its code; GDAL knows every key that is in an image."""
-    import pyproj
     from PIL import Image, TiffImagePlugin, TiffTags
 
     try:

@@ -4,24 +4,22 @@ Tsakiris and Vidal, "Hyperplane Clustering via Dual Principal Component Pursuit"
 """
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from roadplane.config import require_choice
-from roadplane.errors import DataError, SettingsError
+from roadplane.errors import DataError
 from roadplane.subspace import prepare, psgm, ransac
 from roadplane.subspace.fitting import fit
 from roadplane.subspace.linalg import least_directions, spectrum
-from roadplane.subspace.problem import Matrix, positive
+from roadplane.subspace.problem import Matrix, positive, require_whole
 from roadplane.subspace.threshold import ROUNDING, inlier_threshold
 
 METHODS = ("k-subspaces", "sequential", "ransac")
 OUTLIER = -1
 # DPCP is not convex, and on a union its spectral start often lies between the hyperplanes.
 STARTS = 20
-STEPS = 200
 ROUNDS = 50
 # K-subspaces ends once a round lowers its objective by less than this share.
 SMALLEST_GAIN = 1e-4
@@ -57,8 +55,7 @@ def cluster(
     """
     require_choice("method", method, METHODS)
     for name, value, least in (("count", count, 1), ("starts", starts, 1), ("seed", seed, 0)):
-        if not (isinstance(value, Integral) and int(value) >= least):
-            raise SettingsError(f"{name} must be a whole number from {least} up, not {value!r}")
+        require_whole(name, value, least)
     threshold = None if threshold is None else positive("threshold", threshold)
     every = prepare.unit_columns(prepare.as_points(X), np.float64)
     rows = prepare.without_zeros(every)
@@ -97,20 +94,16 @@ def next_normal(rows: Matrix, found: Matrix, starts: int, random: np.random.Gene
     """DPCP, with each point weighed by its distance from the hyperplanes found, so that theirs drop out."""
     nearest = np.abs(found.T @ rows).min(axis=0, initial=1)
     weighted = rows * (nearest + ROUNDING) / (nearest + ROUNDING).mean()
-    minima = [descend(weighted, least_directions(weighted, 1)[:, 0])]
+    minima = [psgm.descend(weighted, least_directions(weighted, 1)[:, 0])]
     # A linear map keeps hyperplanes. Whitening takes away the pull towards the direction of least spread,
     # which on a union lies between them.
     spread, directions = np.linalg.eigh(weighted @ weighted.T / rows.shape[1])
     whiten = directions / np.sqrt(len(rows) * spread.clip(min=ROUNDING**2))
     white = whiten.T @ weighted
     for first in random.normal(size=(starts, len(rows))):
-        normal = whiten @ descend(white, first)
+        normal = whiten @ psgm.descend(white, first)
         minima.append(normal / np.linalg.norm(normal))
     return min(minima, key=lambda normal: misfit(np.minimum(nearest, np.abs(normal @ rows))))
-
-
-def descend(rows: Matrix, first: Matrix) -> Matrix:
-    return psgm.descend(rows, first, psgm.Backtracking(), STEPS)[0]
 
 
 def misfit(nearest: Matrix) -> float:
@@ -140,7 +133,7 @@ def k_subspaces(rows: Matrix, normals: Matrix) -> tuple[Matrix, float]:
         nearest = np.abs(normals.T @ rows).argmin(axis=0)
         for index in np.unique(nearest):
             own = rows.compress(nearest == index, axis=1)
-            normals[:, index] = descend(own, normals[:, index].copy())
+            normals[:, index] = psgm.descend(own, normals[:, index])
         distances = np.abs(normals.T @ rows).min(axis=0)
         objective, before = distances.sum(), objective
         if objective >= before * (1 - SMALLEST_GAIN):

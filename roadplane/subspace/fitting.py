@@ -15,7 +15,7 @@ from roadplane.subspace import prepare
 from roadplane.subspace.budget import Budget, Stop
 from roadplane.subspace.linalg import distances, spectrum
 from roadplane.subspace.methods import METHODS
-from roadplane.subspace.problem import Iterates, Matrix, Problem
+from roadplane.subspace.problem import Iterates, Matrix, Problem, require_whole
 from roadplane.subspace.result import Fit, Iteration
 
 
@@ -107,8 +107,7 @@ def check_request(method: str, shape: tuple[int, ...], codim: object, seed: obje
     count, ambient = shape
     if not (isinstance(codim, Integral) and 0 < int(codim) < ambient):
         raise SettingsError(f"codim must be a whole number from 1 to D − 1 = {ambient - 1}, not {codim!r}")
-    if not (isinstance(seed, Integral) and int(seed) >= 0):
-        raise SettingsError(f"seed must be a whole number from 0 up, not {seed!r}")
+    require_whole("seed", seed, 0)
     if not isinstance(budget, Budget | None):
         raise SettingsError(f"budget must be a Budget, such as Budget(iterations=100), not {budget!r}")
     if count < ambient - int(codim):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -41,3 +41,8 @@ def positive(name: str, value: object) -> float:
     if not (isinstance(value, Real) and 0 < float(value) < np.inf):
         raise SettingsError(f"{name} must be a positive number, not {value!r}")
     return float(value)
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise SettingsError(f"{name} must be a whole number from {least} up, not {value!r}")

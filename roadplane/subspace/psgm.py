@@ -98,17 +98,15 @@ def state_at(start: NDArray[Any], dimension: int) -> NDArray[np.float64]:
     return state
 
 
-def descend(
-    rows: NDArray[Any], start: NDArray[Any], rule: Backtracking, steps: int
-) -> tuple[NDArray[np.float64], float]:
-    """The normals after `steps` tried steps, shaped as `start`, and their mean distance f.
+def descend(rows: NDArray[Any], start: NDArray[Any], steps: int = 200) -> NDArray[np.float64]:
+    """The normals after so many tried steps of a line search, shaped as `start`.
 
     Nothing is checked. `rows` is C-contiguous (D, n), float32 or float64, with columns of unit length;
     `start` is (D,) or (D, codim), of any length.
     """
     state = state_at(start, len(rows))
-    _, objective, _ = advance(rows, state, (rule.first, *UNKNOWN), steps + 1)
-    return state[0].T.reshape(start.shape), objective
+    advance(rows, state, (FIRST_STEP, *UNKNOWN), steps + 1)
+    return np.reshape(state[0].T, start.shape)
 
 
 def solve(problem: Problem, *, rule: StepRule | None = None) -> Iterates:

@@ -74,8 +74,7 @@ def in_own_span(inliers: Matrix) -> Matrix:
 
 def starts(X: Matrix, random: np.random.Generator) -> Matrix:
     """Unit columns: the principal directions of the points, and random ones."""
-    columns = np.hstack([spectrum(X)[0], random.normal(size=(len(X), STARTS))])
-    return unit(columns)
+    return unit(np.hstack([spectrum(X)[0], random.normal(size=(len(X), STARTS))]))
 
 
 def unit(columns: Matrix) -> Matrix:
@@ -86,7 +85,7 @@ def unit(columns: Matrix) -> Matrix:
 
 def least_mean(X: Matrix, random: np.random.Generator) -> float:
     """min mean |xᵀb|, which is DPCP's own problem."""
-    return min(psgm.descend(X, b, psgm.Backtracking(), STEPS)[1] for b in starts(X, random).T)
+    return min(float(np.abs(psgm.descend(X, b, STEPS) @ X).mean()) for b in starts(X, random).T)
 
 
 def greatest_mean(X: Matrix, random: np.random.Generator) -> float:

@@ -1,15 +1,13 @@
 """One streamed file's result, and its outputs, each written a run at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from roadplane import formats
 from roadplane.detection.frame import decision, sample, tally
@@ -17,7 +15,7 @@ from roadplane.detection.pipeline import SUPPORT_BAND
 from roadplane.detection.result import Labelling
 from roadplane.detection.road import kerbs
 from roadplane.detection.terrain import maps
-from roadplane.detection.terrain.tiles import Key, Table
+from roadplane.detection.terrain.tiles import Table, box_of
 from roadplane.display.colours import label_colours
 from roadplane.errors import DataError, RoadplaneError
 from roadplane.files import atomic_write
@@ -28,27 +26,14 @@ from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.scan import MAX_POINTS, Scan
 from roadplane.survey import contours, dtm, road, store
+from roadplane.survey.batch import Batch
 from roadplane.survey.files import LasFile
 from roadplane.survey.profile import Profile, measure
-from roadplane.survey.sources import TiledGround
-from roadplane.survey.store import Part, Stretch
-from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER, Tally, Workshop
+from roadplane.survey.sources import Ground
+from roadplane.survey.tasks import ANSWER, SPLIT_ANSWER
 
 STREAMED = ("ply", "las", "laz", "ground", "nonground", "label", "dtm", "contours", "edges")
 """The kinds of output that take no more memory for a larger file."""
-
-
-def progress_bar(parts: Iterable[Any], title: str, total: int, wanted: bool) -> Any:
-    """Shown only on a terminal."""
-    return tqdm(parts, title, total, leave=False, unit="part", disable=None if wanted else True)
-
-
-class Answers(NamedTuple):
-    """Where a stretch's answers are."""
-
-    stretch: Stretch
-    path: Path
-    start: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +41,7 @@ class Classified:
     """Valid until the next file's result is taken, since it rests on scratch files."""
 
     file: LasFile
-    workshop: Workshop
-    each: Callable[[str, Callable[[Any], Any], list[Any]], Iterator[Any]]
-    progress: bool
-    runs: dict[int, list[Answers]]
-    tallies: list[Tally]
-    tiles: list[Key]
-    roads: list[Key]
-    parts: list[tuple[Part, Table]]
-    spacing: float
-    has_classes: bool
+    batch: Batch
     seconds: float
 
     @property
@@ -74,12 +50,12 @@ class Classified:
 
     @property
     def is_split(self) -> bool:
-        return bool(self.roads)
+        return bool(self.batch.roads)
 
     @cached_property
     def counts(self) -> dict[int, int]:
         """The points with each label."""
-        counts = np.sum([tally.counts for tally in self.tallies], axis=0).tolist()
+        counts = np.sum([tally.counts for tally in self.batch.tallies[self.file.path]], axis=0).tolist()
         return dict(enumerate(counts)) | {INVALID: self.file.count - sum(counts)}
 
     @cached_property
@@ -99,12 +75,10 @@ class Classified:
     @property
     def confidence(self) -> float:
         """That z is up, as the tiles take it to be."""
-        points = np.ascontiguousarray(self._sample[:, :3])
+        scan = Scan(np.ascontiguousarray(self._sample[:, :3]), unit="m", up=self.file.up)
+        settings = replace(self.batch.workshop.settings, scene="map")
         try:
-            scan = Scan(points, unit="m", up=self.file.up)
-            frame = decision.decide(
-                sample.draw(points, 1.0), scan, replace(self.workshop.settings, scene="map")
-            )
+            frame = decision.decide(sample.draw(scan.points, 1.0), scan, settings)
         except RoadplaneError:
             return 0.0
         return frame.confidence if frame.up[2] > tally.SAME_WAY else 0.0
@@ -115,7 +89,7 @@ class Classified:
             raise DataError(
                 f"{self.file.count:,} points are too many for this kind of output; use --save laz"
             )
-        answers = np.concatenate([self._answers(start) for start in self.runs])
+        answers = np.concatenate([self._answers(start) for start in store.run_starts(self.file)])
         labels, heights = (np.ascontiguousarray(answers[name]) for name in ("label", "height"))
         scores = np.ascontiguousarray(answers["score"]) if self.is_split else None
         height = self.plane.offset * self.file.metres
@@ -134,33 +108,30 @@ class Classified:
         """Write one of the `STREAMED` kinds, atomically. `cell` and `interval` are in metres."""
         if kind == "label":
             with atomic_write(path) as file:
-                for start in self.runs:
+                for start in store.run_starts(self.file):
                     file.write(label.encode(self._answers(start)["label"], split=self.is_split).data)
         elif kind == "dtm":
-            each = partial(self.each, "Terrain model")
-            dtm.write(path, self._ground, self._header, self.file.to_metres, cell, self.spacing, each)
+            dtm.write(path, self._ground(), cell, partial(self.batch.each, "Terrain model"))
         elif kind == "contours":
-            each, to_metres = partial(self.each, "Contours"), self.file.to_metres
-            contours.write(path, self._ground, self._header, to_metres, interval, cell, self.spacing, each)
+            contours.write(path, self._ground(), interval, cell, partial(self.batch.each, "Contours"))
         elif kind == "edges":
-            fields = ((key, self.workshop.field(key)) for key in self.roads)
-            lines = kerbs.snapped(
-                road.find_edges(fields, self._box), self._ground.points, partial(self.each, "Kerbs")
-            )
-            geojson.write(path, [line / self.file.to_metres for line in lines], systems.of(self._header))
+            fields = ((key, self.batch.workshop.field(key)) for key in self.batch.roads)
+            lines = road.find_edges(fields, self._box)
+            lines = kerbs.snapped(lines, self._points, partial(self.batch.each, "Kerbs"))
+            geojson.write(path, [line / self.file.to_metres for line in lines], self._system())
         else:
             self._save_points(kind, path, road_class, only_classes)
 
     def profile(self, poses: NDArray[Any]) -> Profile:
         """Of the stations in this file's box, counted from the start of the whole path."""
-        to_level, each = np.diag(self.file.to_metres), partial(self.each, "Profile")
-        return measure(self._ground.points, poses, to_level, self._box, each)
+        to_level, each = np.diag(self.file.to_metres), partial(self.batch.each, "Profile")
+        return measure(self._points, poses, to_level, self._box, each)
 
     def _save_points(self, kind: str, path: Path, road_class: bool, only_classes: bool) -> None:
+        starts, compress = store.run_starts(self.file), formats.suffix(path) == ".laz"
         with atomic_write(path) as file, ExitStack() as stack:
             target = first_heading = None
-            compress = formats.suffix(path) == ".laz"
-            for start in progress_bar(self.runs, "Writing", len(self.runs), self.progress):
+            for start in self.batch.progress_bar(starts, "Writing", len(starts)):
                 records, header = store.read_run(self.file, start)
                 scan = self._with_unit(las.scan_of(records.array, header, formats.suffix(self.file.path)))
                 scan = self._output(kind, scan, self._answers(start), road_class, only_classes)
@@ -189,11 +160,9 @@ class Classified:
             return with_result(scan, labels, answers["height"], scores, label_colours(labels))
         if not only_classes:
             scan = with_result(scan, labels, answers["height"], scores)
-        if (
-            self.has_classes and not only_classes
-        ):  # even if this run has none: every run needs the same fields
-            former = scan.fields.get("input_classification", scan.fields["classification"])
-            scan = replace(scan, fields=scan.fields | {"input_classification": former})
+            if self.file.path in self.batch.classed:  # even if this run has none: all need the same fields
+                former = scan.fields.get("input_classification", scan.fields["classification"])
+                scan = replace(scan, fields=scan.fields | {"input_classification": former})
         on_road = labels == ROAD if road_class and self.is_split else None
         return las.classified(scan, ground, on_road, (answers["noise"], answers["height"]), not only_classes)
 
@@ -202,7 +171,7 @@ class Classified:
         count = min(store.RUN_POINTS, self.file.count - start)
         answers = np.zeros(count, SPLIT_ANSWER if self.is_split else ANSWER)
         answers["label"], answers["height"] = INVALID, np.nan
-        for stretch, path, first in self.runs[start]:
+        for stretch, path, first in self.batch.answers[self.file.path, start]:
             rows = stretch.read()["row"]
             answers[rows] = np.fromfile(path, answers.dtype, len(rows), offset=first * answers.itemsize)
         return answers
@@ -210,20 +179,39 @@ class Classified:
     def _with_unit(self, scan: Scan) -> Scan:
         return replace(scan, unit=None if self.unit == "m" else self.unit)
 
-    @cached_property
-    def _ground(self) -> TiledGround:
-        return TiledGround(self.workshop, self.tiles, self._box, self.parts, self.is_split)
+    def _ground(self) -> Ground:
+        batch, shop, (low, high), extents = self.batch, self.batch.workshop, self._box, []
+        for key in shop.tiling.keys_among(batch.tiles, low, high):
+            vertices, cells = shop.vertices(key), shop.cells(key)
+            if vertices is not None and cells is not None and len(vertices):
+                first, last = box_of(cells)
+                extents.append(np.array([np.maximum(first - 0.5, low), np.minimum(last + 0.5, high)]))
+        return Ground(
+            shop.tiling,
+            batch.tiles,
+            shop.cells,
+            extents=[box for box in extents if (box[0] <= box[1]).all()],
+            spacing=batch.spacing,
+            z_at=shop.z_at,
+            points=self._points,
+            to_metres=self.file.to_metres,
+            system=self._system(),
+        )
+
+    @property
+    def _points(self) -> kerbs.Source:
+        return partial(self.batch.workshop.points, self.batch.parts, self.is_split)
 
     @cached_property
     def _sample(self) -> Table:
-        return np.concatenate([tally.sample for tally in self.tallies])
+        return np.concatenate([tally.sample for tally in self.batch.tallies[self.file.path]])
 
     @cached_property
     def _box(self) -> Table:
-        boxes = np.array([tally.box for tally in self.tallies])
+        boxes = np.array([tally.box for tally in self.batch.tallies[self.file.path]])
         return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
 
-    @cached_property
-    def _header(self) -> Any:
+    def _system(self) -> Any:
         with las.reader(self.file.path) as source:
-            return source.header
+            header = source.header
+        return systems.of(header)

@@ -16,19 +16,20 @@ from roadplane.detection import Result
 from roadplane.detection.road.kerbs import HEIGHT, LABEL, Mapper
 from roadplane.detection.terrain.surface import VERTEX_COLUMNS
 from roadplane.detection.terrain.tiles import Key, Table
-from roadplane.errors import DataError, FileError, RoadplaneError, SettingsError
+from roadplane.errors import DataError, FileError, RoadplaneError
 from roadplane.files import atomic_write
-from roadplane.formats import las, systems
+from roadplane.formats import systems
 from roadplane.formats.escaping import one_line
 from roadplane.labels import NON_GROUND
+from roadplane.rules import between, or_zero
 from roadplane.scan import Scan
 from roadplane.survey import road
-from roadplane.survey.sources import Ground, ResultGround
+from roadplane.survey.sources import Ground
 
 NO_DATA = -9999.0
 BLOCK, STORED = 1024, 512  # cells along the side of what is worked out at once, and of what is stored
 MOST_BLOCKS = 1_000_000  # in the file's index, even if nearly all are empty
-SMALLEST_CELL, LARGEST_CELL = 0.05, 100.0  # metres
+CELL = or_zero(between(0.05, 100, "metres"))
 # A cell has no data this far from any point: in metres, or in the ground's own gaps if that is more.
 VOID, VOID_GAPS = 2.0, 3.0
 # Metres. The surface has a vertex each half metre, so a model this fine takes the points themselves.
@@ -50,20 +51,12 @@ def require(cell: float) -> None:
     """Raise unless a model with cells of this many metres can be written."""
     if not find_spec("rasterio"):
         raise RoadplaneError("a terrain model needs the gis extra: pip install 'roadplane[gis]'")
-    require_cell(cell)
-
-
-def require_cell(cell: float) -> None:
-    if cell and not SMALLEST_CELL <= cell <= LARGEST_CELL:
-        raise SettingsError(
-            f"a terrain model's cell must be {SMALLEST_CELL} to {LARGEST_CELL:g} m, not {cell:g}"
-        )
+    CELL.checked("a terrain model's cell", cell)
 
 
 def save_dtm(path: Path, scan: Scan, result: Result, cell: float = 0.0) -> None:
     """Write a result's ground. `cell` is in metres; 0 takes it from the points' density."""
-    ground, to_metres = ResultGround(scan, result), scan.from_file(np.full(3, result.metres))
-    write(path, ground, las.header_of(scan), to_metres, cell, ground.spacing, map)
+    write(path, Ground.of(scan, result), cell)
 
 
 def round_size(size: float) -> float:
@@ -72,22 +65,13 @@ def round_size(size: float) -> float:
     return max(step * power for step in (1, 2, 5) if step * power <= 1.1 * size)
 
 
-def write(
-    path: Path,
-    ground: Ground,
-    header: Any,
-    to_metres: Table,
-    cell: float,
-    spacing: float,
-    mapper: Mapper,
-) -> None:
-    """`header` is the LAS input's, or None. The file's units are the input's, that of z included."""
+def write(path: Path, ground: Ground, cell: float, mapper: Mapper = map) -> None:
+    """The file's units are the input's, that of z included."""
     require(cell)
     import rasterio
 
-    metres, _, z_metres = to_metres.tolist()
-    grid, blocks, size = lay_out(ground, cell, spacing, metres)
-    system = systems.of(header)
+    grid, blocks, size = lay_out(ground, cell)
+    system, z_metres = ground.system, float(ground.to_metres[2])
     profile = {"width": grid.width, "height": grid.height, "count": 1, "dtype": "float32", "nodata": NO_DATA}
     profile |= {"tiled": True, "blockxsize": STORED, "blockysize": STORED, "sparse_ok": True}
     profile |= {"compress": "deflate", "predictor": 3, "zlevel": 1, "bigtiff": "if_safer"}
@@ -101,9 +85,8 @@ def write(
         try:
             with rasterio.open(file.name, "w", "GTiff", opener=draft.open, **profile) as image:
                 image.units = [unit.name if unit else f"{z_metres:g} m"]
-                for (row, column), values in zip(
-                    blocks, mapper(partial(block, ground, grid), blocks), strict=True
-                ):
+                found = mapper(partial(block, ground, grid), blocks)
+                for (row, column), values in zip(blocks, found, strict=True):
                     window = rasterio.windows.Window(column, row, *values.shape[::-1])
                     image.write(np.where(np.isnan(values), NO_DATA, values / z_metres), 1, window=window)
         except rasterio.errors.RasterioError as error:
@@ -134,15 +117,16 @@ class _Draft(io.FileIO):
         return len(data)
 
 
-def lay_out(ground: Ground, cell: float, spacing: float, metres: float) -> tuple[Grid, list[Key], float]:
+def lay_out(ground: Ground, cell: float) -> tuple[Grid, list[Key], float]:
     """The grid, the first row and column of each block that may have data, and the cell in file units."""
-    require_cell(cell)
-    size = cell / metres or round_size(spacing / metres)
-    extents, cell, void = list(ground.extents()), size * metres, max(VOID, VOID_GAPS * spacing)
-    if not extents:
+    cell = CELL.checked("a terrain model's cell", cell)
+    if not ground.extents:
         raise DataError("it has no ground to make a terrain model of")
-    lows = np.floor(np.array(extents)[:, 0] / cell).astype(np.int64)
-    highs = np.maximum(np.ceil(np.array(extents)[:, 1] / cell).astype(np.int64), lows + 1)
+    metres, extents = float(ground.to_metres[0]), np.array(ground.extents)
+    size = cell / metres or round_size(ground.spacing / metres)
+    cell, void = size * metres, max(VOID, VOID_GAPS * ground.spacing)
+    lows = np.floor(extents[:, 0] / cell).astype(np.int64)
+    highs = np.maximum(np.ceil(extents[:, 1] / cell).astype(np.int64), lows + 1)
     (left, bottom), (right, top) = lows.min(axis=0).tolist(), highs.max(axis=0).tolist()
     if ((right - left) // BLOCK + 1) * ((top - bottom) // BLOCK + 1) > MOST_BLOCKS:
         raise DataError(
@@ -160,16 +144,12 @@ def lay_out(ground: Ground, cell: float, spacing: float, metres: float) -> tuple
 def block(ground: Ground, grid: Grid, corner: Key, overlap: int = 0) -> NDArray[np.float32]:
     from scipy.ndimage import distance_transform_edt
 
-    rows, columns = (
-        min(BLOCK + overlap, grid.height - corner[0]),
-        min(BLOCK + overlap, grid.width - corner[1]),
-    )
+    rows, columns = np.minimum(BLOCK + overlap, np.subtract((grid.height, grid.width), corner)).tolist()
     left, top, spare = grid.left + corner[1], grid.top - corner[0], math.ceil(grid.void / grid.cell)
-    low, high = (
-        np.array([[left - spare, top - rows - spare], [left + columns + spare, top + spare]]) * grid.cell
-    )
+    low = np.array([left - spare, top - rows - spare]) * grid.cell
+    high = np.array([left + columns + spare, top + spare]) * grid.cell
     empty = np.ones((rows + 2 * spare, columns + 2 * spare), bool)
-    for places in ground.seen(low, high):
+    for places in map(ground.cells, ground.tiling.keys_among(ground.tiles, low, high)):
         if places is not None:
             across, up = (np.floor(places[:, k] / grid.cell).astype(np.int64) for k in range(2))
             row, column = top + spare - 1 - up, across - left + spare
@@ -177,9 +157,8 @@ def block(ground: Ground, grid: Grid, corner: Key, overlap: int = 0) -> NDArray[
             empty[row[inside], column[inside]] = False
     values = np.full((rows, columns), np.nan, np.float32)
     if not empty.all():
-        row, column = np.nonzero(
-            distance_transform_edt(empty)[spare:-spare, spare:-spare] * grid.cell <= grid.void
-        )
+        gaps = distance_transform_edt(empty)[spare:-spare, spare:-spare] * grid.cell
+        row, column = np.nonzero(gaps <= grid.void)
         places = np.column_stack([left + column + 0.5, top - row - 0.5]) * grid.cell
         z = ground.z_at(places)
         if grid.cell <= FINE_CELL:
@@ -208,6 +187,5 @@ def _by_cell(rows: Table, cell: float) -> Table:
     x, y = np.floor(rows[:, :2] / cell).astype(np.int64).T
     which = np.unique((x << 32) + y, return_inverse=True)[1]
     weights = np.bincount(which, rows[:, 3])
-    return np.column_stack(
-        [*(np.bincount(which, rows[:, k] * rows[:, 3]) / weights for k in range(3)), weights]
-    )
+    means = [np.bincount(which, rows[:, k] * rows[:, 3]) / weights for k in range(3)]
+    return np.column_stack([*means, weights])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from roadplane.detection import Result
 from roadplane.detection.road import kerbs, sections
-from roadplane.detection.terrain.tiles import Table, Tiling, box_of
+from roadplane.detection.terrain.tiles import Table, between, box_of
 from roadplane.files import write_text
 from roadplane.labels import INVALID
 from roadplane.scan import as_scan
@@ -57,30 +57,24 @@ def measure(
 ) -> Profile:
     """At the stations within a box. `to_level` turns the file's coordinates into metres with z up."""
     stations = np.concatenate([np.empty((0, 5)), *map(_stations, road.drives(poses, to_level))])
-    numbers = np.flatnonzero(Tiling(margin=0).is_near(stations, *box))
+    numbers = np.flatnonzero(between(stations, *box))
     if not len(numbers):
         return Profile(np.empty(0, RECORD), {})
     leaps = np.flatnonzero(np.hypot(*np.diff(stations[numbers, :2], axis=0).T) > 2) + 1
-    runs = np.split(stations[numbers], leaps)
+    runs = np.split(np.column_stack([stations[numbers], numbers]), leaps)
     tasks = [run[first : first + STRETCH] for run in runs for first in range(0, len(run), STRETCH)]
     answers = list(mapper(partial(_measure, source), tasks))
     figures = np.concatenate([found for found, _ in answers])
     # A station with no ground has no z, and its x and y are the path's.
-    places = (
-        np.column_stack([stations[numbers, :2], np.nan_to_num(figures[:, 0])]) @ np.linalg.inv(to_level).T
-    )
+    level = np.column_stack([stations[numbers, :2], np.nan_to_num(figures[:, 0])])
+    places = level @ np.linalg.inv(to_level).T
     table = np.ascontiguousarray(np.column_stack([numbers, places, figures[:, 1:]])).view(RECORD)[:, 0]
     table["z"][np.isnan(figures[:, 0])] = np.nan
     for name in PERCENT:
         table[name] *= 100
-    starts = np.cumsum([0, *map(len, tasks)])
-    drawn = [
-        (numbers[start + k], line)
-        for start, (_, (k, line)) in zip(starts, answers, strict=False)
-        if len(line)
-    ]
+    drawn = [(number, line) for _, (number, line) in answers if len(line)]
     shown = [drawn[k] for k in np.linspace(0, len(drawn) - 1, min(SHOWN, len(drawn))).astype(np.intp)]
-    return Profile(table, {int(number): line for number, line in shown})
+    return Profile(table, dict(shown))
 
 
 def _stations(path: Table) -> Table:
@@ -90,18 +84,17 @@ def _stations(path: Table) -> Table:
         return np.empty((0, 5))
     wanted = np.arange(np.floor(run[-1] + 1e-6) + 1) + np.array([[0], [-CHORD], [CHORD]])
     here, behind, ahead = np.stack([np.interp(wanted, run, values) for values in path.T], axis=-1)
-    headings = (ahead - behind)[:, :2]
-    return np.column_stack([here, headings / np.hypot(*headings.T).clip(min=1e-9)[:, None]])
+    return np.column_stack([here, kerbs.unit((ahead - behind)[:, :2])])
 
 
 def _measure(source: kerbs.Source, stations: Table) -> tuple[Table, tuple[int, Table]]:
-    """The figures of each station, and the number and the outline of the one that has most."""
-    ends = stations[:, None, :2] + sections.REACH * np.array([[-1], [1]]) * stations[:, None, [4, 3]] * [
-        -1,
-        1,
-    ]
-    cloud = kerbs.about(source, ends.reshape(-1, 2), sections.GRADE_REACH)
-    found = [sections.measure(cloud, station[:3], station[3:]) for station in stations]
+    """The figures of each station, and the number and the outline of the one that has most.
+
+    The rows are as `_stations` gives them, with each one's number last.
+    """
+    places, left = stations[:, :2], sections.REACH * stations[:, [4, 3]] * (-1, 1)
+    cloud = kerbs.about(source, np.vstack([places - left, places + left]), sections.GRADE_REACH)
+    found = [sections.measure(cloud, station[:3], station[3:5]) for station in stations]
     figures = np.array([section for section, _ in found])
     best = int(np.isfinite(figures).sum(axis=1).argmax())
-    return figures, (best, found[best][1] - (0, figures[best, 0]))
+    return figures, (int(stations[best, 5]), found[best][1] - (0, figures[best, 0]))

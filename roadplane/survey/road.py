@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from roadplane.config import Settings
 from roadplane.detection import Result, detect
 from roadplane.detection.road import edges
-from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, between, box_of
 from roadplane.errors import DataError, NoGroundError
 from roadplane.geometry import level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
@@ -133,7 +133,7 @@ def stations(poses: NDArray[Any], to_level: Table) -> Table:
 
 
 def require_on_map(places: Table, low: NDArray[Any], high: NDArray[Any]) -> None:
-    if not ((places[:, :2] > low[:2] - REACH) & (places[:, :2] < high[:2] + REACH)).all(axis=1).any():
+    if not between(places, low - REACH, high + REACH).any():
         raise DataError("the poses lie outside the map: they must be in its frame and unit")
 
 
@@ -149,24 +149,19 @@ def thin(cloud: Table) -> Table:
 
 def view_from(place: Table, cloud: Table) -> tuple[NDArray[np.float32], Table] | None:
     """What a scanner over the ground at `place` would see of the cloud, and the scanner's place."""
-    x, y = (cloud[:, k] - place[k] for k in range(2))
-    ranges = np.hypot(x, y)
+    ranges, z = np.hypot(cloud[:, 0] - place[0], cloud[:, 1] - place[1]), cloud[:, 2]
     # A centre line may have no z, and then any height will do.
-    under = cloud[
-        (ranges < 2.5) & ~(cloud[:, 2] > place[2] + 0.5) & ~(cloud[:, 2] < place[2] - HIGHEST_POSE), 2
-    ]
+    under = z[(ranges < 2.5) & ~(z > place[2] + 0.5) & ~(z < place[2] - HIGHEST_POSE)]
     if not len(under):
         return None
     scanner = np.append(place[:2], np.quantile(under, 0.2) + HEIGHT)
     near = np.flatnonzero(ranges < REACH)
     seen, ranges = (cloud[near] - np.append(scanner, 0)).astype(np.float32), ranges[near].astype(np.float32)
-    beams = (np.degrees(np.arctan2(seen[:, 2], ranges)) - LOWEST_BEAM) * (
-        BEAMS / (HIGHEST_BEAM - LOWEST_BEAM)
-    )
+    elevations = np.degrees(np.arctan2(seen[:, 2], ranges))
+    beams = (elevations - LOWEST_BEAM) * (BEAMS / (HIGHEST_BEAM - LOWEST_BEAM))
     columns = ((np.arctan2(seen[:, 1], seen[:, 0]) / (2 * np.pi) + 0.5) * COLUMNS).astype(np.intp) % COLUMNS
-    rays = np.where(
-        (beams >= 0) & (beams < BEAMS), beams.astype(np.intp) * COLUMNS + columns, BEAMS * COLUMNS
-    )
+    in_view = (beams >= 0) & (beams < BEAMS)
+    rays = np.where(in_view, beams.astype(np.intp) * COLUMNS + columns, BEAMS * COLUMNS)
     nearest = np.full(BEAMS * COLUMNS + 1, np.inf, np.float32)
     np.minimum.at(nearest, rays, ranges)
     nearest[-1] = -1
@@ -190,9 +185,7 @@ def find_field(key: Key, cloud: Table, places: Table, settings: Settings) -> Roa
     for place in places:
         if np.abs(place[:2] - centre).max() > 3 * STRIDE:
             centre = place[:2]
-            near = cloud[
-                np.maximum(*(np.abs(cloud[:, k] - centre[k]) for k in range(2))) < REACH + 3 * STRIDE
-            ]
+            near = cloud[between(cloud, centre - (REACH + 3 * STRIDE), centre + (REACH + 3 * STRIDE))]
         if (view := view_from(place, near)) is None:
             continue
         seen, scanner = view
@@ -238,7 +231,7 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
     """
     if not result.settings.road or result.settings.scene == "scan" or result.settings.method != "dpcp":
         return result
-    scan, axes = as_scan(scan), np.array(level_axes([*result.up.tolist(), 0]))
+    scan, axes = as_scan(scan), np.array(level_axes(result.up.tolist()))
     cloud = np.zeros((len(scan.points), 4))
     cloud[:, :3] = result.positions() @ axes.T * result.metres
     if (intensity := scan.fields.get("intensity")) is not None and intensity.ndim == 1:
@@ -255,9 +248,8 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
     }
     if not any(fields.values()):
         return result
-    labels, scores = split(
-        np.where(result.ground, np.uint8(ROAD), result.labels), result.height, cloud, fields.get
-    )
+    unsplit = np.where(result.ground, np.uint8(ROAD), result.labels)
+    labels, scores = split(unsplit, result.height, cloud, fields.get)
     return replace(result, labels=labels, road_score=scores)
 
 
@@ -275,12 +267,12 @@ def find_edges(fields: Iterable[tuple[Key, RoadField | None]], box: Table) -> li
     parts = [np.empty((0, 4))]
     for key, field in fields:
         if field is not None:
-            sides = [
-                maximum_filter(side, round(4 / CELL)) for side in (field.scores > 0.5, field.scores <= 0.5)
-            ]
-            y, x = np.nonzero(sides[0] & sides[1] & np.isfinite(field.levels))
+            road, other = (
+                maximum_filter(v, round(4 / CELL)) for v in (field.scores > 0.5, field.scores <= 0.5)
+            )
+            y, x = np.nonzero(road & other & np.isfinite(field.levels))
             xy = (np.column_stack([x, y]) + field.first + 0.5) * CELL
-            wanted = TILING.holds(key, xy) & ((xy > box[0] - CELL) & (xy < box[1] + CELL)).all(axis=1)
+            wanted = TILING.holds(key, xy) & between(xy, box[0] - CELL, box[1] + CELL)
             parts.append(np.column_stack([xy, field.levels[y, x], field.scores[y, x]])[wanted])
     cells = np.concatenate(parts)
     return edges.of_points(cells, np.where(cells[:, 3] > 0.5, ROAD, OTHER_GROUND), scores=cells[:, 3])

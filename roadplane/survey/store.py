@@ -61,10 +61,8 @@ class Part(NamedTuple):
         cloud = np.empty((sum(stretch.stop - stretch.start for stretch in self.stretches), 4))
         for stretch, rows in self.rows():
             points = stretch.read()
-            cloud[rows, :3], cloud[rows, 3] = (
-                stretch.run.file.in_metres(points["stored"]),
-                points["intensity"],
-            )
+            cloud[rows, :3] = stretch.run.file.in_metres(points["stored"])
+            cloud[rows, 3] = points["intensity"]
         return cloud
 
     def marks(self, use: str) -> Marks:
@@ -80,7 +78,17 @@ class Part(NamedTuple):
 class Sorted(NamedTuple):
     tiles: dict[Key, tuple[int, int]]
     """Where each tile's points start and stop."""
-    highest_class: int
+    has_classes: bool
+
+
+def run_starts(file: LasFile) -> range:
+    return range(0, file.count, RUN_POINTS)
+
+
+def meeting(parts: list[tuple[Part, Table]], low: Table, high: Table) -> list[Part]:
+    """Those whose boxes reach between two corners."""
+    boxes = np.array([box for _, box in parts])
+    return [parts[k][0] for k in np.flatnonzero(((boxes[:, 1] >= low) & (boxes[:, 0] <= high)).all(axis=1))]
 
 
 def read_run(file: LasFile, start: int) -> tuple[Any, Any]:
@@ -122,7 +130,7 @@ def sort_run(tiling: Tiling, run: Run) -> Sorted | RoadplaneError:
     table["stored"], table["intensity"] = stored[table["row"]], records["intensity"][table["row"]]
     table["class"] = np.asarray(records["classification"])[table["row"]]
     save(run.path, table)
-    return Sorted(tiles, int(np.max(records.classification)))
+    return Sorted(tiles, bool(np.max(records.classification) > las.UNCLASSIFIED))
 
 
 def divide(key: Key, stretches: list[Stretch], folder: Path) -> list[Part]:

@@ -1,5 +1,6 @@
 """What a worker does with a part or a tile. Answers are small; anything large goes to a scratch file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,20 +11,22 @@ from numpy.typing import NDArray
 from roadplane.config import Settings
 from roadplane.detection.terrain import noise, steps
 from roadplane.detection.terrain.options import TerrainOptions
-from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS
-from roadplane.detection.terrain.tiles import Key, Table, Tiling, box_of
+from roadplane.detection.terrain.surface import CELL_COLUMNS, VERTEX_COLUMNS, elevations
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, between, box_of
 from roadplane.files import writing_to
 from roadplane.labels import OTHER_GROUND, ROAD
 from roadplane.survey import road
-from roadplane.survey.store import Part, load, save
+from roadplane.survey.store import Part, load, meeting, save
 
 ANSWER = np.dtype([("height", "f4"), ("label", "u1"), ("noise", "?")])
 SPLIT_ANSWER = np.dtype([*ANSWER.descr, ("score", "f4")])
 SAMPLE = 4096  # points of each file, for its plane
 
 
-class Ground(NamedTuple):
-    landmarks: Table
+class Found(NamedTuple):
+    """Of one tile's ground."""
+
+    landmark: Table
     spacing: float
     """Metres between the vertices, where there are any."""
     vertices: int
@@ -74,32 +77,35 @@ class Workshop:
         save(folder / part.path.name, steps.summarise(points, 1.0, part.marks(self.settings.classes)))
         return box_of(points)
 
-    def find_ground(self, key: Key) -> Ground:
-        options = TerrainOptions(clearance=self.settings.clearance)
-        vertices = steps.find_vertices(
-            self.tiling, key, self.cells, options, self.settings.classes == "trust"
-        )
+    def find_ground(self, key: Key) -> Found:
+        options, is_trusted = TerrainOptions(self.settings.clearance), self.settings.classes == "trust"
+        vertices = steps.find_vertices(self.tiling, key, self.cells, options, is_trusted)
         save(self.file("vertices", key), vertices)
-        return Ground(steps.thin(vertices).copy(), steps.spacing(vertices), len(vertices))
+        return Found(vertices[:1, :3].copy(), steps.spacing(vertices), len(vertices))
 
     def find_road(self, task: tuple[Key, list[Part], Table]) -> bool:
         """Returns whether the vehicle was on any ground there."""
         key, parts, stations = task
-        clouds = (
-            cloud[road.TILING.holds(key, cloud, road.TILING.margin)] for cloud in map(Part.cloud, parts)
-        )
+        window = road.TILING.box(key, road.TILING.margin)
+        clouds = (cloud[between(cloud, *window)] for cloud in map(Part.cloud, parts))
         cloud = np.concatenate([np.empty((0, 4)), *map(road.thin, clouds)])
         if field := road.find_field(key, cloud, stations, self.settings):
             with writing_to(self.folder), self.file("road", key).open("wb") as file:
                 np.savez(file, **vars(field))
         return field is not None
 
-    def labelled(self, part: Part, is_split: bool, low: Table, high: Table) -> Table:
-        """The part's points between two corners, as a `kerbs.Source` gives them."""
-        answers = np.memmap(part.path.with_suffix(".answers"), SPLIT_ANSWER if is_split else ANSWER, "r")
-        points = part.cloud()[:, :3]
-        rows = np.flatnonzero(Tiling(margin=0).is_near(points, low, high) & ~answers["noise"])
-        return np.column_stack([points[rows], answers["height"][rows], answers["label"][rows]])
+    def z_at(self, places: Table) -> Table:
+        return elevations(self.tiling, self.vertices, places, self.tiling.margin)
+
+    def points(
+        self, parts: list[tuple[Part, Table]], is_split: bool, low: Table, high: Table
+    ) -> Iterator[Table]:
+        """Given the labelled parts with their boxes, this is a `kerbs.Source`."""
+        for part in meeting(parts, low, high):
+            answers = np.memmap(part.path.with_suffix(".answers"), SPLIT_ANSWER if is_split else ANSWER, "r")
+            points = part.cloud()[:, :3]
+            rows = np.flatnonzero(between(points, low, high) & ~answers["noise"])
+            yield np.column_stack([points[rows], answers["height"][rows], answers["label"][rows]])
 
     def label(self, task: tuple[Part, Table, bool]) -> tuple[NDArray[np.int64], list[Tally]]:
         part, landmark, is_split = task

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import roadplane
 from roadplane.datasets.street import Drive, Sensor, Street
+from roadplane.detection.drive.calibration import Calibrator
 from roadplane.detection.drive.knocks import Watch
 from roadplane.detection.drive.mounting import Mounting
 
@@ -35,3 +38,12 @@ def test_a_knock_of_a_degree_is_reported_and_camber_is_not(drive, knock, warning
         result = tracker.detect(turn.apply(one.scan.points).astype(np.float32), one.pose)
         said.append(watch.warning(result, tracker.pose, not tracker.fault))
     assert all(warning in text for text in said[-4:]) if warning else not any(said)
+
+
+def test_a_calibration_counts_each_metre_once_though_some_scans_are_taken_for_maps(drive):
+    calibrator = Calibrator()
+    for index, one in enumerate(drive):
+        result = roadplane.detect(one.scan)
+        calibrator.add(replace(result, scene="map") if index % 3 == 1 else result, one.pose)
+    steps = np.diff([one.pose[:3, 3] for one in drive], axis=0)
+    assert calibrator.result().distance == pytest.approx(np.linalg.norm(steps, axis=1).sum(), rel=0.01)

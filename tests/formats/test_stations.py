@@ -90,6 +90,14 @@ def test_ptx_scans_are_moved_by_their_transforms(tmp_path, ending):
     assert scan.viewpoint is None
 
 
+@pytest.mark.parametrize("first", ["", " 0.5", " 0.5 1 2 3"])
+def test_a_field_that_only_some_scans_have_is_zero_in_the_others(tmp_path, first):
+    (tmp_path / "a.ptx").write_text(ptx(first) + ptx(" 0.25 10 20 30 0 0.6 0.8"))
+    fields = formats.read(tmp_path / "a.ptx").fields
+    assert_allclose(fields["normal"], np.repeat([[0, 0, 0], [0, 0.6, 0.8]], 4, axis=0))
+    assert fields["intensity"].tolist() == [0.5 * bool(first)] * 4 + [0.25] * 4
+
+
 def test_a_ptx_file_cut_after_any_line_but_a_scans_last(tmp_path, refused):
     lines = (ptx() * 2).splitlines(keepends=True)
     for count in {*range(1, len(lines))} - {14}:

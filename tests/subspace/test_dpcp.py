@@ -75,10 +75,9 @@ def test_descend_improves_on_a_given_start(dtype, codim):
     sample = draw(4, 4 - codim, 1000, 500)
     rows = np.ascontiguousarray(sample.points.T, dtype=dtype)
     start = 3 * (sample.normals + 0.1).squeeze()
-    normals, objective = psgm.descend(rows, start, Backtracking(first=1), 20)
+    normals = psgm.descend(rows, start, 24)
     assert normals.shape == start.shape
     assert subspace_angles(normals.reshape(4, codim), sample.normals).max() < 0.01
-    assert objective == pytest.approx(np.linalg.norm(rows.T @ normals.reshape(4, codim), axis=1).mean(), 1e-5)
 
 
 @pytest.mark.parametrize(

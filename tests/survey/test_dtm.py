@@ -70,6 +70,13 @@ def test_a_scan_has_one_too(tmp_path):
         assert next(image.sample([(8, 0)]))[0] == pytest.approx(-Sensor().height, abs=0.1)
 
 
+@pytest.mark.parametrize("interval", [-1, 1e-9, float("inf"), float("nan"), "1"])
+def test_an_impossible_interval_is_refused(town, tmp_path, interval):
+    scan = roadplane.read(town.write(tmp_path / "a.las", slice(3000)))
+    with pytest.raises(SettingsError, match="interval must"):
+        survey.save_contours(tmp_path / "a.geojson", scan, roadplane.detect(scan), interval)
+
+
 @pytest.mark.parametrize("cell", [-1, 1e-4, 1e6, float("nan")])
 def test_an_impossible_cell_is_refused(town, tmp_path, cell):
     with pytest.raises(SettingsError, match="cell must"):

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -123,13 +123,13 @@ class Calibrator:
         """`pose` is the sensor's, in metres, and `fits` if it follows rightly from the scan before."""
         last = self.places[-1].pose if self.places else None
         if pose is None or last is None or not fits:
-            self._run += 1
-        elif _apart(last, pose) < SPACING:
-            self._rest = _apart(last, pose)
-            return
+            self._run, self._rest = self._run + 1, 0.0
         else:
-            self._distance, self._rest = self._distance + _apart(last, pose), 0.0
+            self._rest = _apart(last, pose)
+            if self._rest < SPACING:
+                return
         if outline := outline_of(result):
+            self._distance, self._rest = self._distance + self._rest, 0.0
             self.places.append(Place.of(result, outline, pose, self._run))
             self._travel.add(outline, pose, fits)
 
@@ -175,8 +175,8 @@ class Calibrator:
 
 
 def outline_of(result: Result) -> Outline | None:
-    is_sweep = isinstance(result.surface, ScanSurface) and result.scene == "scan"
-    return Outline(result, cast(ScanSurface, result.surface)) if is_sweep else None
+    surface = result.surface
+    return Outline(result, surface) if isinstance(surface, ScanSurface) and result.scene == "scan" else None
 
 
 def under_wheels(place: Place, path: Array) -> Array | None:

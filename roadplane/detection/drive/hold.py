@@ -90,11 +90,10 @@ class Hold:
         held = self._held()
         differs = alone and held and _is_firm(alone, held) and not agree(alone.plane, held.plane, SENSOR)
         self._overruled = self._overruled + 1 if differs else 0
+        if believed and held and believed is not alone:  # a narrow view does not lower the usual count
+            believed = believed._replace(points=held.points)
         if believed:
-            # A narrow view does not lower the count of points that is usual.
-            self._latest.append(
-                believed if believed is alone or not held else believed._replace(points=held.points)
-            )
+            self._latest.append(believed)
 
     def _held(self) -> Evidence | None:
         for one in reversed(self._latest):

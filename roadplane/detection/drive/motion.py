@@ -1,7 +1,6 @@
 """Whether a pose is one, and whether it can follow the pose before."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,22 +13,11 @@ from roadplane.geometry import Vector, dot
 ROTATION_TOLERANCE = 0.005
 # Nothing on Earth is this far from an origin, even in millimetres.
 FARTHEST = 1e11
-
-
-@dataclass(frozen=True)
-class JumpOptions:
-    """Lengths are metres, from one scan to the next."""
-
-    longest_step: float = 10.0
-    widest_turn: float = math.radians(45)
-    most_dropped: int = 3
-    """A step may be the last one again for each scan that was dropped between, or shorter,"""
-    swerve: float = 0.5
-    swerve_share: float = 0.15
-    """and may stray from that by `swerve` and this share of the last step."""
-
-
-OPTIONS = JumpOptions()
+# Metres and radians, from one scan to the next.
+LONGEST_STEP, WIDEST_TURN = 10.0, math.radians(45)
+# A step may be the last one again for each of so many dropped scans, or shorter. It may stray from that by so
+# many metres, and this share of the last step.
+MOST_DROPPED, SWERVE, SWERVE_SHARE = 3, 0.5, 0.15
 
 
 def as_pose(pose: Any) -> NDArray[np.float64]:
@@ -77,16 +65,16 @@ class Motion:
         if self._turn is not None:
             step = ((place - self._place) @ self._turn).tolist()
             cos = (float(np.vdot(turn, self._turn)) - 1) / 2
-            jumped = cos < math.cos(OPTIONS.widest_turn) or not _can_follow(step, self._step)
+            jumped = cos < math.cos(WIDEST_TURN) or not _can_follow(step, self._step)
         self._turn, self._place, self._step = turn, place, None if jumped else step
         return jumped
 
 
 def _can_follow(step: Vector, last: Vector | None) -> bool:
-    if math.hypot(*step) > OPTIONS.longest_step:
+    if math.hypot(*step) > LONGEST_STEP:
         return False
     if last is None:
         return True
-    times = min(max(dot(step, last) / max(dot(last, last), 1e-9), 0), 1 + OPTIONS.most_dropped)
+    times = min(max(dot(step, last) / max(dot(last, last), 1e-9), 0), 1 + MOST_DROPPED)
     strayed = math.dist(step, [times * value for value in last])
-    return strayed < OPTIONS.swerve + OPTIONS.swerve_share * math.hypot(*last)
+    return strayed < SWERVE + SWERVE_SHARE * math.hypot(*last)

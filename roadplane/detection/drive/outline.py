@@ -17,6 +17,8 @@ LOWEST, HIGHEST, NEAREST, FARTHEST = 0.4, 3.0, 2.5, 30.0
 # The raster wraps round, so that it is whole for any shift.
 CELL, SIDE = 0.3, 256
 MOST_POINTS, MOST_SPOTS = 20_000, 600
+# How near to a spot the cells about it count as, by the steps to them. The nearest come last.
+NEARNESS = {0.4: (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j), 0.7: (1, -1, 1j, -1j), 1.0: (0,)}
 
 
 class Slide(NamedTuple):
@@ -72,15 +74,9 @@ class Overlay:
     """Scores the ways to lay a later outline on an earlier one."""
 
     def __init__(self, earlier: Outline, later: Outline) -> None:
-        self._spots, self._nearness = (
-            later.spots[:: 1 + len(later.spots) // MOST_SPOTS],
-            np.zeros(SIDE * SIDE, np.float32),
-        )
-        for nearness, steps in (
-            (0.4, (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)),
-            (0.7, (1, -1, 1j, -1j)),
-            (1, (0,)),
-        ):
+        self._spots = later.spots[:: 1 + len(later.spots) // MOST_SPOTS]
+        self._nearness = np.zeros(SIDE * SIDE, np.float32)
+        for nearness, steps in NEARNESS.items():
             self._nearness[_cells(earlier.spots + CELL * np.array(steps)[:, None])] = nearness
 
     def rival(self, given: Slide, turns: list[complex], angle: float) -> tuple[Slide, float]:
@@ -90,15 +86,12 @@ class Overlay:
             if abs(turn - best.turn) > angle / 3:
                 best = max(best, self._best(turn), key=self.share)
         nudges = np.exp(1j * angle * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 6, -6]))
-        tried, shifts = (
-            np.outer([best.turn, given.turn], nudges).ravel(),
-            np.repeat([best.shift, given.shift], len(nudges)),
-        )
+        tried = np.outer([best.turn, given.turn], nudges).ravel()
+        shifts = np.repeat([best.shift, given.shift], len(nudges))
         moved = np.outer(tried.astype(np.complex64), self._spots) + shifts.astype(np.complex64)[:, None]
         index = (shares := self._nearness[_cells(moved)].mean(axis=1)).argmax()
-        return Slide(complex(tried[index]), complex(shifts[index])), shares[index] / max(
-            self.share(given), 1e-9
-        )
+        lead = shares[index] / max(self.share(given), 1e-9)
+        return Slide(complex(tried[index]), complex(shifts[index])), lead
 
     def share(self, slide: Slide) -> float:
         """Of the later spots that meet an earlier one."""

@@ -39,11 +39,14 @@ class Frame(NamedTuple):
 
 def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None = None) -> Frame:
     """`height` is the sensor's over the ground, where a drive's earlier scans tell it."""
+    return _search(cloud.measure(sample, scan.viewpoint), scan, settings, height)
+
+
+def _search(measured: Cloud, scan: Scan, settings: Settings, height: float | None) -> Frame:
     given = settings.up_direction()
     expected = given or scan.up or Z
     trust = score.GIVEN if given else score.STATED if scan.up else score.CUSTOM
     knows_unit = settings.unit != "auto" or scan.unit is not None or settings.scene == "map"
-    measured = cloud.measure(sample, scan.viewpoint)
 
     tally, traits = Tally([], [], settings.scene), []
     for searched, more in enumerate(proposals.rounds(measured, expected, settings.scene)):
@@ -68,10 +71,11 @@ def decide(sample: Sample, scan: Scan, settings: Settings, height: float | None 
 
 def locate(sample: Sample, scan: Scan, settings: Settings) -> Frame:
     """As `decide`, for methods that make something of a cloud with no ground too."""
+    measured = cloud.measure(sample, scan.viewpoint)
     try:
-        return decide(sample, scan, settings)
+        return _search(measured, scan, settings, None)
     except NoGroundError:
-        measured, up = cloud.measure(sample, scan.viewpoint), settings.up_direction() or scan.up or Z
+        up = settings.up_direction() or scan.up or Z
         is_map = settings.scene == "map" or (settings.scene == "auto" and not measured.thins)
         view = measured.middle if is_map else measured.views[0]
         return Frame("map" if is_map else "scan", view, up, (*up, 0), 0.0)

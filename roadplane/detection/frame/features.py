@@ -124,7 +124,7 @@ def describe(cloud: Cloud, view: Viewpoint, fitted: Fitted, up: Vector, expected
     foot = x - height * a, y - height * b, z - height * c
     altitude = -dot(up, sample.origin)
     if expected[2] != 1:  # the score knows axes whose z is the expected up
-        up = [dot(up, axis) for axis in level_axes((*expected, 0))]
+        up = [dot(up, axis) for axis in level_axes(expected)]
     cosine = min(1.0, max(-1.0, up[2]))
     return [
         math.log2(radius / 20),

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.geometry import Axes, Vector, combine, dot, level_axes
+from roadplane.geometry import Axes, Vector, from_level, level_axes
 from roadplane.subspace import psgm
 
 FEWEST_CELLS = 5
@@ -49,9 +49,7 @@ class Underfoot(NamedTuple):
     viewpoint: Vector
 
     def scored(self, plane: Vector, near_share: float = NEAR_SHARE) -> Fitted:
-        a, b, c = normal = combine(plane, self.axes)
-        length, offset = math.hypot(a, b, c), plane[3] - dot(normal, self.viewpoint)
-        outside = a / length, b / length, c / length, offset / length
+        outside = from_level(plane, self.axes, self.viewpoint)
         return Fitted(outside, self.rows.shape[1], *core.score_plane(self.rows, plane, near_share, STEP))
 
 
@@ -60,7 +58,7 @@ def underfoot(rows: Rows, viewpoint: Vector, up: Vector, ceiling: float, alone: 
 
     `alone` is slower, and is not fooled by a cell that only clips a wall.
     """
-    axes = level_axes((up[0], up[1], up[2], 0))
+    axes = level_axes(up)
     return Underfoot(core.find_underfoot(rows, viewpoint, axes, ceiling, alone), axes, viewpoint)
 
 

@@ -45,10 +45,8 @@ class Proposal(NamedTuple):
     @property
     def is_tight(self) -> bool:
         """Whether so few cells are off it that no other fit to its level can be much better."""
-        return (
-            self.features[CLOSENESS] > LEAST_CLOSENESS
-            and self.features[UNDER] + self.features[OVER] < MOST_STRAYS
-        )
+        strays = self.features[UNDER] + self.features[OVER]
+        return self.features[CLOSENESS] > LEAST_CLOSENESS and strays < MOST_STRAYS
 
     @property
     def is_surface(self) -> bool:
@@ -119,7 +117,7 @@ def _maps(cloud: Cloud, ways: list[Vector], expected: Vector) -> list[Proposal]:
 
 def _both_ways(cloud: Cloud, way: Vector, expected: Vector, seen: Vector) -> Iterator[Proposal]:
     """With that way up, and then with the opposite, whose bottom is the first one's top."""
-    radius, axes = cloud.radius + 1e-3, np.array(level_axes([*way, 0]))
+    radius, axes = cloud.radius + 1e-3, np.array(level_axes(way))
     level = axes.astype(np.float32) @ cloud.sample.rows
     sides, plumb = (relief.bottom(level, radius), relief.bottom(-level, radius)), relief.plumb(level, radius)
     for (bottom, top), turned in (sides, axes.tolist()), (sides[::-1], (-axes).tolist()):

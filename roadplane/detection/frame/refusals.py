@@ -36,7 +36,7 @@ def require_unit(cloud: Cloud, other_unit: float, up: Vector | None = None) -> N
 
 def _towers(cloud: Cloud, up: Vector) -> bool:
     """Whether things stand taller than any wood or town, and steeper than any mountain."""
-    x, y, z = np.array(level_axes([*up[:3], 0])) @ cloud.sample.rows
+    x, y, z = np.array(level_axes(up)) @ cloud.sample.rows
     side = cloud.radius / 12
     squares = np.unique(x // side + 1j * (y // side), return_inverse=True)[1]
     floors = np.full(len(z), np.inf)

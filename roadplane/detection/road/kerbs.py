@@ -39,7 +39,7 @@ class Index:
 
     def __init__(self, points: NDArray[Any], result: Any) -> None:
         self.columns = points, result.height, np.where(result.noise, np.uint8(INVALID), result.labels)
-        self.axes = axes = np.array(level_axes([*result.up.tolist(), 0])) * result.metres
+        self.axes = axes = np.array(level_axes(result.up.tolist())) * result.metres
         self.tiling = Tiling(side=16, margin=0)
         with np.errstate(invalid="ignore", over="ignore"):
             self.rows = self.tiling.group(points @ axes[:2].T)
@@ -66,6 +66,10 @@ def across(cloud: Table, place: Table, heading: Table, length: float, width: flo
     return rows[np.abs(rows[:, 1]) < width]
 
 
+def unit(headings: Table) -> Table:
+    return np.asarray(headings / np.hypot(*headings.T).clip(min=1e-9)[:, None])
+
+
 def is_surface(rows: Table) -> NDArray[np.bool_]:
     """The ground, and the holes in it."""
     return np.asarray((rows[:, LABEL] != NON_GROUND) | (rows[:, HEIGHT] < 0))
@@ -78,16 +82,14 @@ def find(offsets: Table, z: Table) -> list[Kerb]:
     places, sums = np.arange(offsets[0], offsets[-1], FACE / 2), np.append(0, np.cumsum(z - z[0]))
     a, b, c, d = np.searchsorted(offsets, places + np.array([[-BESIDE], [-FACE], [FACE], [BESIDE]]))
     is_seen = np.minimum(b - a, d - c) >= FEWEST_BESIDE
-    rises = (
-        (sums[d] - sums[c]) / np.maximum(d - c, 1) - (sums[b] - sums[a]) / np.maximum(b - a, 1)
-    ) * is_seen
+    before, after = (sums[b] - sums[a]) / np.maximum(b - a, 1), (sums[d] - sums[c]) / np.maximum(d - c, 1)
+    rises = (after - before) * is_seen
     # Less what the cross slope gives.
     slope = np.median(rises[is_seen]) / (FACE + BESIDE) if is_seen.sum() * FACE / 2 > 5 * BESIDE else 0.0
     rising = np.flatnonzero(is_seen & (rises - slope * (FACE + BESIDE) > LOWEST))
     runs = np.split(rising, np.flatnonzero(np.diff(rising) > 3) + 1) if len(rising) else []
-    steps = (
-        _step_near(float(places[run[rises[run].argmax()]]), offsets, z - slope * offsets) for run in runs
-    )
+    steepest, level = (float(places[run[rises[run].argmax()]]) for run in runs), z - slope * offsets
+    steps = (_step_near(place, offsets, level) for place in steepest)
     return [step for step in steps if step]
 
 
@@ -122,13 +124,8 @@ def _step_near(place: float, offsets: Table, z: Table) -> Kerb | None:
 
 def snapped(lines: list[Table], source: Source, mapper: Mapper = map) -> list[Table]:
     """Edges, which have the road on their left, moved onto the kerbs that the points show beside them."""
-    slices = []
-    for line in lines:
-        headings = np.gradient(line[:, :2], axis=0)
-        slices.append(np.column_stack([line, headings / np.hypot(*headings.T).clip(min=1e-9)[:, None]]))
-    tasks = [
-        rows[first : first + STRETCH : STRIDE] for rows in slices for first in range(0, len(rows), STRETCH)
-    ]
+    slices = [np.column_stack([line, unit(np.gradient(line[:, :2], axis=0))]) for line in lines]
+    tasks = [rows[k : k + STRETCH : STRIDE] for rows in slices for k in range(0, len(rows), STRETCH)]
     found = iter(np.concatenate([[], *mapper(partial(_offsets, source), tasks)]))
     moved = []
     for line, rows in zip(lines, slices, strict=True):
@@ -138,9 +135,8 @@ def snapped(lines: list[Table], source: Source, mapper: Mapper = map) -> list[Ta
         known = np.isfinite(offsets)
         kept = known | (np.convolve(known, np.ones(5))[2:-2] == 0)
         shifts = np.interp(np.arange(len(line)), tried[kept], np.nan_to_num(offsets[kept]))
-        is_loop = (line[0] == line[-1]).all()
         moved.append(line + shifts[:, None] * np.column_stack([rows[:, 4], -rows[:, 3], 0 * shifts]))
-        if is_loop:
+        if (line[0] == line[-1]).all():  # a loop
             moved[-1][-1] = moved[-1][0]
     return moved
 
@@ -157,9 +153,8 @@ def _offsets(source: Source, slices: Table) -> Table:
         rows = rows[np.argsort(-rows[:, 1])]
         road = rows[(rows[:, 1] > SNAP / 2) & (rows[:, LABEL] == ROAD)]
         if len(road) > FEWEST_BESIDE:
-            grade = np.linalg.lstsq(np.column_stack([road[:, :2], road[:, LABEL]]), road[:, 2], rcond=None)[
-                0
-            ][0]
+            terms = np.column_stack([road[:, :2], np.ones(len(road))])
+            grade = np.linalg.lstsq(terms, road[:, 2], rcond=None)[0][0]
             steps = [kerb.offset for kerb in find(-rows[:, 1], rows[:, 2] - grade * rows[:, 0])]
             offsets[k] = min((step for step in steps if abs(step) < SNAP), key=abs, default=np.nan)
     return offsets

@@ -52,7 +52,7 @@ class Edge(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """A section's mean heights, at even steps across it. NaN where a step holds no point."""
+    """A section's mean heights, at those even steps across it that hold a point."""
 
     offsets: Table
     z: Table
@@ -60,10 +60,8 @@ class Bins(NamedTuple):
 
     @classmethod
     def of(cls, offsets: Table, z: Table) -> "Bins":
-        steps = np.floor(offsets / BIN).astype(np.intp)
-        counts = np.bincount(steps := steps - steps.min())
-        with np.errstate(invalid="ignore"):
-            return cls(np.bincount(steps, offsets) / counts, np.bincount(steps, z) / counts, counts)
+        _, steps, counts = np.unique(np.floor(offsets / BIN), return_inverse=True, return_counts=True)
+        return cls(np.bincount(steps, offsets) / counts, np.bincount(steps, z) / counts, counts)
 
 
 def measure(cloud: Table, place: Table, heading: Table) -> tuple[Section, Table]:
@@ -85,17 +83,15 @@ def measure(cloud: Table, place: Table, heading: Table) -> tuple[Section, Table]
     section = Section(z, grade if grade_error < MOST_SLOPE_ERROR else np.nan)
     section = section._replace(width=left.offset + right.offset, kerb_left=left.kerb, kerb_right=right.kerb)
     road = ground[(ground[:, 1] < left.reach - GUTTER) & (ground[:, 1] > GUTTER - right.reach)]
-    road = _clear_of(
-        road, rows[(rows[:, LABEL] == NON_GROUND) & (rows[:, HEIGHT] > 0) & (rows[:, HEIGHT] < FOOT)]
-    )
+    feet = rows[(rows[:, LABEL] == NON_GROUND) & (rows[:, HEIGHT] > 0) & (rows[:, HEIGHT] < FOOT)]
+    road = _clear_of(road, feet)
     if len(road) > 10 and np.ptp(road[:, 1]) > STRAIGHTEDGE:
         bins, noise = Bins.of(road[:, 1], road[:, 2]), _noise(road[:, 2])
         slope_left, slope_right = _slopes(bins, noise)
         section = section._replace(slope_left=slope_left, slope_right=slope_right, rut=_rut(road, noise))
         over = rows[(rows[:, 1] < left.reach) & (rows[:, 1] > -right.reach)]
         section = section._replace(headroom=_headroom(over, bins))
-    outline = Bins.of(ground[:, 1], ground[:, 2] + z)
-    return section, np.column_stack(outline[:2])[outline.counts > 0]
+    return section, np.column_stack(Bins.of(ground[:, 1], ground[:, 2] + z)[:2])
 
 
 def _underfoot(rows: Table, path_z: float) -> tuple[float, float, float]:
@@ -126,9 +122,8 @@ def _edge(ground: Table) -> Edge:
     last = first + int(np.append(0, np.cumsum(np.where(is_road[first:], 1, -1))).argmax())
     end = float(offsets[last - 1]) if last > first else 0.0
     steps = [kerb for kerb in kerbs.find(offsets, z) if 0 < kerb.offset < end + VERGE]
-    at_end = sorted(
-        (kerb for kerb in steps if abs(kerb.offset - end) < kerbs.SNAP), key=lambda kerb: -kerb.height
-    )
+    at_end = [kerb for kerb in steps if abs(kerb.offset - end) < kerbs.SNAP]
+    at_end.sort(key=lambda kerb: -kerb.height)
     # Where the label ends in a shadow, a step there is the side of a rut.
     at_end = at_end if np.count_nonzero(offsets[last:] < end + 1) >= 2 * kerbs.FEWEST_BESIDE else []
     # Elsewhere it takes a full kerb, and best not one with road on its top, as a speed cushion has.
@@ -154,12 +149,11 @@ def _noise(z: Table) -> float:
 
 def _slopes(bins: Bins, noise: float) -> tuple[float, float]:
     """Rising away from the crown, to the left and to the right."""
-    offsets, z, counts = (values[bins.counts > 0] for values in bins)
+    offsets, z, counts = bins
     crowns = offsets[(offsets > offsets[0] + NARROWEST_SIDE) & (offsets < offsets[-1] - NARROWEST_SIDE)]
     # For each crown, and first for none: a height, a slope, and its change there.
-    terms = np.stack(
-        np.broadcast_arrays(1, offsets, np.abs(offsets - np.append(0, crowns)[:, None])), axis=-1
-    )
+    bends = np.abs(offsets - np.append(0, crowns)[:, None])
+    terms = np.stack(np.broadcast_arrays(1, offsets, bends), axis=-1)
     terms[0, :, 2] = 0
     errors, trust = noise / np.sqrt(counts) + 5e-4, np.ones(len(z))
     for _ in range(8):
@@ -202,17 +196,15 @@ def _under_straightedge(road: Table, noise: float, most_error: float) -> tuple[f
         return np.nan, np.nan
     # Each height is that of a parabola through its neighbours, which keeps a rut's depth.
     places = np.arange(road[0, 1], road[-1, 1], BIN)
-    bins = Bins.of(road[:, 1], road[:, 2])
-    offsets, z, counts = (values[bins.counts > 0] for values in bins)
+    offsets, z, counts = Bins.of(road[:, 1], road[:, 2])
     width = 1.5 * BIN if noise / np.sqrt(np.median(counts)) < most_error / 3 else 3.5 * BIN
     away = (offsets - places[:, None]) / width
     terms = away[..., None] ** np.arange(3)
     weighted = terms.transpose(0, 2, 1) * (counts * np.clip(1.5 - away**2, 0, 1))[:, None]
     shares = (np.linalg.inv(weighted @ terms + 1e-6 * np.eye(3)) @ weighted)[:, 0]
     errors = noise * np.sqrt(shares**2 @ (1 / counts))
-    is_known = (
-        (errors < most_error) & ((np.abs(away) < 1.2).sum(axis=1) >= 3) & (np.abs(away).min(axis=1) < 0.6)
-    )
+    is_among_points = ((np.abs(away) < 1.2).sum(axis=1) >= 3) & (np.abs(away).min(axis=1) < 0.6)
+    is_known = is_among_points & (errors < most_error)
     if is_known.sum() < span:
         return np.nan, np.nan
     heights = np.pad(np.where(is_known, shares @ z, np.nan), span, constant_values=np.nan)
@@ -225,8 +217,7 @@ def _under_straightedge(road: Table, noise: float, most_error: float) -> tuple[f
 
 def _headroom(rows: Table, road: Bins) -> float:
     """The least height of what hangs over seen road. A vehicle's roof has its sides under it."""
-    offsets, z = road.offsets[road.counts > 0], road.z[road.counts > 0]
-    heights = rows[:, 2] - np.interp(rows[:, 1], offsets, z)
+    heights = rows[:, 2] - np.interp(rows[:, 1], road.offsets, road.z)
     standing = rows[(heights > 0.5) & (heights < LEAST_HEADROOM), 1]
     out, heights = rows[heights >= LEAST_HEADROOM, 1], heights[heights >= LEAST_HEADROOM]
 
@@ -234,7 +225,7 @@ def _headroom(rows: Table, road: Bins) -> float:
         first, last = np.searchsorted(np.sort(others), [out - reach, out + reach])
         return np.asarray(last > first)
 
-    heights = np.sort(heights[is_near(offsets, 2 * BIN) & ~is_near(standing, 1.5)])
+    heights = np.sort(heights[is_near(road.offsets, 2 * BIN) & ~is_near(standing, 1.5)])
     # A lone point is dust. The lowest of a surface is lower than that by its noise.
     for first in np.flatnonzero(heights[2:] - heights[:-2] < BIN)[:1]:
         return float(np.quantile(heights[first : np.searchsorted(heights, heights[first] + BIN / 2)], 0.1))

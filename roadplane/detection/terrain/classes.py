@@ -38,10 +38,8 @@ def barred_by(classes: NDArray[Any], use: str) -> NDArray[np.uint8]:
 
 def marks_of(scan: Scan, use: str) -> Marks:
     """Outside LAS, a field of that name may hold any scheme's numbers, and counts only if it is trusted."""
-    classes, is_las = (
-        scan.fields.get("classification"),
-        scan.source and scan.source.suffix in (".las", ".laz"),
-    )
+    classes = scan.fields.get("classification")
+    is_las = scan.source and scan.source.suffix in (".las", ".laz")
     if use == "trust":
         if classes is None or classes.ndim != 1 or (barred := barred_by(classes, use)).all():
             raise NoGroundError(NO_GROUND_CLASS)

@@ -68,14 +68,12 @@ def floors_under(seeds: Table, bare: NDArray[np.bool_], options: TerrainOptions)
     on, part = start[line] + rays[along, turn[line]], (along + 1) / (length[line] + 2)
     floors = np.full(len(z), -np.inf)
     floors[on] = z[before[line]] * (1 - part) + z[after[line]] * part
-    floors[
-        np.bincount(on, minlength=len(z)) < 2
-    ] = -np.inf  # a lone line fits through gaps in a bank's points
+    # A lone line fits through gaps in a bank's points.
+    floors[np.bincount(on, minlength=len(z)) < 2] = -np.inf
     crossed = np.flatnonzero(floors > -np.inf)
     for side in sides:
-        level = crossed[
-            (np.abs(z[crossed + side] - z[crossed]) < ACROSS / 2) & (floors[crossed + side] == -np.inf)
-        ]
+        is_level = np.abs(z[crossed + side] - z[crossed]) < ACROSS / 2
+        level = crossed[is_level & (floors[crossed + side] == -np.inf)]
         floors[level + side] = floors[level]
     floors = floors.reshape(-1, width)[rim:-rim, rim:-rim].ravel()[squares.of]
     return np.where(seeds[:, 2] > floors + options.storey, floors, -np.inf)

@@ -35,9 +35,8 @@ def discount(cells: Table, squares: Squares, vertices: Table, ground: NDArray[np
         return
     filled = squares.held_about(slice(None), ABOUT)
     tall = squares.held_about(squares.greatest(z + contents["top"]) + squares.greatest(-z) > TALL, ABOUT)
-    in_doubt = (
-        ground & from_side & (filled <= MOST_FILLED * (2 * ABOUT + 1) ** 2) & (tall >= LEAST_TALL * filled)
-    )
+    is_thin_and_tall = (filled <= MOST_FILLED * (2 * ABOUT + 1) ** 2) & (tall >= LEAST_TALL * filled)
+    in_doubt = ground & from_side & is_thin_and_tall
     rows, sure = np.flatnonzero(in_doubt), vertices[ground & ~in_doubt]
     if len(sure):
         sure[:, SLOPES] = 0  # at the edge of open ground they lean towards the wall

@@ -23,7 +23,7 @@ class MapGround(NamedTuple):
 
 
 def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float, marks: Marks) -> MapGround:
-    axes = level_axes([*up, 0])
+    axes = level_axes(up)
     turn, is_level = np.array(axes), up[2] == 1
     if not is_level:
         with np.errstate(invalid="ignore", over="ignore"):
@@ -38,7 +38,7 @@ def find(points: NDArray[Any], sample: Sample, up: Vector, clearance: float, mar
 
 def plane_of(rows: NDArray[np.float32]) -> Vector:
     """DPCP's plane, unless that slants between terraces and one of them fits better."""
-    cells, middle = plane.Underfoot(rows, level_axes((0, 0, 1, 0)), (0, 0, 0)), float(np.median(rows[2]))
+    cells, middle = plane.Underfoot(rows, level_axes((0, 0, 1)), (0, 0, 0)), float(np.median(rows[2]))
     layers = [rows, *(rows.compress(half, axis=1) for half in (rows[2] < middle, rows[2] > middle))]
     # A map has no sensor for its points to be near.
     fits = [plane.fit(rows, 1), *(plane.fit(layer, 1, may_tilt=False) for layer in layers)]

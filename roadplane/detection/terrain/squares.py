@@ -36,9 +36,8 @@ class Squares:
     def lowest(self, heights: Table, counted: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether the row is the lowest that is counted, or the first of several."""
         depths = np.where(counted, -heights, -np.inf)
-        from_end = np.arange(len(depths), 0, -1, dtype=np.int32) * (
-            counted & (depths == self.greatest(depths))
-        )
+        is_lowest = counted & (depths == self.greatest(depths))
+        from_end = np.arange(len(depths), 0, -1, dtype=np.int32) * is_lowest
         return np.asarray((from_end > 0) & (from_end == self.greatest(from_end)))
 
     def sums_about(self, values: NDArray[Any], reach: int) -> NDArray[Any]:

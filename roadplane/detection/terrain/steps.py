@@ -38,9 +38,7 @@ def summarise(points: NDArray[Any], metres: float, marks: Marks) -> Table:
     """The cells that can shape the ground."""
     if marks.is_whole and marks.barred is not None:
         apart = marks.barred > 0, marks.barred == 0  # or a wrongly low point would hide the ground over it
-        return np.concatenate(
-            [core.terrain_cells(points[some], metres, marks.barred[some]) for some in apart]
-        )
+        return np.vstack([core.terrain_cells(points[some], metres, marks.barred[some]) for some in apart])
     return core.terrain_cells(points, metres, marks.barred)
 
 
@@ -87,9 +85,8 @@ def label(
             nearest = np.hypot(*(landmarks[:, :2] - lost[:, :2].min(axis=0)).T).argmin()
             heights[valid] = lost[:, 2] - landmarks[nearest, 2]
     if marks.barred is not None:
-        np.copyto(
-            labels, (marks.is_whole | (labels == GROUND)) & (marks.barred == 0), where=labels != INVALID
-        )
+        is_ground = (marks.is_whole | (labels == GROUND)) & (marks.barred == 0)
+        np.copyto(labels, is_ground, where=labels != INVALID)
     return labels, heights
 
 

@@ -52,11 +52,11 @@ class Tiling:
         return np.array([low - margin, low + self.side + margin])
 
     def holds(self, key: Key, rows: Table, margin: float = 0.0) -> NDArray[np.bool_]:
-        return _between(rows, *self.box(key, margin))
+        return between(rows, *self.box(key, margin))
 
     def is_near(self, rows: Table, low: Table, high: Table) -> NDArray[np.bool_]:
         """Which rows are within the margin of a box."""
-        return _between(rows, low - self.margin, high + self.margin)
+        return between(rows, low - self.margin, high + self.margin)
 
     def keys_near(self, low: Table, high: Table) -> list[Key]:
         """The tiles within the margin of a box."""
@@ -69,9 +69,8 @@ class Tiling:
     def keys_among(self, keys: list[Key], low: Table, high: Table) -> list[Key]:
         """Those of the tiles that a box meets."""
         corners = np.add(self.corner, np.reshape(keys, (-1, 2)) * self.side)
-        return [
-            keys[k] for k in np.flatnonzero(((corners <= high) & (corners + self.side > low)).all(axis=1))
-        ]
+        meets = ((corners <= high) & (corners + self.side > low)).all(axis=1)
+        return [keys[k] for k in np.flatnonzero(meets)]
 
     def near(self, low: Table, high: Table, load: Callable[[Key], Table | None], columns: int) -> Table:
         """The rows within the margin of a box. `load` gives a tile's own, or None."""
@@ -95,6 +94,6 @@ def box_of(rows: Table) -> Table:
     return np.array([[extreme(rows[:, k]) for k in range(2)] for extreme in (np.min, np.max)])
 
 
-def _between(rows: Table, low: Table, high: Table) -> NDArray[np.bool_]:
+def between(rows: Table, low: Table, high: Table) -> NDArray[np.bool_]:
     x, y = rows[:, 0], rows[:, 1]
     return np.asarray((x >= low[0]) & (x < high[0]) & (y >= low[1]) & (y < high[1]))

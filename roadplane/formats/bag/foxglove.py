@@ -42,6 +42,5 @@ def scan_of(cloud: Any) -> Scan:
     quaternion = np.array([getattr(cloud.pose.orientation, axis) for axis in "xyzw"], np.float64)
     if not (place.any() or quaternion[:3].any()):
         return scan
-    pose = poses_of(place, quaternion / (np.linalg.norm(quaternion) or 1))
-    moved = merged([Station(scan.points, {}, pose)])
+    moved = merged([Station(scan.points, {}, poses_of(place, quaternion))])
     return replace(scan, points=moved.points, viewpoint=moved.viewpoint)

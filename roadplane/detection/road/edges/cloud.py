@@ -31,7 +31,7 @@ def of_points(
     scores: NDArray[Any] | None = None,
 ) -> list[Line]:
     """(k, 3) polylines in the frame of (N, 3) points, of which one unit is so many `metres`."""
-    turn = np.array(level_axes([*up, 0])) * metres
+    turn = np.array(level_axes(up)) * metres
     ground = np.flatnonzero((labels == ROAD) | (labels == OTHER_GROUND))
     level = points[ground, :3] @ turn.T
     usable = np.isfinite(level).all(axis=1)

@@ -90,10 +90,7 @@ def _between_seen_cells(
     contrast = (scores * road).max(axis=0) - np.where(other, scores, 1).min(axis=0)
     kept = np.flatnonzero(road.any(axis=0) & other.any(axis=0) & (contrast > least_contrast))
     start, end = (near[kind[:, kept].argmax(axis=0), kept] for kind in (road, other))
-    high, low, heights = (
-        cells.scores.take(start),
-        cells.scores.take(end),
-        cells.heights.take(start).astype(float),
-    )
+    high, low = cells.scores.take(start), cells.scores.take(end)
+    heights = cells.heights.take(start).astype(float)
     start, end = (np.column_stack(np.divmod(cell, side)[::-1]) + 0.5 for cell in (start, end))
     return kept, start + ((high - 0.5) / (high - low))[:, None] * (end - start), heights

@@ -57,9 +57,8 @@ def finish(parts: list[Line], options: LineOptions, zoom: float = 1.0) -> list[L
     ends = np.where(is_loop[line], shares % 1, np.minimum(np.maximum(shares, 0), 1))
     wanted = starts[line] + lengths[line] * np.array([ends, np.where(is_loop[line], ends, 2 * ends - shares)])
     blur = [math.comb(2 * reach, k) / 4**reach for k in range(2 * reach + 1)]
-    smooth = np.array(
-        [np.convolve((2, -1) @ np.interp(wanted, along, v), blur, "valid") for v in (x, y, z)]
-    ).T
+    padded = ((2, -1) @ np.interp(wanted, along, values) for values in (x, y, z))
+    smooth = np.array([np.convolve(values, blur, "valid") for values in padded]).T
     smooth[(offsets + sizes - 2 * reach - 1)[is_loop[kept]]] = smooth[offsets[is_loop[kept]]]
     lines = (smooth[first : first + size - 2 * reach] for first, size in zip(offsets, sizes, strict=True))
     return sorted(lines, key=len, reverse=True)

@@ -1,7 +1,5 @@
 """A scan's edges. They run on between its rings, and straight on behind parked cars."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,23 +9,11 @@ from roadplane.detection.road.edges import contours, lines
 from roadplane.detection.road.edges.lines import Line
 from roadplane.detection.surface import ScanSurface
 
-
-@dataclass(frozen=True)
-class GapOptions:
-    """Lengths are metres."""
-
-    slight: float = 1.0
-    """A line crosses any gap as short as this, such as a pole's shadow."""
-    share_of_range: float = 0.2
-    longest: float = 6.0
-    """Further out, it crosses one as long as those between rings."""
-    longest_shadow: float = 15.0
-    aside: float = 0.3
-    aside_share: float = 0.2
-    """Two lines are one across a shadow if each points at the other, within so much and that share of it."""
-
-
-OPTIONS = GapOptions()
+# Metres. A line crosses any gap as short as the first, such as a pole's shadow. Further out it crosses one as
+# long as those between rings: this share of the range, up to the last.
+SLIGHT, SHARE_OF_RANGE, LONGEST = 1.0, 0.2, 6.0
+# Two lines are one across a shadow if each points at the other, within so much and that share of it.
+LONGEST_SHADOW, ASIDE, ASIDE_SHARE = 15.0, 0.3, 0.2
 # The network's score steps at a kerb that it sees, and fades where it guesses.
 LEAST_CONTRAST = 0.7
 # The network's outline is smooth already, but rings are sparser with range.
@@ -52,7 +38,7 @@ def of_scan(
     level = grid.unwarp(*found.places.T)
     gaps, ranges = np.hypot(*np.diff(level, axis=0).T), np.hypot(*level.T)
     nearer = np.minimum(ranges[1:], ranges[:-1])
-    widest = np.clip(OPTIONS.share_of_range * nearer, OPTIONS.slight / grid.zoom, OPTIONS.longest)
+    widest = np.clip(SHARE_OF_RANGE * nearer, SLIGHT / grid.zoom, LONGEST)
     parts = lines.pieces(np.column_stack([level, found.heights]), found.linked & (gaps < widest))
     parts += _across_shadows(parts, cells, grid) if parts else []
     turn, foot = np.array(grid.axes) / grid.metres, np.array(grid.foot)
@@ -67,10 +53,10 @@ def _across_shadows(parts: list[Line], cells: contours.Cells, grid: Grid) -> lis
     # Each gap along and across the heading of the end that it leaves, and of the start that it meets.
     leaves = gaps * np.exp(-1j * np.angle(ends - before))[:, None]
     meets = gaps * np.exp(-1j * np.angle(after - starts))
-    most = OPTIONS.aside + OPTIONS.aside_share * np.abs(gaps)
+    most = ASIDE + ASIDE_SHARE * np.abs(gaps)
     fits = (leaves.real > 0) & (meets.real > 0) & (told | told[:, None])
     fits &= (np.abs(leaves.imag) * told[:, None] < most) & (np.abs(meets.imag) * told < most)
-    lengths = np.where(fits & (np.abs(gaps) < OPTIONS.longest_shadow), np.abs(gaps), np.inf)
+    lengths = np.where(fits & (np.abs(gaps) < LONGEST_SHADOW), np.abs(gaps), np.inf)
     lengths[starts == ends] = lengths[:, starts == ends] = np.inf  # loops
     is_nearest = lengths == np.minimum(lengths.min(axis=0), lengths.min(axis=1, keepdims=True))
     i, j = np.nonzero(is_nearest & (lengths < np.inf))
