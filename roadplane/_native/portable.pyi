@@ -461,12 +461,11 @@ def rasterise_points(
     shape: tuple[int, int],
     cell: float,
     overhead: float,
-    depth: float,
 ) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
     """
     Each cell's class and its ground's z, from points that count from the grid's corner.
 
-    Points `overhead` or higher are left out, as are those under `depth` in a cell that has ground.
+    Points `overhead` or higher are left out.
     """
 
 def stack_points(
@@ -480,17 +479,21 @@ def stack_points(
     NDArray[numpy.uint32],
     NDArray[numpy.uint32],
     NDArray[numpy.float32],
+    NDArray[numpy.float32],
+    NDArray[numpy.bool_],
     NDArray[numpy.int32],
     int,
 ]:
     """
-    Sort points into stacks, `split` to a cell's side. Returns each point's stack; each stack's place, its
-    layers as bits and its mean point less the heights; and the pairs that touch, with their count.
+    Sort points into stacks, `split` to a cell's side.
+
+    Returns each point's stack; for each stack, a place, its layers as bits, its mean point less the
+    heights, its count and whether it touches another; and the pairs that touch, with their count.
     """
 
 def join_links(links: NDArray[numpy.int32], kinds: NDArray[numpy.int8]) -> NDArray[numpy.int32]:
     """
-    Each member's set. A link joins two of one kind, unless that is negative.
+    Each member's set. A link joins two of one kind, and a negative kind has the set -1.
 
     One of kind 0 that is linked to a positive one joins the first such, and no other.
     """

@@ -49,6 +49,9 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
     )
     plane, up, confidence, score = frame.plane, frame.up, frame.confidence, None
 
+    intensity = scan.fields.get("intensity") if frame.scene == "scan" else None
+    intensity = None if intensity is None else intensity.copy()
+
     surface: Surface
     if not is_full:
         from roadplane.detection import thresholding
@@ -68,7 +71,7 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
         surface, places, labels, heights, _ = found
     support = core.area_on_plane(drawn.rows, SUPPORT_POINTS, plane, SUPPORT_BAND, SUPPORT_VOXEL)
     if settings.road and is_full and frame.scene == "scan":
-        labels, score, over_grid = split(found, scan.fields.get("intensity"), settings)
+        labels, score, over_grid = split(found, intensity, settings)
         plane = found.surface.grid.to_sample(over_grid, drawn) if over_grid else plane
 
     view = frame.view
@@ -89,6 +92,8 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
         settings=settings,
         metres=drawn.metres,
         places=places,
+        intensity=intensity,
+        trail=(),
     )
 
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from roadplane import formats
 from roadplane.detection.frame import decision, sample, tally
+from roadplane.detection.labelling import Labelling
 from roadplane.detection.pipeline import SUPPORT_BAND
-from roadplane.detection.result import Labelling
 from roadplane.detection.road import kerbs
 from roadplane.detection.terrain import maps
 from roadplane.detection.terrain.tiles import Table, box_of

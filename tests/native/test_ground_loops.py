@@ -184,12 +184,12 @@ def test_a_planners_cell_is_blocked_by_any_obstacle_and_unknown_when_empty(core,
     points = random.uniform(-1, 11, (count, 3)).astype(np.float32)
     labels = random.choice(np.array([0, 1, 1, 2, 255], np.uint8), count)
     heights = np.where(labels == 0, random.uniform(-2, 4, count), 0).astype(np.float32)
-    classes, elevations = core.rasterise_points(points, heights, labels, (12, 20), 0.5, 2.5, 0.6)
+    classes, elevations = core.rasterise_points(points, heights, labels, (12, 20), 0.5, 2.5)
     columns, rows = np.floor(points.T[:2] / 0.5)
     for (row, column), found in np.ndenumerate(classes):
         held = (rows == row) & (columns == column) & (labels != 255) & (heights < 2.5)
         road, other = np.sum(labels[held] == 1), np.sum(labels[held] == 2)
-        blocked = np.any((labels[held] == 0) & (heights[held] >= -0.6)) or road + other == 0
+        blocked = np.any(labels[held] == 0)
         assert found == (255 if not held.any() else 0 if blocked else 1 if road > other else 2)
         if held.any():
             assert abs(elevations[row, column] - np.mean(points[held, 2] - heights[held])) < 1e-4

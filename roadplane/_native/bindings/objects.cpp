@@ -10,10 +10,11 @@ namespace {
 using Index = std::int32_t;
 using Four = float __attribute__((vector_size(16)));
 
-// Numbers the sets in the order of their least members.
+// Numbers the sets in the order of their least members. A parent of -1 stays.
 void renumber(Index* parents, size_t count) {
     Index sets = 0;
-    for (Index i = 0; i < Index(count); ++i) parents[i] = parents[i] == i ? sets++ : parents[parents[i]];
+    for (Index i = 0; i < Index(count); ++i)
+        if (parents[i] >= 0) parents[i] = parents[i] == i ? sets++ : parents[parents[i]];
 }
 
 auto stack_points(Places places, std::uint32_t split, Array<const float, 2> points, Values heights, float layer) {
@@ -45,41 +46,61 @@ auto stack_points(Places places, std::uint32_t split, Array<const float, 2> poin
 
     const size_t stacks = before[words];
     auto layers = allocate<std::uint32_t>(stacks), firsts = allocate<std::uint32_t>(stacks);
-    auto means = allocate<float>(stacks, 3);
+    auto means = allocate<float>(stacks, 3), counts = allocate<float>(stacks);
+    auto joined = allocate<bool>(stacks);
+    std::fill_n(joined.data(), stacks, false);
     const Buffer<Four> sums(stacks, Four{});
     std::fill_n(layers.data(), stacks, 0);
-    for (size_t i = 0; i < count; ++i) {
-        const float *point = points.data() + 3 * i, height = heights.data()[i];
+    const float *point = points.data(), *height = heights.data(), per_layer = 1 / layer;
+    std::uint32_t *bits_of = layers.data(), *first = firsts.data();
+    for (size_t i = 0; i < count; ++i, point += 3) {
         const Index stack = own[i] = number_of(own[i]);
-        layers.data()[stack] |= 1u << int(lesser(31.0f, greater(0.0f, height / layer + 1)));
-        sums[stack] += Four{point[0], point[1], point[2] - height, 1}, firsts.data()[stack] = place[i];
+        bits_of[stack] |= 1u << int(lesser(31.0f, greater(0.0f, height[i] * per_layer + 1)));
+        sums[stack] += Four{point[0], point[1], point[2] - height[i], 1}, first[stack] = place[i];
     }
     auto links = allocate<Index>(4 * stacks + 1, 2);
     Index *link = links.data(), stack = 0;
     for (size_t word = 0; word < words; ++word)
         for (std::uint64_t bits = held[word]; bits; bits &= bits - 1, ++stack) {
             for (size_t k = 0; k < 3; ++k) means.data()[3 * stack + k] = sums[stack][k] / sums[stack][3];
+            counts.data()[stack] = sums[stack][3];
             for (const size_t step : {1u, width - 1, width, width + 1}) {
                 const size_t other = 64 * word + lowest_bit(bits) + step;
                 link[0] = stack, link[1] = number_of(other), link += 2 * (held[other / 64] >> other % 64 & 1);
             }
         }
-    return std::tuple(of_point, firsts, layers, means, links, (link - links.data()) / 2);
+    for (const Index* end = links.data(); end < link; ++end) joined.data()[*end] = true;
+    return std::tuple(of_point, firsts, layers, means, counts, joined, links, (link - links.data()) / 2);
 }
 
 Output<Index> join_links(Array<const Index, 2> links, Array<const std::int8_t, 1> given) {
     const size_t count = given.size();
     const Index* link = links.data();
-    require(links.shape(1) == 2 && std::all_of(link, link + links.size(), [=](Index i) { return size_t(i) < count; }),
-            "a link needs two members");
+    const size_t ends = links.size();
+    std::uint32_t most = 0;
+    for (size_t i = 0; i < ends; ++i) most = greater(most, std::uint32_t(link[i]));
+    require(links.shape(1) == 2 && (most < count || !ends), "a link needs two members");
     auto sets = allocate<Index>(count);
-    std::iota(sets.data(), sets.data() + count, 0);
+    Index* set = sets.data();
     Pooled<std::int8_t> kinds(given.data(), given.data() + count);
-    for (size_t i = 0; i < links.size(); ++i)
-        if (kinds[link[i]] == 0 && kinds[link[i ^ 1]] > 0)
-            kinds[link[i]] = -1, join_sets(sets.data(), link[i], link[i ^ 1]);
-    for (size_t i = 0; i < links.size(); i += 2)
-        if (kinds[link[i]] == kinds[link[i + 1]] && kinds[link[i]] >= 0) join_sets(sets.data(), link[i], link[i + 1]);
+    for (size_t i = 0; i < count; ++i) set[i] = kinds[i] < 0 ? -1 : Index(i);
+    // Listed first, since a branch on each link would go either way.
+    const Buffer<std::uint32_t> listed(ends + 1);
+    const auto for_each_end = [&](size_t step, auto passes, auto visit) {
+        size_t found = 0;
+        for (size_t i = 0; i < ends; i += step)
+            listed[found] = std::uint32_t(i), found += passes(kinds[link[i]], kinds[link[i ^ 1]]);
+        for (size_t k = 0; k < found; ++k) visit(link[listed[k]], link[listed[k] ^ 1]);
+    };
+    if (count && std::memchr(kinds.data(), 0, count))
+        for_each_end(
+            1, [](int own, int other) { return (own == 0) & (other > 0); },
+            [&](Index own, Index other) {
+                if (std::exchange(kinds[own], -1) == 0) join_sets(set, own, other);
+            });
+    for_each_end(
+        2, [](int own, int other) { return (own == other) & (own >= 0); },
+        [&](Index own, Index other) { join_sets(set, own, other); });
     renumber(sets.data(), count);
     return sets;
 }
@@ -92,14 +113,17 @@ Output<float> reach_of(Array<const float, 2> points, Array<const Index, 1> group
             "each point needs a group, and each group its directions");
     auto reach = allocate<float>(count, 2, width);
     std::fill_n(reach.data(), reach.size(), -INFINITE);
-    for (size_t i = 0; i < groups.size(); ++i) {
-        const size_t group = groups.data()[i];
+    const float *point = points.data(), *ways = directions.data();
+    const Index* group_of = groups.data();
+    float* reaches = reach.data();
+    for (size_t i = 0, size = groups.size(); i < size; ++i) {
+        const size_t group = group_of[i];
         if (group >= count) continue;
-        const float *point = points.data() + 3 * i, *way = directions.data() + group * step;
-        float* most = reach.data() + 2 * width * group;
+        const float *way = ways + group * step, x = point[3 * i], y = point[3 * i + 1], z = point[3 * i + 2];
+        float* most = reaches + 2 * width * group;
         for (size_t k = 0; k < width; k += 4) {
-            const Four along = load_as<Four>(way + k) * point[0] + load_as<Four>(way + width + k) * point[1] +
-                               load_as<Four>(way + 2 * width + k) * point[2];
+            const Four along = load_as<Four>(way + k) * x + load_as<Four>(way + width + k) * y +
+                               load_as<Four>(way + 2 * width + k) * z;
             const Four ahead = greater(along, load_as<Four>(most + k));
             const Four behind = greater(-along, load_as<Four>(most + width + k));
             std::memcpy(most + k, &ahead, sizeof ahead), std::memcpy(most + width + k, &behind, sizeof behind);
@@ -142,12 +166,12 @@ Output<Index> merge_hulls(Array<const float, 2> given, float gap, float length, 
 }  // namespace
 
 void bind_objects(nb::module_& module) {
-    module.def(
-        "stack_points", &stack_points, "places"_a, "split"_a, "points"_a, "heights"_a, "layer"_a,
-        "Sort points into stacks, `split` to a cell's side. Returns each point's stack; each stack's place, its\n"
-        "layers as bits and its mean point less the heights; and the pairs that touch, with their count.");
+    module.def("stack_points", &stack_points, "places"_a, "split"_a, "points"_a, "heights"_a, "layer"_a,
+               "Sort points into stacks, `split` to a cell's side.\n\n"
+               "Returns each point's stack; for each stack, a place, its layers as bits, its mean point less the\n"
+               "heights, its count and whether it touches another; and the pairs that touch, with their count.");
     module.def("join_links", &join_links, "links"_a, "kinds"_a,
-               "Each member's set. A link joins two of one kind, unless that is negative.\n\n"
+               "Each member's set. A link joins two of one kind, and a negative kind has the set -1.\n\n"
                "One of kind 0 that is linked to a positive one joins the first such, and no other.");
     module.def("reach_of", &reach_of, "points"_a, "groups"_a, "count"_a, "directions"_a,
                "How far each group reaches along (1 or count, 3, k) directions, and against them: (count, 2, k).");

@@ -17,17 +17,18 @@ Output<float> unwarp_places(Places places, Values heights, Field elevations, Gri
 }
 
 auto rasterise_points(Array<const float, 2> points, Values heights, Labels labels, std::pair<size_t, size_t> shape,
-                      float cell, float overhead, float depth) {
+                      float cell, float overhead) {
     const size_t count = points.shape(0);
     require(points.shape(1) == 3 && heights.size() == count && labels.size() == count,
             "each point needs a height and a label");
-    require(shape.first < 1 << 20 && shape.second < 1 << 20, "the grid is too large");
+    require(shape.first < 1 << 20 && shape.second < 1 << 20 && shape.first * shape.second < 1u << 31,
+            "the grid is too large");
     auto classes = allocate<std::uint8_t>(shape.first, shape.second);
     auto elevations = allocate<float>(shape.first, shape.second);
     {
         nb::gil_scoped_release released;
-        rasterise(points.data(), heights.data(), labels.data(), count,
-                  {shape.first, shape.second, cell, overhead, depth}, classes.data(), elevations.data());
+        rasterise(points.data(), heights.data(), labels.data(), count, {shape.first, shape.second, cell, overhead},
+                  classes.data(), elevations.data());
     }
     return std::pair(classes, elevations);
 }
@@ -50,9 +51,9 @@ void bind_occupancy(nb::module_& module) {
     module.def("resample_cells", &resample_cells, "field"_a, "grid"_a, "placing"_a, "shape"_a,
                "The field's value at placing @ (column, row, 1) metres, for each row and column; its rim's beyond it.");
     module.def("rasterise_points", &rasterise_points, "points"_a.noconvert(), "heights"_a.noconvert(),
-               "labels"_a.noconvert(), "shape"_a, "cell"_a, "overhead"_a, "depth"_a,
+               "labels"_a.noconvert(), "shape"_a, "cell"_a, "overhead"_a,
                "Each cell's class and its ground's z, from points that count from the grid's corner.\n\n"
-               "Points `overhead` or higher are left out, as are those under `depth` in a cell that has ground.");
+               "Points `overhead` or higher are left out.");
 }
 
 }  // namespace roadplane

@@ -1,6 +1,6 @@
 // Low things on the ground, and holes in it.
 #include "ground/patches.hpp"
-#include "ground/steps.hpp"
+#include "ground/sight.hpp"
 
 namespace roadplane {
 namespace {
@@ -83,6 +83,8 @@ Pooled<Obstacle> find_obstacles(const Cells& cells, const Patches& patches, floa
     const float clearance = options["clearance"], widest = options["widest"], ridge = options["ridge"];
     const float even = options["smooth"], growth = options["smooth_growth"], gain = options["roughness_gain"];
     const float bank = options["bank"], bank_gain = options["bank_gain"];
+    const float seam = options["seam"], flush = options["flush"];
+    const float gentlest = options["gentlest_ramp"], steepest = options["steepest_ramp"];
     const float *lowest = cells.lowest, *tops = cells.tops;
     const size_t side = cells.grid.side;
 
@@ -120,8 +122,13 @@ Pooled<Obstacle> find_obstacles(const Cells& cells, const Patches& patches, floa
         const bool is_beam = is(RIDGE) & (over < ridge * clearance) & (fall < bank / 2);
         const bool stands = (is(OVER) | is_beam) & (tops[cell] - ground[cell] > over);
         const bool sinks = is(UNDER) & (ground[cell] - lowest[cell] > under);
-        obstacles[count] = {cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE};
-        count += stands | sinks;
+        if (!(stands | sinks)) continue;
+        const LineOfSight sight(cells, cell);
+        if (sight.is_on_a_seam(flush, seam) ||
+            (tops[cell] - lowest[cell] < flush && sight.tops_a_ramp(surface, flush, gentlest, steepest)))
+            obstacles[count++] = {cell, (lowest[cell] + tops[cell]) / 2, INFINITE, INFINITE};
+        else
+            obstacles[count++] = {cell, ground[cell], stands ? over : INFINITE, sinks ? under : INFINITE};
     }
     obstacles.resize(count);
     return obstacles;

@@ -1,5 +1,5 @@
 // Following the ground from cell to cell, up and down slopes that the smooth surface does not reach.
-#include "ground/steps.hpp"
+#include "ground/sight.hpp"
 
 namespace roadplane {
 namespace {
@@ -166,6 +166,11 @@ void climb_slopes(const Cells& cells, const float* surface, float eye, const Opt
         if (states[cell] == WAITING && cells.levels[cell] < surface[cell] - lower_land)
             states[cell] = CLIMBED, cells.bare[cell] = 1, reached.push_back(cell);
     drop_small_patches(terrain, reached, options["least_patch"]);
+    const float flush = options["flush"], gentlest = options["gentlest_ramp"], steepest = options["steepest_ramp"];
+    for (const std::uint32_t cell : flat)
+        if (cells.bare[cell] == 0 && cells.levels[cell] - surface[cell] < terrain.most_rise / 2 &&
+            LineOfSight(cells, cell).tops_a_ramp(surface, flush, gentlest, steepest))
+            cells.bare[cell] = 1;
 }
 
 }  // namespace roadplane

@@ -6,12 +6,11 @@
 namespace roadplane {
 namespace {
 
-// What a cell holds, a bit each.
-constexpr std::uint32_t GROUND = 1, STANDING = 2, DEEP = 4;
-
-// A cell's count of points, and the lead of road over other ground.
+// Of the points in a cell: the lead of road over other ground, and the sum of their elevations.
 struct Tally {
-    std::int32_t count, lead;
+    std::uint32_t cell;
+    std::int32_t count, standing, lead;
+    float elevation;
 };
 
 // By value and unaliased, so that this loop and the next vectorise.
@@ -29,18 +28,6 @@ void unwarp_block(const Grid grid, const std::uint32_t* places, const float* hei
     }
 }
 
-// From what each cell holds and the sum of its elevations, to its class and their mean.
-void conclude(const Tally* tallies, size_t cells, std::uint8_t* __restrict classes, float* __restrict elevations) {
-    for (size_t cell = 0; cell < cells; ++cell) {  // vectorised
-        // Deep points under seen ground are reflections. Alone, they may be a drop.
-        const std::uint32_t holds = classes[cell], ground = tallies[cell].lead > 0 ? 1 : 2;
-        const bool blocked = ((holds & STANDING) != 0) | (holds == DEEP);
-        const float mean = elevations[cell] / float(greater(tallies[cell].count, 1));
-        classes[cell] = std::uint8_t(holds == 0 ? 255 : blocked ? 0 : ground);
-        elevations[cell] = holds ? mean : NOTHING;
-    }
-}
-
 }  // namespace
 
 void unwarp(const Grid& grid, const std::uint32_t* places, const float* heights, size_t count, const float* elevations,
@@ -54,35 +41,38 @@ void unwarp(const Grid& grid, const std::uint32_t* places, const float* heights,
 
 void rasterise(const float* points, const float* heights, const std::uint8_t* labels, size_t count,
                const OccupancyOptions& options, std::uint8_t* classes, float* elevations) {
+    // Few cells hold a point. Until the end, the elevation of one that does is the number of its tally.
     const size_t cells = options.rows * options.columns;
-    const Buffer<Tally> tallies(cells);
-    std::memset(tallies, 0, cells * sizeof(Tally));
-    std::fill_n(classes, cells, 0), std::fill_n(elevations, cells, 0.0f);
+    std::fill_n(classes, cells, 255), std::fill_n(elevations, cells, NOTHING);
+    const Buffer<Tally> tallies(lesser(count, cells) + 1);
+    std::uint32_t held = 0;
     const float rows = float(options.rows), columns = float(options.columns);
     for (size_t start = 0; start < count; start += BLOCK) {
         const size_t size = lesser(BLOCK, count - start);
-        std::int32_t row[BLOCK], column[BLOCK], lead[BLOCK];
-        std::uint32_t holds[BLOCK];  // nothing, for a point that is left out
-        float elevation[BLOCK];
+        std::int32_t cell[BLOCK];            // -1 for a point that is left out
         for (size_t i = 0; i < size; ++i) {  // vectorised
             const float* point = points + 3 * (start + i);
-            const float x = point[0] / options.cell, y = point[1] / options.cell, height = heights[start + i];
+            const float x = point[0] / options.cell, y = point[1] / options.cell;
+            const bool kept = (x >= 0) & (x < columns) & (y >= 0) & (y < rows) & (labels[start + i] <= 2) &
+                              (heights[start + i] < options.overhead);
+            cell[i] = std::int32_t(kept ? y : 0.0f) * std::int32_t(options.columns) + std::int32_t(kept ? x : -1.0f);
+        }
+        for_each_interleaved(size, [&](size_t i) {
+            if (cell[i] < 0) return;
             const std::int32_t label = labels[start + i];
-            const bool kept =
-                (x >= 0) & (x < columns) & (y >= 0) & (y < rows) & (label <= 2) & (height < options.overhead);
-            const std::uint32_t obstacle = height < -options.depth ? DEEP : STANDING, kind = label ? GROUND : obstacle;
-            column[i] = std::int32_t(kept ? x : 0.0f), row[i] = std::int32_t(kept ? y : 0.0f);
-            holds[i] = kept ? kind : 0, lead[i] = (label == 1) - (label == 2);
-            elevation[i] = point[2] - (label ? 0 : height);
-        }
-        for (size_t i = 0; i < size; ++i) {
-            if (!holds[i]) continue;
-            const size_t cell = size_t(row[i]) * options.columns + size_t(column[i]);
-            classes[cell] |= std::uint8_t(holds[i]), elevations[cell] += elevation[i];
-            tallies[cell].count += 1, tallies[cell].lead += lead[i];
-        }
+            const bool is_new = std::exchange(classes[cell[i]], 0);
+            tallies[held] = {std::uint32_t(cell[i]), 0, 0, 0, 0};
+            const std::uint32_t number = is_new ? held : load_as<std::uint32_t>(elevations + cell[i]);
+            std::memcpy(elevations + cell[i], &number, sizeof number), held += is_new;
+            Tally& tally = tallies[number];
+            tally.count += 1, tally.standing |= label == 0, tally.lead += (label == 1) - (label == 2);
+            tally.elevation += points[3 * (start + i) + 2] - heights[start + i] * float(label == 0);
+        });
     }
-    conclude(tallies, cells, classes, elevations);
+    for (const Tally* tally = tallies; tally < tallies + held; ++tally) {
+        classes[tally->cell] = std::uint8_t(!tally->standing * (1 + (tally->lead <= 0)));
+        elevations[tally->cell] = tally->elevation / float(tally->count);
+    }
 }
 
 void resample(const Grid& grid, const std::uint8_t* field, const Axes& placing, size_t rows, size_t columns,

@@ -11,7 +11,7 @@ void unwarp(const Grid& grid, const std::uint32_t* places, const float* heights,
 
 struct OccupancyOptions {
     size_t rows, columns;
-    float cell, overhead, depth;
+    float cell, overhead;
 };
 
 // Points are (N, 3) from the grid's corner. Writes each cell's class, as a label with 255 for unknown, and its ground's

@@ -15,6 +15,7 @@ GRAZING = 0.1  # the sine of the angle below which grass hides the soil entirely
 FADE_START, FADE_END = 8.0, 60.0  # m
 MOST_OVERLAP = 0.6  # radians
 SNOW_RANGE = 3.0  # m, the mean range of an echo from the air
+REFLECTION_DEPTHS = (0.3, 1.5)  # m
 
 
 class Sweep(NamedTuple):
@@ -132,4 +133,9 @@ def _echoes(
     flakes = flakes[nearer]
     ranges[flakes], material[flakes], reflectance[flakes] = to_flake[nearer], classes.OUTLIER, 0.02
     things[flakes], moving[flakes] = -1, False
+    if sensor.reflections:
+        road = np.flatnonzero(material == classes.CARRIAGEWAY)
+        ghosts = road[rng.random(len(road)) < sensor.reflections]
+        ranges[ghosts] *= 1 + rng.uniform(*REFLECTION_DEPTHS, len(ghosts)) / sensor.height
+        material[ghosts], reflectance[ghosts], things[ghosts] = classes.OUTLIER, 0, -1
     return [ranges, material, reflectance, things, moving]

@@ -105,6 +105,8 @@ class Sensor:
     """The range at which half of the road's echoes are lost, as on wet or new asphalt."""
     snow: float = 0.0
     """The share of the rays that echo in the air nearby."""
+    reflections: float = 0.0
+    """The share of the rays to the road that come back faint and late, as if from under it."""
     yaw: float = 0.0
     """This and the two below place the sensor on its vehicle."""
     forward: float = 0.0

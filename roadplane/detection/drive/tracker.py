@@ -15,18 +15,20 @@ from roadplane.detection.drive.hold import Evidence, Hold
 from roadplane.detection.drive.memory import Memory
 from roadplane.detection.drive.motion import Motion, as_pose
 from roadplane.detection.pipeline import merged
+from roadplane.detection.planning import trail
 from roadplane.detection.result import Result
 from roadplane.detection.surface import ScanSurface
 from roadplane.errors import NoGroundError
+from roadplane.frozen import assemble
 from roadplane.scan import Scan, as_scan
 
 
 class Tracker:
     """`detect` that holds the sensor's mounting and, given poses, a memory of the ground within about 30 m.
 
-    The memory decides only which ground is road, and the surface where a scan has no point. What is ground,
-    and every height, comes from the present scan alone: so nothing that has moved stays, and nothing new is
-    hidden. It takes the settings of `detect`. Use one for each sensor, from one thread at a time.
+    The memory decides which ground is road, and the surface and the grid where a scan has no point. What is
+    ground, and every height, comes from the present scan alone, so nothing new is hidden.
+    It takes the settings of `detect`. Use one for each sensor, from one thread at a time.
     """
 
     def __init__(self, settings: Settings | None = None, **options: Any) -> None:
@@ -46,6 +48,7 @@ class Tracker:
         self._hold = Hold(self.settings)
         self._motion, self._alignment = Motion(), Alignment()
         self._memory: Memory | None = None
+        self._trail: trail.Trail = ()
         self._instant: float | None = None
 
     def detect(
@@ -134,12 +137,17 @@ class Tracker:
         axes, middle = surface.grid.axes @ turn.T, turn @ surface.grid.foot * result.metres + pose[:3, 3]
         if self._memory and (fused := _add(result, surface, self._memory, axes, middle)):
             self.scans += 1
-            return fused
+            return self._with_trail(fused)
         if self._memory:
             self.fault = "the poses do not lay the ground where it was seen before"
-        self._memory, self.scans = Memory(axes, middle), 1
+        self._memory, self.scans, self._trail = Memory(axes, middle), 1, ()
         _add(result, surface, self._memory, axes, middle)
-        return result
+        return self._with_trail(result)
+
+    def _with_trail(self, result: Result) -> Result:
+        assert self.pose is not None
+        self._trail = trail.extended(self._trail, result.sight, self.pose)
+        return assemble(Result, **vars(result) | {"trail": self._trail})
 
 
 def _in_metres(pose: NDArray[np.float64], result: Result) -> NDArray[np.float64]:

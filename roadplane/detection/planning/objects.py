@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane._native import core
-from roadplane.detection.planning.stacks import Stacks, top_of
+from roadplane.detection.planning.sight import Sight
+from roadplane.detection.planning.stacks import Stacks, bottom_of, layers_between, top_of
+from roadplane.detection.surface import ScanSurface
 
 Groups = NDArray[np.int32]
 Table = NDArray[np.float32]
@@ -15,6 +17,9 @@ Table = NDArray[np.float32]
 # A hull is how far a group reaches in each of these directions.
 ANGLES = np.arange(32, dtype=np.float32) * np.float32(math.pi / 16)
 WAYS = np.array([np.cos(ANGLES), np.sin(ANGLES), 0 * ANGLES])
+# From a hull to the length of its side that faces in each direction, but for a factor.
+NEXT = np.roll(np.eye(32, dtype=np.float32), 1, axis=0)
+SIDES = NEXT + NEXT.T - 2 * WAYS[0, 1] * np.eye(32, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,9 @@ class ObjectOptions:
     person: tuple[float, float] = (0.1, 0.75)
     """The least and the greatest width of a chest,"""
     head: float = 1.35
-    """which is higher than this,"""
-    trunk: float = 0.6
+    tallest: float = 2.1
+    """whose top is between these,"""
+    trunk: float = 0.7
     """and shows so much of its height."""
     gap: float = 1.2
     car: tuple[float, float] = (5.3, 2.0)
@@ -59,25 +65,45 @@ class Objects:
         return np.asarray(self.boxes[:, None, :3] + halves @ _turns(self.boxes[:, 6]) @ self.axes)
 
 
-def group(stacks: Stacks) -> Groups:
-    """Each stack's object."""
+def find(sight: Sight) -> Objects:
+    placed, stacks = sight.placed, sight.stacks
     people = _people(stacks)
-    kinds = np.where(people, np.int8(2), stacks.holding(*OPTIONS.body))
-    pieces = core.join_links(stacks.links, kinds)
-    pieces = _cut_up(stacks, pieces)
-    return _merged(stacks, pieces, people)
+    pieces = core.join_links(stacks.links, np.where(people, np.int8(2), stacks.holding(*OPTIONS.body)))
+    groups = _merged(stacks, _cut_up(stacks, pieces), people)
+
+    ids = np.full(len(placed.labels), -1, np.int32)
+    ids[stacks.rows] = of_point = groups.take(stacks.of_point)
+    boxes = _boxes(stacks, groups, of_point, placed.scene == "scan")
+    boxes[:, :3] = boxes[:, :3] @ placed.axes + placed.middle
+    boxes[:, :6] /= placed.metres
+    on_road = np.bincount(groups, _road_under(sight) - 0.5, len(boxes)) > 0
+    return Objects(ids, boxes, on_road, placed.axes)
 
 
-def boxes_of(stacks: Stacks, groups: Groups, points: Table, is_seen_from_origin: bool) -> NDArray[np.float64]:
-    """In the points' frame, whose z is up."""
+def _road_under(sight: Sight) -> NDArray[np.floating]:
+    """Each stack's road score."""
+    placed, stacks = sight.placed, sight.stacks
+    if placed.road_score is None:
+        return np.ones(len(stacks.feet))
+    if isinstance(placed.surface, ScanSurface):
+        return sight.road.take(stacks.cells)
+    from scipy.spatial import KDTree
+
+    rows = np.flatnonzero(placed.ground)
+    ground = KDTree(placed.along(placed.axes, placed.middle, rows), balanced_tree=False)
+    return np.asarray(np.append(placed.road_score[rows], 0)[ground.query(stacks.feet)[1]])
+
+
+def _boxes(
+    stacks: Stacks, groups: Groups, of_point: Groups, is_seen_from_origin: bool
+) -> NDArray[np.float64]:
     hulls = _hulls(stacks, groups)
     headings, count = _headings(hulls, is_seen_from_origin), len(hulls)
     ways = np.zeros((count, 3, 4), np.float32)
     ways[:, :, :3] = (turns := _turns(headings)).transpose(0, 2, 1)
-    reach = core.reach_of(points, groups.take(stacks.of_point), count, ways)
+    reach = core.reach_of(stacks.points, of_point, count, ways)
     reach = np.maximum(reach, core.reach_of(stacks.feet, groups, count, ways))[:, :, :3]
     middles, sizes = (reach[:, :1] - reach[:, 1:]) / 2 @ turns, reach[:, 0] + reach[:, 1]
-    # A car that is seen from behind is wider than it is long, so its length is along the line of sight.
     across = sizes[:, 1] > sizes[:, 0]
     sizes[across, :2] = sizes[across, 1::-1]
     headings = (headings + (across + 1) * (math.pi / 2)) % math.pi - math.pi / 2
@@ -86,19 +112,16 @@ def boxes_of(stacks: Stacks, groups: Groups, points: Table, is_seen_from_origin:
 
 def _people(stacks: Stacks) -> NDArray[np.bool_]:
     """The stacks of whatever is as narrow and upright as a person."""
-    is_chest = stacks.holding(*OPTIONS.chest)
-    chests = core.join_links(stacks.links, is_chest.view(np.int8) * np.int8(2) - np.int8(1))
-    rows = np.flatnonzero(is_chest)
-    chests = np.unique(chests[rows], return_inverse=True)[1].astype(np.int32)
-    count = chests.max(initial=-1) + 1
-    widths = core.reach_of(stacks.feet[rows], chests, count, WAYS[None, :, :16]).sum(axis=1)
-    layers = np.zeros(count, np.uint32)
-    np.bitwise_or.at(layers, chests, stacks.layers[rows] & np.uint32((1 << 27) - 1))
-    top, bottom = top_of(layers), top_of(layers & ~(layers - np.uint32(1)))
-    is_person = (widths.min(axis=1) > OPTIONS.person[0]) & (widths.max(axis=1) < OPTIONS.person[1])
-    is_person &= (top > OPTIONS.head) & (top - bottom > OPTIONS.trunk)
-    is_chest[rows] = is_person[chests]
-    return is_chest
+    chests = stacks.patches(stacks.holding(*OPTIONS.chest))
+    hulls = _hulls(stacks, chests)
+    widths, layers = hulls[:, :16] + hulls[:, 16:], np.zeros(len(hulls) + 1, np.uint32)
+    is_narrow = (widths.min(axis=1) > OPTIONS.person[0]) & (widths.max(axis=1) < OPTIONS.person[1])
+    rows = np.flatnonzero(np.append(is_narrow, False).take(chests))
+    np.bitwise_or.at(
+        layers, chests[rows], stacks.layers[rows] & np.uint32(layers_between(0, OPTIONS.tallest))
+    )
+    top, bottom = top_of(layers), bottom_of(layers)
+    return np.asarray(((top > OPTIONS.head) & (top - bottom > OPTIONS.trunk)).take(chests))
 
 
 def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
@@ -108,10 +131,11 @@ def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
     # The nearest of the directions may be a tenth of a radian from a piece's own.
     is_wide = (longest > OPTIONS.lorry[0]) | (widths.min(axis=1) > OPTIONS.lorry[1] + 0.1 * longest)
     rows = np.flatnonzero(is_wide.take(pieces))
-    x, y = np.floor(stacks.feet[rows, :2].T / OPTIONS.tile).astype(np.int64)
-    tiles = np.unique((pieces[rows].astype(np.int64) << 40) + (x << 20) + y, return_inverse=True)[1]
+    x, y = np.floor(stacks.feet[rows, :2].T / OPTIONS.tile).astype(np.intp) & 1
+    kinds = np.full(len(pieces), -1, np.int8)
+    kinds[rows] = 1 + x + 2 * y
     pieces = (np.cumsum(~is_wide, dtype=np.int32) - 1).take(pieces)
-    pieces[rows] = np.count_nonzero(~is_wide) + tiles
+    pieces[rows] = np.count_nonzero(~is_wide) + core.join_links(stacks.links, kinds)[rows]
     return pieces
 
 
@@ -134,7 +158,7 @@ def _hulls(stacks: Stacks, groups: Groups) -> Table:
 
 def _headings(hulls: Table, is_seen_from_origin: bool) -> Table:
     """The mean direction, modulo a right angle, of the sides that face the sensor: the others are guesses."""
-    sides = np.roll(hulls, 1, axis=1) + np.roll(hulls, -1, axis=1) - 2 * math.cos(ANGLES[1]) * hulls
+    sides = hulls @ SIDES
     if is_seen_from_origin:
         sides *= hulls < 0
     sides *= sides

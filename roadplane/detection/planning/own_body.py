@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from roadplane.detection.labelling import Placed
+from roadplane.detection.surface import ScanSurface
 from roadplane.labels import NON_GROUND
 
 
@@ -33,6 +35,28 @@ OPTIONS = BodyOptions()
 FARTHEST, HIGHEST = 4.0, 3.0
 
 
+def eye_of(sensor_height: float) -> float:
+    return OPTIONS.usual_height if sensor_height < OPTIONS.lowest_sensor else sensor_height
+
+
+def of(placed: Placed) -> NDArray[np.bool_]:
+    labels = placed.labels
+    if box := placed.settings.vehicle_box():
+        x, y, _ = placed.positions().T * placed.metres
+        return np.asarray(
+            (labels == NON_GROUND) & (x >= box[0]) & (x <= box[1]) & (y >= box[2]) & (y <= box[3])
+        )
+    body = np.zeros(len(labels), bool)
+    if placed.sensor is not None and isinstance(placed.surface, ScanSurface):
+        grid = placed.surface.grid
+        near = grid.within(placed.places, FARTHEST)
+        near = near[labels[near] == NON_GROUND]  # so that few are unwarped
+        if len(near):
+            offsets = grid.metres_of(placed.places[near])
+            body[near] = find(offsets, labels[near], placed.height[near], placed.sensor_height)
+    return body
+
+
 def find(
     offsets: NDArray[np.float64],
     labels: NDArray[np.uint8],
@@ -40,8 +64,7 @@ def find(
     sensor_height: float,
 ) -> NDArray[np.bool_]:
     """`offsets` are (N, 2) metres from the sensor's axis."""
-    in_car_frame = sensor_height < OPTIONS.lowest_sensor
-    eye = OPTIONS.usual_height if in_car_frame else min(sensor_height, 2.0)
+    eye = min(eye_of(sensor_height), 2.0)
     ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
     in_reach = ranges < OPTIONS.reach_share * eye + 2 * OPTIONS.cell
     near = np.flatnonzero(in_reach & (labels == NON_GROUND) & (heights < HIGHEST))

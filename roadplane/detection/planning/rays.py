@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from roadplane.detection.ground.grid import RIM, Shape
 from roadplane.detection.surface import ScanSurface
 
-# What a cell holds, and then what its ray shows it to be.
+# What a cell holds, and then what its ray shows it to be. CLEAR has the bit of GROUND.
 EMPTY, GROUND, BLOCKED, CLEAR, SHADOW, BRINK = range(6)
 # Two returns on a bearing have clear ground between them if the gap is under this share of the nearer's
-# range. The farther ray then passes under 30% of the sensor's height all the way.
-LONGEST_GAP = 0.4
+# range: the farther ray passes under a third of the sensor's height all the way. One that ends on an obstacle
+# may pass higher, so its gap must be shorter.
+LONGEST_GAP, LAST_GAP = 0.5, 0.15
 # Metres, and a slope. Ground that falls out of sight by this much, and this much more steeply than the ground
 # on either side, ends in a drop.
 DROP, STEEPER = 0.3, 0.1
@@ -31,7 +32,7 @@ class Fan(NamedTuple):
     """The nearest to each cell's middle."""
 
 
-@lru_cache(4)
+@lru_cache(8)
 def fan_of(shape: Shape) -> Fan:
     side, cell, doubling = shape
     rays, out = RAYS * side, (np.arange(SAMPLES * (side - RIM) // 2) + 0.5) / SAMPLES
@@ -44,29 +45,67 @@ def fan_of(shape: Shape) -> Fan:
     return Fan(cells.ravel(), ranges.astype(np.float32), ray * len(out) + step)
 
 
-def trace(surface: ScanSurface, blocked: NDArray[np.intp], drop: float) -> NDArray[np.uint8]:
+def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> NDArray[np.uint8]:
     """For each of the grid's cells, of which those in `blocked` hold an obstacle."""
     fan, holds = fan_of(surface.grid.shape), surface.seen.astype(np.uint8)
     holds.put(blocked, BLOCKED)
     along, steps = holds.take(fan.cells), len(fan.ranges)
     along[::steps] = along[steps - 1 :: steps] = SHADOW  # so that no gap runs from one ray to the next
-    ends = np.flatnonzero(np.diff(along == EMPTY))
+    is_empty = along == EMPTY
+    ends = np.flatnonzero(is_empty[1:] != is_empty[:-1])
     before, after = ends[::2], ends[1::2] + 1
     near, far = fan.ranges.take(before % steps), fan.ranges.take(after % steps)
     fall = surface.elevations.take(fan.cells.take(before)) - surface.elevations.take(fan.cells.take(after))
     first, last = along.take(before), along.take(after)
 
     is_open = (first == GROUND) & (last != SHADOW)
-    slopes = np.where(is_open & (last == GROUND), fall / (far - near), 0)
-    beside = np.maximum(np.roll(slopes, 1), np.roll(slopes, -1)).clip(0)
-    is_drop = (fall > drop) & (slopes > STEEPER + 2 * beside)
-    is_clear = is_open & ~is_drop & (far < (1 + LONGEST_GAP) * near)
+    slopes = fall / (far - near) * (is_open & (last == GROUND))
+    beside = np.zeros_like(slopes)
+    beside[1:-1] = np.maximum(np.maximum(slopes[:-2], slopes[2:]), 0)
+    is_drop = (fall > max(DROP, 1.5 * clearance) + STEEPER / 2 * (far - near)) & (slopes > STEEPER + 2 * beside)
+    is_clear = is_open & ~is_drop & (far < np.where(last == GROUND, 1 + LONGEST_GAP, 1 + LAST_GAP) * near)
     kinds = np.zeros(len(ends) + 1, np.uint8)
     kinds[1::2] = np.where(is_clear, CLEAR, SHADOW * ((first == BLOCKED) | is_drop))
     along += np.repeat(kinds, np.diff(ends, prepend=-1, append=len(along) - 1))
     # A cell of ground may reach into a shadow or the blind circle, unless the ray is clear on both sides.
     is_free = (along == GROUND) | (along == CLEAR)
-    along[1:-1][is_free[:-2] & is_free[1:-1] & is_free[2:]] = CLEAR
+    along[1:-1] |= (is_free[:-2] & is_free[1:-1] & is_free[2:]).view(np.uint8) * np.uint8(CLEAR)
     shown = np.where(holds == BLOCKED, holds, along.take(fan.samples))
-    shown.put(fan.cells.take(before[is_drop]), BRINK)
+    # An obstacle reaches beyond the points that were seen of it.
+    shown[widened(holds == BLOCKED) & (shown == CLEAR)] = EMPTY
+    # One ray may slip through a ring on a hill, and so seem to fall. Its neighbours do not.
+    brinks = before[is_drop]
+    falls = np.bincount(brinks // steps, minlength=len(along) // steps) > 0
+    is_wide = falls.take(brinks[:, None] // steps + (-2, 2), mode="wrap").all(axis=1)
+    shown.put(fan.cells.take(brinks[is_wide]), BRINK)
     return shown
+
+
+def lowest_over(
+    cells: NDArray[np.intp],
+    surface: ScanSurface,
+    blocked: NDArray[np.intp],
+    bottoms: NDArray[np.float32],
+    eye: float,
+) -> NDArray[np.float32]:
+    """The height of the ray that passes over each cell to the next return; infinite where there is none."""
+    fan = fan_of(surface.grid.shape)
+    hits = np.where(surface.seen, np.float32(0), np.float32(np.inf)).ravel()
+    np.minimum.at(hits, blocked, bottoms)
+    steps, is_hit = len(fan.ranges), np.isfinite(hits).take(fan.cells)
+    is_hit[steps - 1 :: steps] = True
+    # From a cell nearer, since a thing may be at the near side of its own.
+    own = fan.samples.take(cells)
+    own -= np.minimum(own % steps, SAMPLES)
+    returns = np.flatnonzero(is_hit)
+    ahead = returns.take(np.searchsorted(returns, own))
+    share = fan.ranges.take(own % steps) / fan.ranges.take(ahead % steps)
+    return np.asarray(eye + (hits.take(fan.cells.take(ahead)) - eye) * share)
+
+
+def widened(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """By one cell all round. SciPy takes ten times as long."""
+    flat = cells.ravel().copy()
+    for step in (1, len(cells)):
+        flat[step:-step] |= flat[: -2 * step] | flat[2 * step :]
+    return flat.reshape(cells.shape)

@@ -1,0 +1,80 @@
+// Walking from a cell along its line of sight, or across it, to see whether the ground carries on into it.
+#pragma once
+
+#include "ground/steps.hpp"
+
+namespace roadplane {
+
+class LineOfSight {
+public:
+    LineOfSight(const Cells& cells, size_t cell) : cells(cells), side(int(cells.grid.side)), cell(cell) {
+        x = float(cell % side) + 0.5f - cells.grid.middle, y = float(cell / side) + 0.5f - cells.grid.middle;
+        out = std::sqrt(x * x + y * y);
+    }
+
+    float range_at(int inwards) const { return (out - float(inwards)) * cells.grid.width_at(out - float(inwards)); }
+
+    // Whether the flat cell lies on the slope of the ground that two earlier rings show, with gaps between them.
+    bool tops_a_ramp(const float* surface, float tolerance, float gentlest, float steepest) const {
+        float ranges[3] = {range_at(0)}, levels[3] = {middle_of(cell)};
+        int found = 1;
+        for (int steps = 2; steps < 9 && steps < out && found < 3; ++steps) {
+            const size_t other = at(steps, 0);
+            if (!(cells.lowest[other] < INFINITE)) continue;
+            if (cells.tops[other] - surface[other] > 2 * tolerance) return false;
+            ranges[found] = range_at(steps++), levels[found++] = middle_of(other);
+        }
+        if (found < 3) return false;
+        const float slope = (levels[1] - levels[2]) / (ranges[1] - ranges[2]);
+        return slope > gentlest && slope < steepest &&
+               std::abs(levels[0] - levels[1] - slope * (ranges[0] - ranges[1])) < tolerance;
+    }
+
+    // Whether the cell is at, or flush beside, a step across the line of sight that nearer rings have in proportion.
+    bool is_on_a_seam(float tolerance, float steepest) const {
+        for (const float off : {0, 1, -1, 2, -2, 3, -3}) {
+            const float left = beside(0, off + 1, 3), right = beside(0, off - 1, 3),
+                        angle = (left - right) / range_at(0);
+            const float one = off > 0 ? right : left, other = off < 0 ? left : right,
+                        slack = tolerance * (1.2f + std::abs(off) / 3);
+            if (!(std::abs(angle) < steepest && std::abs(left - right) > 1.6f * tolerance) ||
+                cells.tops[cell] > greater(one, other) + slack || cells.lowest[cell] < lesser(one, other) - slack)
+                continue;
+            int alike = 0, unlike = 0;
+            for (int steps = 2; steps < out / 2; steps += 2) {
+                const float across = off * (1 - float(steps) / out),
+                            step = beside(steps, across + 1, 1) - beside(steps, across - 1, 1);
+                const float share = step / (angle * range_at(steps));
+                alike += share > 0.55f && share < 2, unlike += share <= 0.55f;
+            }
+            if (alike >= 3 && alike > unlike) return true;
+        }
+        return false;
+    }
+
+private:
+    float middle_of(size_t one) const { return (cells.lowest[one] + cells.tops[one]) / 2; }
+
+    // The height of the nearest ring, within so many cells in or out; NaN if there is none, or it is not flat.
+    float beside(int inwards, float across, int reach) const {
+        for (int k = 0; k <= 2 * reach; ++k)
+            if (const size_t other = at(inwards + (k % 2 ? k / 2 + 1 : -k / 2), across); cells.lowest[other] < INFINITE)
+                return cells.tops[other] - cells.lowest[other] < 0.08f ? middle_of(other) : NOTHING;
+        return NOTHING;
+    }
+
+    size_t at(int inwards, float across) const {
+        const auto index = [this](float from_middle) {
+            return std::clamp(int(from_middle + cells.grid.middle), 0, side - 1);
+        };
+        const float kept = 1 - float(inwards) / out, turned = across / out;
+        return size_t(index(y * kept + x * turned) * side + index(x * kept - y * turned));
+    }
+
+    const Cells& cells;
+    int side;
+    size_t cell;
+    float x, y, out;
+};
+
+}  // namespace roadplane

@@ -1,0 +1,126 @@
+"""A scan's echoes of nothing: reflections under its ground, specks, spray and snow. Lengths are metres."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadplane._native import core
+from roadplane.detection.labelling import Placed
+from roadplane.detection.planning.own_body import eye_of
+from roadplane.detection.planning.stacks import LAYER, OVERHEAD, Stacks, layers_between, ranges_of, stack
+from roadplane.detection.surface import ScanSurface
+
+Flags = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class NoiseOptions:
+    dim: float = 0.2
+    """An echo is dim under this share of the scan's mean intensity. All are, without intensities."""
+
+    hole: float = 1.5
+    """A ray sinks into a hole by its slope times the width. A dim echo so many times as deep is false,"""
+    grazing: float = 0.25
+    pothole: float = 0.28
+    """if its ray is steeper than this, and it is deeper than this or under ground that was seen."""
+    deep: float = 0.6
+    """Under this depth any echo is false that is too deep for its hole, or under ground that was seen."""
+
+    afloat: float = 0.4
+    speck: int = 3
+    """A speck is so few points, over that height, that touch no others."""
+    speck_area: float = 0.01
+    """In clear air it is noise if it has the cells about it to itself, and its rays cover less than this."""
+    weather: tuple[int, float] = (80, 15.0)
+    """It is snowing, or there is spray, where so many dim specks are within this range."""
+    fall_reach: float = 35.0
+    solid: float = 3e-3
+    thickest: float = 5.0
+    """Then a dim echo is real with this * rays a steradian / range echoes in the voxels about it. Within the
+    second range, flakes crowd no further."""
+    bright: float = 8.0
+    """A bright echo counts as so many."""
+    settled: float = 0.15
+
+
+OPTIONS = NoiseOptions()
+WAYS = np.array([[[1, 0.707, 0, -0.707], [0, 0.707, 1, 0.707], [0, 0, 0, 0]]], np.float32)
+# The rays' density is measured on so many of them, in bins of these many degrees of bearing and elevation.
+RAYS, BINS = 2048, (15, 4)
+# Steradians. No sensor's rays are closer than this.
+FINEST = 5e-6
+
+
+def reflections(placed: Placed, candidates: Flags) -> Rows:
+    assert isinstance(placed.surface, ScanSurface)
+    sunken = stack(placed, np.flatnonzero(candidates & (placed.height < 0)))
+    patches = sunken.patches(np.ones(len(sunken.feet), bool)).take(sunken.of_point)
+    widths = core.reach_of(sunken.points, patches, patches.max(initial=-1) + 1, WAYS).sum(axis=1).max(axis=1)
+    depths, slopes = -placed.height[sunken.rows], eye_of(placed.sensor_height) / ranges_of(sunken.points)
+    is_too_deep = depths > OPTIONS.hole * slopes * widths[patches] + placed.settings.clearance
+    is_covered = placed.surface.seen.take(sunken.cells[sunken.of_point])
+    is_false = (depths > OPTIONS.deep) & (is_too_deep | is_covered)
+    is_doubtful = is_too_deep & (slopes > OPTIONS.grazing) & (is_covered | (depths > OPTIONS.pothole))
+    if (is_doubtful & ~is_false).any():
+        is_false |= is_doubtful & _is_dim(placed, sunken.rows)
+    return np.asarray(sunken.rows[is_false])
+
+
+def in_the_air(placed: Placed, candidates: Flags, stacks: Stacks) -> Rows:
+    """`stacks` are of those candidates that would be obstacles."""
+    assert isinstance(placed.surface, ScanSurface)
+    is_afloat = (stacks.layers & np.uint32(layers_between(0, OPTIONS.afloat) | 1)) == 0
+    specks = np.flatnonzero(is_afloat & ~stacks.is_joined & (stacks.counts <= OPTIONS.speck))
+    ranges = ranges_of(stacks.feet[specks])
+    fewest, reach = OPTIONS.weather
+    near = specks[ranges < reach]
+    if stacks.counts[near].sum() >= fewest and _is_dim(placed, stacks.rows_of(near)).sum() >= fewest:
+        return _falling(placed, np.flatnonzero(candidates & (placed.height > OPTIONS.settled)))
+
+    side = placed.surface.grid.shape.side
+    about = (np.arange(-2, 3)[:, None] * side + np.arange(-2, 3)).ravel()
+    crowds = np.bincount(stacks.cells, minlength=side * side).take(stacks.cells[specks, None] + about)
+    areas = (stacks.counts[specks] * ranges**2)[is_alone := crowds.sum(axis=1) == 1] / OPTIONS.speck_area
+    if not (areas * FINEST < 1).any():
+        return specks[:0]
+    return stacks.rows_of(specks[is_alone][areas * _solid_angle(placed) < 1])
+
+
+def _falling(placed: Placed, rows: Rows) -> Rows:
+    from scipy.sparse import coo_array
+
+    stacks = stack(placed, rows[ranges_of(placed.along(placed.axes, placed.middle, rows)) < OPTIONS.fall_reach])
+    # Layers wrap round, since snow falls from higher than any obstacle.
+    layers, count = (placed.height[stacks.rows] % OVERHEAD / LAYER).astype(np.intp) + 1, len(stacks.feet)
+    is_dim, voxels = _is_dim(placed, stacks.rows), stacks.of_point * np.intp(32) + layers
+    held = np.bincount(voxels, np.where(is_dim, 1, OPTIONS.bright), 32 * count).astype(np.float32).reshape(-1, 32)
+    links = coo_array((np.ones(len(stacks.links), np.float32), stacks.links.T), (count, count))
+    about = (held + links @ held + links.T @ held).ravel()
+    about = about[voxels - 1] + about[voxels] + about.take(voxels + 1, mode="clip")
+    needed = OPTIONS.solid / _solid_angle(placed) / np.maximum(ranges_of(stacks.points), OPTIONS.thickest)
+    return np.asarray(stacks.rows[is_dim & (about < np.maximum(needed, 2))])
+
+
+def _is_dim(placed: Placed, rows: Rows) -> Flags:
+    intensity = placed.intensity
+    if intensity is None or intensity.ndim != 1 or intensity.dtype.kind not in "fiu":
+        return np.ones(len(rows), bool)
+    usable = intensity if np.isfinite(intensity.sum()) else intensity[np.isfinite(intensity)]
+    least = float(usable.min(initial=0))
+    return intensity[rows] <= least + OPTIONS.dim * (
+        usable.sum(dtype=np.float32) / max(len(usable), 1) - least
+    )
+
+
+def _solid_angle(placed: Placed) -> float:
+    """Steradians to a ray."""
+    rows = np.arange(0, len(placed.labels), 1 + len(placed.labels) // RAYS | 1)
+    points = placed.along(placed.axes, placed.middle, rows)
+    points = points[np.isfinite(points[:, 2])]
+    angles = np.arctan2(points[:, 1], points[:, 0]), np.arctan2(points[:, 2], ranges_of(points))
+    across, up = (np.degrees(angles).T + 180).T.astype(np.intp) // np.array(BINS)[:, None]
+    bins = np.count_nonzero(np.bincount(across * 360 + up))
+    return float(bins * math.prod(np.radians(BINS)) * len(rows) / (len(points) * len(placed.labels) + 1))
