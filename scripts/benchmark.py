@@ -261,7 +261,7 @@ def from_script(name: str, data: Path) -> str:
 
 
 # In the page's order: from the data folder to Markdown.
-SCRIPTED = ("frame", "detector", "road", "drive", "batch", "surveys", "ros")
+SCRIPTED = ("frame", "detector", "planning", "road", "drive", "batch", "surveys", "ros")
 SECTIONS: dict[str, Callable[[Path], str]] = {
     **{
         write.__name__: write

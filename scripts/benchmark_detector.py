@@ -182,7 +182,7 @@ def ablation(scans: Scans) -> Table:
                 [f1(one.scan, one) for one in scans.kitti],
                 list(map(f1, turned, scans.kitti)),
                 [f1(one.scan, one) for one in sparse],
-                trials.low_obstacles(lambda scan: ground_only(scan).ground, people).found("person"),
+                trials.low_obstacles(lambda scan: ~ground_only(scan).obstacles, people).found("person"),
             )
         rows.append([name, *map(percent, figures)])
     header = ["Left out", "Plane gap cm", "Simulated planes right %", "Ground F1"]

@@ -79,7 +79,7 @@ def free_lane(truth: Truth, result: Result) -> float | None:
 
 
 def freed_wrongly(truth: Truth, every: int) -> tuple[int, int]:
-    """Of the cells freed with one in so many of KITTI's rings: those with an obstacle that all saw, and all."""
+    """Cells freed with one in so many of KITTI's rings: those where the rest saw an obstacle, and all."""
     bearings = np.arctan2(truth.cloud[:, 1], truth.cloud[:, 0]) % (2 * np.pi)
     rings = np.cumsum(np.diff(bearings, prepend=0) < -np.pi)
     grid, dense = detect(truth.cloud[rings % every == 0], road=False).grid(), detect(truth.cloud, road=False)

@@ -11,7 +11,8 @@ from roadplane.config import Settings
 from roadplane.detection import Result
 from roadplane.detection.frame.sample import valid_points
 from roadplane.detection.planning import occupancy
-from roadplane.detection.result import OVERHEAD, SCAN_REACH
+from roadplane.detection.planning.occupancy import SCAN_REACH
+from roadplane.detection.planning.stacks import OVERHEAD
 from roadplane.geometry import BOX_EDGES, level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
 from roadplane.ros import cdr, rotations

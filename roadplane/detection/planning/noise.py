@@ -92,11 +92,17 @@ def in_the_air(placed: Placed, candidates: Flags, stacks: Stacks) -> Rows:
 def _falling(placed: Placed, rows: Rows) -> Rows:
     from scipy.sparse import coo_array
 
-    stacks = stack(placed, rows[ranges_of(placed.along(placed.axes, placed.middle, rows)) < OPTIONS.fall_reach])
+    stacks = stack(
+        placed, rows[ranges_of(placed.along(placed.axes, placed.middle, rows)) < OPTIONS.fall_reach]
+    )
     # Layers wrap round, since snow falls from higher than any obstacle.
     layers, count = (placed.height[stacks.rows] % OVERHEAD / LAYER).astype(np.intp) + 1, len(stacks.feet)
     is_dim, voxels = _is_dim(placed, stacks.rows), stacks.of_point * np.intp(32) + layers
-    held = np.bincount(voxels, np.where(is_dim, 1, OPTIONS.bright), 32 * count).astype(np.float32).reshape(-1, 32)
+    held = (
+        np.bincount(voxels, np.where(is_dim, 1, OPTIONS.bright), 32 * count)
+        .astype(np.float32)
+        .reshape(-1, 32)
+    )
     links = coo_array((np.ones(len(stacks.links), np.float32), stacks.links.T), (count, count))
     about = (held + links @ held + links.T @ held).ravel()
     about = about[voxels - 1] + about[voxels] + about.take(voxels + 1, mode="clip")
@@ -110,9 +116,8 @@ def _is_dim(placed: Placed, rows: Rows) -> Flags:
         return np.ones(len(rows), bool)
     usable = intensity if np.isfinite(intensity.sum()) else intensity[np.isfinite(intensity)]
     least = float(usable.min(initial=0))
-    return intensity[rows] <= least + OPTIONS.dim * (
-        usable.sum(dtype=np.float32) / max(len(usable), 1) - least
-    )
+    mean = usable.sum(dtype=np.float32) / max(len(usable), 1)
+    return np.asarray(intensity[rows] <= least + OPTIONS.dim * (mean - least))
 
 
 def _solid_angle(placed: Placed) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,23 +25,27 @@ SIDES = NEXT + NEXT.T - 2 * WAYS[0, 1] * np.eye(32, dtype=np.float32)
 
 @dataclass(frozen=True)
 class ObjectOptions:
-    body: tuple[float, float] = (0.24, 1.92)
+    body: tuple[float, float] = (0.33, 1.92)
     """What is lower, as grass is, or higher, as an awning is, joins an object but never links two."""
-    chest: tuple[float, float] = (1.12, 1.68)
+    chest: tuple[float, float] = (1.12, 1.83)
     """At these heights a person stands clear of the railings, benches and bonnets that they touch."""
     person: tuple[float, float] = (0.1, 0.75)
     """The least and the greatest width of a chest,"""
     head: float = 1.35
     tallest: float = 2.1
     """whose top is between these,"""
-    trunk: float = 0.7
+    trunk: float = 0.55
     """and shows so much of its height."""
-    gap: float = 1.2
-    car: tuple[float, float] = (5.3, 2.0)
+    gap: float = 1.1
+    car: tuple[float, float] = (5.3, 1.9)
     """Glass and shadows break up a car. Pieces within the gap are joined while they fit its outline."""
+    nested: float = -0.1
+    car_roof: float = 1.5
+    """So are all that overlap by this much. A car's pillar looks like a person who is under its roof."""
     lorry: tuple[float, float] = (20.0, 2.7)
     tile: float = 4.0
     """Walls and hedges that do not fit a lorry's outline are cut up, or their boxes would span the street."""
+    thinnest: float = 0.1
 
 
 OPTIONS = ObjectOptions()
@@ -68,8 +73,10 @@ class Objects:
 def find(sight: Sight) -> Objects:
     placed, stacks = sight.placed, sight.stacks
     people = _people(stacks)
-    pieces = core.join_links(stacks.links, np.where(people, np.int8(2), stacks.holding(*OPTIONS.body)))
-    groups = _merged(stacks, _cut_up(stacks, pieces), people)
+    is_body, is_person = stacks.holding(*OPTIONS.body), people > 0
+    pieces = _cut_up(stacks, core.join_links(stacks.links, np.where(is_person, np.int8(2), is_body)))
+    wholes = _merged(stacks, pieces, stacks.holding(0, OPTIONS.body[1]), is_person, OPTIONS.gap)
+    groups = _merged(stacks, wholes, slice(None), people > OPTIONS.car_roof, OPTIONS.nested)
 
     ids = np.full(len(placed.labels), -1, np.int32)
     ids[stacks.rows] = of_point = groups.take(stacks.of_point)
@@ -107,11 +114,11 @@ def _boxes(
     across = sizes[:, 1] > sizes[:, 0]
     sizes[across, :2] = sizes[across, 1::-1]
     headings = (headings + (across + 1) * (math.pi / 2)) % math.pi - math.pi / 2
-    return np.column_stack([middles[:, 0], sizes, headings])
+    return np.column_stack([middles[:, 0], np.maximum(sizes, OPTIONS.thinnest), headings])
 
 
-def _people(stacks: Stacks) -> NDArray[np.bool_]:
-    """The stacks of whatever is as narrow and upright as a person."""
+def _people(stacks: Stacks) -> Table:
+    """The height of whatever is as narrow and upright as a person, for its stacks; and 0 for the others."""
     chests = stacks.patches(stacks.holding(*OPTIONS.chest))
     hulls = _hulls(stacks, chests)
     widths, layers = hulls[:, :16] + hulls[:, 16:], np.zeros(len(hulls) + 1, np.uint32)
@@ -121,7 +128,7 @@ def _people(stacks: Stacks) -> NDArray[np.bool_]:
         layers, chests[rows], stacks.layers[rows] & np.uint32(layers_between(0, OPTIONS.tallest))
     )
     top, bottom = top_of(layers), bottom_of(layers)
-    return np.asarray(((top > OPTIONS.head) & (top - bottom > OPTIONS.trunk)).take(chests))
+    return np.asarray((top * ((top > OPTIONS.head) & (top - bottom > OPTIONS.trunk))).take(chests))
 
 
 def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
@@ -139,16 +146,16 @@ def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
     return pieces
 
 
-def _merged(stacks: Stacks, pieces: Groups, people: NDArray[np.bool_]) -> Groups:
+def _merged(stacks: Stacks, pieces: Groups, parts: Any, apart: NDArray[np.bool_], gap: float) -> Groups:
+    """Join the pieces that have a stack among `parts` and none that is `apart`."""
     hulls = _hulls(stacks, pieces)
     is_part = np.zeros(len(hulls), bool)
-    is_part[pieces[stacks.holding(0, OPTIONS.body[1])]] = True
-    is_part[pieces[people]] = False
-    parts = np.flatnonzero(is_part)
-    parts = parts[np.argsort(-hulls[parts, 16], kind="stable")]
-    wholes = core.merge_hulls(hulls[parts], OPTIONS.gap, *OPTIONS.car)
+    is_part[pieces[parts]], is_part[pieces[apart]] = True, False
+    order = np.flatnonzero(is_part)
+    order = order[np.argsort(-hulls[order, 16], kind="stable")]
+    wholes = core.merge_hulls(hulls[order], gap, *OPTIONS.car)
     numbers = np.cumsum(~is_part, dtype=np.int32) + wholes.max(initial=-1)
-    numbers[parts] = wholes
+    numbers[order] = wholes
     return np.asarray(numbers.take(pieces))
 
 

@@ -62,7 +62,9 @@ def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> 
     slopes = fall / (far - near) * (is_open & (last == GROUND))
     beside = np.zeros_like(slopes)
     beside[1:-1] = np.maximum(np.maximum(slopes[:-2], slopes[2:]), 0)
-    is_drop = (fall > max(DROP, 1.5 * clearance) + STEEPER / 2 * (far - near)) & (slopes > STEEPER + 2 * beside)
+    is_drop = (fall > max(DROP, 1.5 * clearance) + STEEPER / 2 * (far - near)) & (
+        slopes > STEEPER + 2 * beside
+    )
     is_clear = is_open & ~is_drop & (far < np.where(last == GROUND, 1 + LONGEST_GAP, 1 + LAST_GAP) * near)
     kinds = np.zeros(len(ends) + 1, np.uint8)
     kinds[1::2] = np.where(is_clear, CLEAR, SHADOW * ((first == BLOCKED) | is_drop))

@@ -14,9 +14,9 @@ from roadplane.detection.surface import ScanSurface
 
 # The steepest slope between two sensors' grounds, how near its plane a ring lies, and how high it may be.
 STEEPEST, THICKNESS, HIGHEST = 0.06, 0.06, 1.0
-# The stacks in an arc; and the stacks and arcs that each sheet needs, which rails and low walls do not have.
+# The stacks in an arc; and the stacks and arcs that each sheet needs, which low walls do not have.
 SHORTEST_ARC, SHEETS = 12, ((50, 6), (30, 3), (30, 3))
-# The surface is drawn part of the way to a sheet, so its points stand over that by these shares of its height.
+# The surface is drawn towards a sheet, whose points then stand over it by these shares of their height.
 SHARES = 0.45, 1.4
 # Farther out a sheet is as high as a guard rail, and only long arcs are taken for it.
 RAILS_FROM = 28.0

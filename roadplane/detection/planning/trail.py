@@ -80,7 +80,13 @@ class Glimpse:
         layers = np.append(stacks.layers[near], np.ones(len(brinks), np.uint32))
         spans = np.column_stack([bottom_of(layers), top_of(layers)])
         own = Things(np.vstack([feet, brinks]), spans, np.full(len(layers), self.number))
-        return Things(*map(np.concatenate, zip(own, self.hidden, strict=True))) if self.hidden else own
+        if not (old := self.hidden):
+            return own
+        return Things(
+            np.vstack([own.feet, old.feet]),
+            np.vstack([spans, old.spans]),
+            np.append(own.numbers, old.numbers),
+        )
 
     def cannot_see(self, things: Things, oldest: int) -> Things:
         """Leave out what it sees anew, what its rays pass through, and what is too old."""
