@@ -34,8 +34,8 @@ def places(data: Path) -> Table:
         snow = percent(flakes) if place == "Snow" else "–"
         rows.append([place, f"{sum(phantoms)} of {len(phantoms)}", free, percent(things, 2), snow])
     note = (
-        "A phantom is a blocked cell in a lane 2.4 m wide, from 3 to 30 m ahead, on true road and over 1 m from "
-        "anything else. The free share is of that lane from 6 to 25 m, in the scans where it is open."
+        "A phantom is a blocked cell in a lane 2.4 m wide, from 3 to 30 m ahead, on true road and over 1 m "
+        "from anything else. The free share is of that lane from 6 to 25 m, in the scans where it is open."
     )
     header = [
         "Scans",

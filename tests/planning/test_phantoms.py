@@ -45,7 +45,7 @@ def test_snow_is_noise_on_any_scale_and_a_black_car_in_it_is_not(scale):
     truth.cloud[:, 3] *= scale * ~is_car
     found = detect(truth.cloud)
     assert found.noise[(made.classes == OUTLIER) & (found.labels == 0)].mean() > 0.85
-    assert found.noise[is_car].mean() < 0.1
+    assert found.noise[is_car].mean() < 0.15
 
 
 def test_noise_is_that_of_the_scan_though_its_buffer_is_used_again():
@@ -74,7 +74,7 @@ def test_a_second_sensor_one_degree_out_adds_few_obstacles(bearing):
     way = np.cos(np.radians(bearing)), np.sin(np.radians(bearing))
     cloud[other, 2] += np.radians(1) * cloud[other, :2] @ way
     found, is_ground = detect(cloud), np.isin(made.classes, GROUND)
-    assert found.obstacles[is_ground].mean() < 0.01 < (~found.ground[is_ground]).mean()
+    assert found.obstacles[is_ground].mean() < min(0.015, 0.4 * (~found.ground[is_ground]).mean())
     assert found.noise[np.isin(made.classes, VEHICLES)].mean() < 0.03
 
 

@@ -21,7 +21,7 @@ public:
         for (int steps = 2; steps < 9 && steps < out && found < 3; ++steps) {
             const size_t other = at(steps, 0);
             if (!(cells.lowest[other] < INFINITE)) continue;
-            if (cells.tops[other] - surface[other] > 2 * tolerance) return false;
+            if (cells.tops[other] - lesser(surface[other] + tolerance, cells.lowest[other]) > tolerance) return false;
             ranges[found] = range_at(steps++), levels[found++] = middle_of(other);
         }
         if (found < 3) return false;
@@ -40,14 +40,15 @@ public:
             if (!(std::abs(angle) < steepest && std::abs(left - right) > 1.6f * tolerance) ||
                 cells.tops[cell] > greater(one, other) + slack || cells.lowest[cell] < lesser(one, other) - slack)
                 continue;
-            int alike = 0, unlike = 0;
+            int alike = 0, unlike = 0, nearest = 0;
             for (int steps = 2; steps < out / 2; steps += 2) {
                 const float across = off * (1 - float(steps) / out),
                             step = beside(steps, across + 1, 1) - beside(steps, across - 1, 1);
                 const float share = step / (angle * range_at(steps));
-                alike += share > 0.55f && share < 2, unlike += share <= 0.55f;
+                if (share > 0.55f && share < 2) ++alike, nearest = steps;
+                unlike += share <= 0.55f;
             }
-            if (alike >= 3 && alike > unlike) return true;
+            if (alike >= 3 && alike > unlike && float(nearest) > out / 3) return true;
         }
         return false;
     }

@@ -82,7 +82,7 @@ class GroundOptions:
     bank_gain: float = 2.5
     """A fall from cell to cell beyond `bank`, which the stiff surface lags behind, raises it too."""
     flush: float = 0.04
-    seam: float = 0.02
+    seam: float = 0.016
     """A sweep's seam is a step along a whole bearing, as high as a share of the range that is under this."""
     gentlest_ramp: float = 0.05
     steepest_ramp: float = 0.25

@@ -29,13 +29,15 @@ class ObjectOptions:
     """What is lower, as grass is, or higher, as an awning is, joins an object but never links two."""
     chest: tuple[float, float] = (1.12, 1.83)
     """At these heights a person stands clear of the railings, benches and bonnets that they touch."""
-    person: tuple[float, float] = (0.1, 0.75)
+    person: tuple[float, float] = (0.1, 0.8)
     """The least and the greatest width of a chest,"""
     head: float = 1.35
     tallest: float = 2.1
     """whose top is between these,"""
     trunk: float = 0.55
     """and shows so much of its height."""
+    limbs: tuple[float, float, float] = (0.2, 0.9, 0.8)
+    """Pieces this near are joined while they fit this outline, which gives a person their feet."""
     gap: float = 1.1
     car: tuple[float, float] = (5.3, 1.9)
     """Glass and shadows break up a car. Pieces within the gap are joined while they fit its outline."""
@@ -75,8 +77,9 @@ def find(sight: Sight) -> Objects:
     people = _people(stacks)
     is_body, is_person = stacks.holding(*OPTIONS.body), people > 0
     pieces = _cut_up(stacks, core.join_links(stacks.links, np.where(is_person, np.int8(2), is_body)))
-    wholes = _merged(stacks, pieces, stacks.holding(0, OPTIONS.body[1]), is_person, OPTIONS.gap)
-    groups = _merged(stacks, wholes, slice(None), people > OPTIONS.car_roof, OPTIONS.nested)
+    pieces = _merged(stacks, pieces, slice(None), slice(0), *OPTIONS.limbs)
+    pieces = _merged(stacks, pieces, stacks.holding(0, OPTIONS.body[1]), is_person, OPTIONS.gap, *OPTIONS.car)
+    groups = _merged(stacks, pieces, slice(None), people > OPTIONS.car_roof, OPTIONS.nested, *OPTIONS.car)
 
     ids = np.full(len(placed.labels), -1, np.int32)
     ids[stacks.rows] = of_point = groups.take(stacks.of_point)
@@ -146,14 +149,14 @@ def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
     return pieces
 
 
-def _merged(stacks: Stacks, pieces: Groups, parts: Any, apart: NDArray[np.bool_], gap: float) -> Groups:
+def _merged(stacks: Stacks, pieces: Groups, parts: Any, apart: Any, gap: float, *outline: float) -> Groups:
     """Join the pieces that have a stack among `parts` and none that is `apart`."""
     hulls = _hulls(stacks, pieces)
     is_part = np.zeros(len(hulls), bool)
     is_part[pieces[parts]], is_part[pieces[apart]] = True, False
     order = np.flatnonzero(is_part)
     order = order[np.argsort(-hulls[order, 16], kind="stable")]
-    wholes = core.merge_hulls(hulls[order], gap, *OPTIONS.car)
+    wholes = core.merge_hulls(hulls[order], gap, *outline)
     numbers = np.cumsum(~is_part, dtype=np.int32) + wholes.max(initial=-1)
     numbers[order] = wholes
     return np.asarray(numbers.take(pieces))
