@@ -509,12 +509,12 @@ def reach_of(
     """
 
 def merge_hulls(
-    hulls: NDArray[numpy.float32], gap: float, length: float, width: float
-) -> NDArray[numpy.int32]:
+    hulls: NDArray[numpy.float32], chosen: NDArray[numpy.bool_], gap: float, length: float, width: float
+) -> tuple[NDArray[numpy.int32], NDArray[numpy.float32], int]:
     """
-    Each hull's set. Those within `gap` are joined, nearest first, while they fit a rectangle together.
+    Join the chosen hulls within `gap`, nearest first, while they fit a rectangle together.
 
-    A hull is its reach in 32 even directions. They are in order of where they start along the first.
+    A hull is a reach in 32 even directions. Returns each one's set, the sets' hulls and their count.
     """
 
 def road_inputs(

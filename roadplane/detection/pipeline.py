@@ -38,7 +38,9 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
 
 def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
     """With a `height`, the ground is sought only so many metres under the sensor."""
-    points = scan.usable_points()
+    points, intensity = scan.usable_points(), scan.fields.get("intensity")
+    # First, since that brings the points beside it into the cache.
+    intensity = None if intensity is None or settings.scene == "map" else intensity.copy()
     # The compiled loops take any strides, but not the odd addresses of packed records.
     points = points if points.flags.aligned else points.copy()
     drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
@@ -48,9 +50,6 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
         decision.decide(drawn, scan, settings, height) if is_full else decision.locate(drawn, scan, settings)
     )
     plane, up, confidence, score = frame.plane, frame.up, frame.confidence, None
-
-    intensity = scan.fields.get("intensity") if frame.scene == "scan" else None
-    intensity = None if intensity is None else intensity.copy()
 
     surface: Surface
     if not is_full:
@@ -63,7 +62,7 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
     elif frame.scene == "map":
         from roadplane.detection.terrain import classes, maps
 
-        marks = classes.marks_of(scan, settings.classes)
+        intensity, marks = None, classes.marks_of(scan, settings.classes)
         plane, labels, heights, surface = maps.find(points, drawn, up, settings.clearance, marks)
         places = points if points.flags.owndata and not points.flags.writeable else points.copy()
     else:

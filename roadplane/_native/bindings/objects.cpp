@@ -132,24 +132,34 @@ Output<float> reach_of(Array<const float, 2> points, Array<const Index, 1> group
     return reach;
 }
 
-Output<Index> merge_hulls(Array<const float, 2> given, float gap, float length, float width) {
+auto merge_hulls(Array<const float, 2> given, Array<const bool, 1> chosen, float gap, float length, float width) {
     constexpr size_t WAYS = 16;
     using Hull = std::array<float, 2 * WAYS>;
-    require(given.shape(1) == 2 * WAYS, "a hull needs 32 directions");
-    std::vector<Hull> hulls(given.shape(0));
-    std::copy_n(given.data(), given.size(), reinterpret_cast<float*>(hulls.data()));
+    const size_t count = chosen.size();
+    require(given.shape(0) == count && given.shape(1) == 2 * WAYS, "a hull needs 32 directions");
+    auto merged = allocate<float>(count, 2 * WAYS);
+    std::copy_n(given.data(), given.size(), merged.data());
+    Hull* hulls = reinterpret_cast<Hull*>(merged.data());
+    // Swept along the first direction, and ruled out across it. One that is too large has no partner.
+    std::vector<std::tuple<float, float, float, Index>> starts;
+    for (Index i = 0; i < Index(count); ++i)
+        if (const Hull& hull = hulls[i]; chosen.data()[i] && hull[0] + hull[WAYS] < length + width)
+            starts.emplace_back(-hull[WAYS], -hull[WAYS + WAYS / 2], hull[WAYS / 2], i);
+    std::sort(starts.begin(), starts.end());
     std::vector<std::tuple<float, Index, Index>> pairs;
-    for (Index a = 0; a < Index(hulls.size()); ++a)
-        for (Index b = a + 1; b < Index(hulls.size()) && -hulls[b][WAYS] < hulls[a][0] + gap; ++b) {
-            float apart = -INFINITE;
-            // Across the sweep first, which rules out most.
-            for (size_t k = WAYS / 2; k < WAYS + WAYS / 2 && apart < gap; ++k)
-                apart = greater(apart, -lesser(hulls[a][k] + hulls[b][k ^ WAYS], hulls[b][k] + hulls[a][k ^ WAYS]));
+    for (auto one = starts.begin(); one != starts.end(); ++one) {
+        const auto [_, low, high, a] = *one;
+        for (auto other = one + 1; other != starts.end() && std::get<0>(*other) < hulls[a][0] + gap; ++other) {
+            const auto [start, its_low, its_high, b] = *other;
+            float apart = greater(low - its_high, its_low - high);
+            if (apart >= gap) continue;
+            for (size_t k = 0; k < 2 * WAYS; ++k) apart = greater(apart, -hulls[a][k] - hulls[b][k ^ WAYS]);
             if (apart < gap) pairs.emplace_back(apart, a, b);
         }
+    }
     std::sort(pairs.begin(), pairs.end());
-    auto sets = allocate<Index>(hulls.size());
-    std::iota(sets.data(), sets.data() + hulls.size(), 0);
+    auto sets = allocate<Index>(count);
+    std::iota(sets.data(), sets.data() + count, 0);
     for (const auto& [apart, one, other] : pairs) {
         const Index a = root_of(sets.data(), one), b = root_of(sets.data(), other);
         Hull both;
@@ -159,8 +169,11 @@ Output<Index> merge_hulls(Array<const float, 2> given, float gap, float length, 
             fits |= (both[k] + both[k + WAYS] < width) & (both[k ^ WAYS / 2] + both[(k ^ WAYS / 2) + WAYS] < length);
         if (fits) join_sets(sets.data(), a, b), hulls[lesser(a, b)] = both;
     }
-    renumber(sets.data(), hulls.size());
-    return sets;
+    renumber(sets.data(), count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; ++i)
+        if (size_t(sets.data()[i]) == kept) hulls[kept++] = hulls[i];
+    return std::tuple(sets, merged, kept);
 }
 
 }  // namespace
@@ -175,9 +188,9 @@ void bind_objects(nb::module_& module) {
                "One of kind 0 that is linked to a positive one joins the first such, and no other.");
     module.def("reach_of", &reach_of, "points"_a, "groups"_a, "count"_a, "directions"_a,
                "How far each group reaches along (1 or count, 3, k) directions, and against them: (count, 2, k).");
-    module.def("merge_hulls", &merge_hulls, "hulls"_a, "gap"_a, "length"_a, "width"_a,
-               "Each hull's set. Those within `gap` are joined, nearest first, while they fit a rectangle together.\n\n"
-               "A hull is its reach in 32 even directions. They are in order of where they start along the first.");
+    module.def("merge_hulls", &merge_hulls, "hulls"_a, "chosen"_a, "gap"_a, "length"_a, "width"_a,
+               "Join the chosen hulls within `gap`, nearest first, while they fit a rectangle together.\n\n"
+               "A hull is a reach in 32 even directions. Returns each one's set, the sets' hulls and their count.");
 }
 
 }  // namespace roadplane

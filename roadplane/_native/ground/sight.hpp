@@ -9,7 +9,7 @@ class LineOfSight {
 public:
     LineOfSight(const Cells& cells, size_t cell) : cells(cells), side(int(cells.grid.side)), cell(cell) {
         x = float(cell % side) + 0.5f - cells.grid.middle, y = float(cell / side) + 0.5f - cells.grid.middle;
-        out = std::sqrt(x * x + y * y);
+        out = std::sqrt(x * x + y * y), per_cell = 1 / out;
     }
 
     float range_at(int inwards) const { return (out - float(inwards)) * cells.grid.width_at(out - float(inwards)); }
@@ -32,28 +32,40 @@ public:
 
     // Whether the cell is at, or flush beside, a step across the line of sight that nearer rings have in proportion.
     bool is_on_a_seam(float tolerance, float steepest) const {
-        for (const float off : {0, 1, -1, 2, -2, 3, -3}) {
-            const float left = beside(0, off + 1, 3), right = beside(0, off - 1, 3),
-                        angle = (left - right) / range_at(0);
-            const float one = off > 0 ? right : left, other = off < 0 ? left : right,
-                        slack = tolerance * (1.2f + std::abs(off) / 3);
-            if (!(std::abs(angle) < steepest && std::abs(left - right) > 1.6f * tolerance) ||
-                cells.tops[cell] > greater(one, other) + slack || cells.lowest[cell] < lesser(one, other) - slack)
-                continue;
-            int alike = 0, unlike = 0, nearest = 0;
-            for (int steps = 2; steps < out / 2; steps += 2) {
-                const float across = off * (1 - float(steps) / out),
-                            step = beside(steps, across + 1, 1) - beside(steps, across - 1, 1);
-                const float share = step / (angle * range_at(steps));
-                if (share > 0.55f && share < 2) ++alike, nearest = steps;
-                unlike += share <= 0.55f;
+        const float top = cells.tops[cell], low = cells.lowest[cell], slack = 1.2f * tolerance;
+        const float most = steepest * range_at(0), least = 1.6f * tolerance;
+        const auto is_seam = [&](float off, float step) {
+            return std::abs(step) > least && std::abs(step) < most && is_shared(off, step / range_at(0));
+        };
+        if (top - low > most + 2 * slack) return false;
+        const float left = beside(0, 1, 3), right = beside(0, -1, 3);
+        if (top < greater(left, right) + slack && low > lesser(left, right) - slack && is_seam(0, left - right))
+            return true;
+        for (const float way : {1, -1}) {
+            float near = beside(0, 0, 0), middle = way > 0 ? left : right;
+            for (float off = 1; off < 4 && greater(top - near, near - low) < slack + tolerance * off / 3; ++off) {
+                const float far = beside(0, way * (off + 1), 3);
+                if (is_seam(way * off, way * (far - near))) return true;
+                near = std::exchange(middle, far);
             }
-            if (alike >= 3 && alike > unlike && float(nearest) > out / 3) return true;
         }
         return false;
     }
 
 private:
+    // Whether most rings, in to half of the range, have a step of this angle on the bearing so many cells across.
+    bool is_shared(float off, float angle) const {
+        int alike = 0, unlike = 0, nearest = 0;
+        for (int steps = 2; steps < out / 2 && unlike < alike + 4; steps += 2) {
+            const float across = off * (1 - float(steps) / out);
+            const float share =
+                (beside(steps, across + 1, 1) - beside(steps, across - 1, 1)) / (angle * range_at(steps));
+            if (share > 0.55f && share < 2) ++alike, nearest = steps;
+            unlike += share <= 0.55f;
+        }
+        return alike >= 3 && alike > unlike && float(nearest) > out / 3;
+    }
+
     float middle_of(size_t one) const { return (cells.lowest[one] + cells.tops[one]) / 2; }
 
     // The height of the nearest ring, within so many cells in or out; NaN if there is none, or it is not flat.
@@ -68,14 +80,14 @@ private:
         const auto index = [this](float from_middle) {
             return std::clamp(int(from_middle + cells.grid.middle), 0, side - 1);
         };
-        const float kept = 1 - float(inwards) / out, turned = across / out;
+        const float kept = 1 - float(inwards) * per_cell, turned = across * per_cell;
         return size_t(index(y * kept + x * turned) * side + index(x * kept - y * turned));
     }
 
     const Cells& cells;
     int side;
     size_t cell;
-    float x, y, out;
+    float x, y, out, per_cell;
 };
 
 }  // namespace roadplane

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +35,8 @@ class ObjectOptions:
     """whose top is between these,"""
     trunk: float = 0.55
     """and shows so much of its height."""
-    limbs: tuple[float, float, float] = (0.2, 0.9, 0.8)
+    limbs: float = 0.2
+    walker: tuple[float, float] = (0.9, 0.8)
     """Pieces this near are joined while they fit this outline, which gives a person their feet."""
     gap: float = 1.1
     car: tuple[float, float] = (5.3, 1.9)
@@ -75,15 +75,12 @@ class Objects:
 def find(sight: Sight) -> Objects:
     placed, stacks = sight.placed, sight.stacks
     people = _people(stacks)
-    is_body, is_person = stacks.holding(*OPTIONS.body), people > 0
-    pieces = _cut_up(stacks, core.join_links(stacks.links, np.where(is_person, np.int8(2), is_body)))
-    pieces = _merged(stacks, pieces, slice(None), slice(0), *OPTIONS.limbs)
-    pieces = _merged(stacks, pieces, stacks.holding(0, OPTIONS.body[1]), is_person, OPTIONS.gap, *OPTIONS.car)
-    groups = _merged(stacks, pieces, slice(None), people > OPTIONS.car_roof, OPTIONS.nested, *OPTIONS.car)
+    pieces = core.join_links(stacks.links, np.where(people > 0, np.int8(2), stacks.holding(*OPTIONS.body)))
+    groups, hulls = _merged(stacks, _cut_up(stacks, pieces), people)
 
     ids = np.full(len(placed.labels), -1, np.int32)
     ids[stacks.rows] = of_point = groups.take(stacks.of_point)
-    boxes = _boxes(stacks, groups, of_point, placed.scene == "scan")
+    boxes = _boxes(stacks, groups, of_point, _headings(hulls, placed.scene == "scan"))
     boxes[:, :3] = boxes[:, :3] @ placed.axes + placed.middle
     boxes[:, :6] /= placed.metres
     on_road = np.bincount(groups, _road_under(sight) - 0.5, len(boxes)) > 0
@@ -104,11 +101,8 @@ def _road_under(sight: Sight) -> NDArray[np.floating]:
     return np.asarray(np.append(placed.road_score[rows], 0)[ground.query(stacks.feet)[1]])
 
 
-def _boxes(
-    stacks: Stacks, groups: Groups, of_point: Groups, is_seen_from_origin: bool
-) -> NDArray[np.float64]:
-    hulls = _hulls(stacks, groups)
-    headings, count = _headings(hulls, is_seen_from_origin), len(hulls)
+def _boxes(stacks: Stacks, groups: Groups, of_point: Groups, headings: Table) -> NDArray[np.float64]:
+    count = len(headings)
     ways = np.zeros((count, 3, 4), np.float32)
     ways[:, :, :3] = (turns := _turns(headings)).transpose(0, 2, 1)
     reach = core.reach_of(stacks.points, of_point, count, ways)
@@ -116,7 +110,7 @@ def _boxes(
     middles, sizes = (reach[:, :1] - reach[:, 1:]) / 2 @ turns, reach[:, 0] + reach[:, 1]
     across = sizes[:, 1] > sizes[:, 0]
     sizes[across, :2] = sizes[across, 1::-1]
-    headings = (headings + (across + 1) * (math.pi / 2)) % math.pi - math.pi / 2
+    headings = headings - across * np.copysign(math.pi / 2, headings)
     return np.column_stack([middles[:, 0], np.maximum(sizes, OPTIONS.thinnest), headings])
 
 
@@ -124,8 +118,8 @@ def _people(stacks: Stacks) -> Table:
     """The height of whatever is as narrow and upright as a person, for its stacks; and 0 for the others."""
     chests = stacks.patches(stacks.holding(*OPTIONS.chest))
     hulls = _hulls(stacks, chests)
-    widths, layers = hulls[:, :16] + hulls[:, 16:], np.zeros(len(hulls) + 1, np.uint32)
-    is_narrow = (widths.min(axis=1) > OPTIONS.person[0]) & (widths.max(axis=1) < OPTIONS.person[1])
+    widths, layers = _widths(hulls), np.zeros(len(hulls) + 1, np.uint32)
+    is_narrow = (widths.min(axis=0) > OPTIONS.person[0]) & (widths.max(axis=0) < OPTIONS.person[1])
     rows = np.flatnonzero(np.append(is_narrow, False).take(chests))
     np.bitwise_or.at(
         layers, chests[rows], stacks.layers[rows] & np.uint32(layers_between(0, OPTIONS.tallest))
@@ -136,10 +130,10 @@ def _people(stacks: Stacks) -> Table:
 
 def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
     hulls = _hulls(stacks, pieces)
-    widths = hulls[:, :16] + hulls[:, 16:]
-    longest = widths.max(axis=1)
+    widths = _widths(hulls)
+    longest = widths.max(axis=0)
     # The nearest of the directions may be a tenth of a radian from a piece's own.
-    is_wide = (longest > OPTIONS.lorry[0]) | (widths.min(axis=1) > OPTIONS.lorry[1] + 0.1 * longest)
+    is_wide = (longest > OPTIONS.lorry[0]) | (widths.min(axis=0) > OPTIONS.lorry[1] + 0.1 * longest)
     rows = np.flatnonzero(is_wide.take(pieces))
     x, y = np.floor(stacks.feet[rows, :2].T / OPTIONS.tile).astype(np.intp) & 1
     kinds = np.full(len(pieces), -1, np.int8)
@@ -149,21 +143,32 @@ def _cut_up(stacks: Stacks, pieces: Groups) -> Groups:
     return pieces
 
 
-def _merged(stacks: Stacks, pieces: Groups, parts: Any, apart: Any, gap: float, *outline: float) -> Groups:
-    """Join the pieces that have a stack among `parts` and none that is `apart`."""
+def _merged(stacks: Stacks, pieces: Groups, people: Table) -> tuple[Groups, Table]:
+    """Each stack's object, and their hulls."""
     hulls = _hulls(stacks, pieces)
-    is_part = np.zeros(len(hulls), bool)
-    is_part[pieces[parts]], is_part[pieces[apart]] = True, False
-    order = np.flatnonzero(is_part)
-    order = order[np.argsort(-hulls[order, 16], kind="stable")]
-    wholes = core.merge_hulls(hulls[order], gap, *outline)
-    numbers = np.cumsum(~is_part, dtype=np.int32) + wholes.max(initial=-1)
-    numbers[order] = wholes
-    return np.asarray(numbers.take(pieces))
+    sets, heads = np.arange(len(hulls), dtype=np.int32), np.zeros(len(hulls), np.float32)
+    is_afloat = np.ones(len(hulls), bool)
+    heads[pieces[people > 0]] = people[people > 0]
+    is_afloat[pieces[stacks.holding(0, OPTIONS.body[1])]] = False
+    for gap, outline, is_apart in (
+        (OPTIONS.limbs, OPTIONS.walker, heads < 0),
+        (OPTIONS.gap, OPTIONS.car, is_afloat | (heads > 0)),
+        (OPTIONS.nested, OPTIONS.car, heads > OPTIONS.car_roof),
+    ):
+        chosen = np.ones(len(hulls), bool)
+        chosen[sets[is_apart]] = False
+        joined, hulls, count = core.merge_hulls(hulls, chosen, gap, *outline)
+        sets, hulls = joined.take(sets), hulls[:count]
+    return sets.take(pieces), hulls
 
 
 def _hulls(stacks: Stacks, groups: Groups) -> Table:
     return core.reach_of(stacks.feet, groups, groups.max(initial=-1) + 1, WAYS[None, :, :16]).reshape(-1, 32)
+
+
+def _widths(hulls: Table) -> Table:
+    """(16, K), which NumPy reduces much faster than (K, 16)."""
+    return np.asarray(np.add(hulls.T[:16], hulls.T[16:], order="C"))
 
 
 def _headings(hulls: Table, is_seen_from_origin: bool) -> Table:

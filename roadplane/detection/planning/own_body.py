@@ -52,25 +52,26 @@ def of(placed: Placed) -> NDArray[np.bool_]:
         near = grid.within(placed.places, FARTHEST)
         near = near[labels[near] == NON_GROUND]  # so that few are unwarped
         if len(near):
-            offsets = grid.metres_of(placed.places[near])
+            offsets = placed.along(np.array(grid.axes), np.multiply(grid.foot, grid.metres), near)
             body[near] = find(offsets, labels[near], placed.height[near], placed.sensor_height)
     return body
 
 
 def find(
-    offsets: NDArray[np.float64],
+    offsets: NDArray[np.floating],
     labels: NDArray[np.uint8],
     heights: NDArray[np.float32],
     sensor_height: float,
 ) -> NDArray[np.bool_]:
-    """`offsets` are (N, 2) metres from the sensor's axis."""
+    """`offsets` are (N, 2+) metres from the sensor's axis."""
     eye = min(eye_of(sensor_height), 2.0)
-    ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+    x, y = offsets.T[:2]
+    ranges = np.sqrt(x * x + y * y)
     in_reach = ranges < OPTIONS.reach_share * eye + 2 * OPTIONS.cell
     near = np.flatnonzero(in_reach & (labels == NON_GROUND) & (heights < HIGHEST))
     ranges, heights = ranges[near], heights[near]
     half = int(OPTIONS.reach_share * eye / OPTIONS.cell) + 4
-    columns, rows = (offsets[near] / OPTIONS.cell + half).astype(np.intp).T
+    columns, rows = ((along[near] / OPTIONS.cell + half).astype(np.intp) for along in (x, y))
     cells = rows * 2 * half + columns
 
     def holding(which: NDArray[np.bool_]) -> int:
@@ -92,9 +93,8 @@ def find(
     if eye < OPTIONS.lowest_car:
         body = _joined_to(holding(in_core) & body, body, 2 * half)
     found = np.zeros(len(offsets), bool)
-    found[near] = np.unpackbits(np.frombuffer(body.to_bytes(half**2, "little"), np.uint8), bitorder="little")[
-        cells
-    ]
+    bits = np.frombuffer(body.to_bytes(half**2, "little"), np.uint8)
+    found[near] = np.unpackbits(bits, bitorder="little").take(cells)
     return found
 
 

@@ -19,8 +19,8 @@ LONGEST_GAP, LAST_GAP = 0.5, 0.15
 # Metres, and a slope. Ground that falls out of sight by this much, and this much more steeply than the ground
 # on either side, ends in a drop.
 DROP, STEEPER = 0.3, 0.1
-# Rays for each cell of the grid's side, and samples to a cell along each.
-RAYS, SAMPLES = 3, 2
+# Rays, and the samples on each: so many to a cell, up to so many cells out.
+RAYS, SAMPLES, FARTHEST = 448, 2, 96
 
 
 class Fan(NamedTuple):
@@ -35,14 +35,14 @@ class Fan(NamedTuple):
 @lru_cache(8)
 def fan_of(shape: Shape) -> Fan:
     side, cell, doubling = shape
-    rays, out = RAYS * side, (np.arange(SAMPLES * (side - RIM) // 2) + 0.5) / SAMPLES
-    spots = np.exp(2j * math.pi * np.arange(rays) / rays)[:, None] * out + side / 2 * (1 + 1j)
+    out = (np.arange(SAMPLES * min((side - RIM) // 2, FARTHEST)) + 0.5) / SAMPLES
+    bearings = 2 * math.pi * np.arange(RAYS)[:, None] / RAYS
+    columns, rows = ((way(bearings) * out + side / 2).astype(np.intp) for way in (np.cos, np.sin))
     y, x = np.indices((side, side)) + (1 - side) / 2
-    ray = np.rint(np.arctan2(y, x) * rays / (2 * math.pi)).astype(np.intp) % rays
+    ray = np.rint(np.arctan2(y, x) * RAYS / (2 * math.pi)).astype(np.intp) % RAYS
     step = np.minimum(np.hypot(x, y) * SAMPLES, len(out) - 1).astype(np.intp)
     ranges = out * cell / np.maximum(1 - cell / doubling * out, 0.05)
-    cells = spots.imag.astype(np.intp) * side + spots.real.astype(np.intp)
-    return Fan(cells.ravel(), ranges.astype(np.float32), ray * len(out) + step)
+    return Fan((rows * side + columns).ravel(), ranges.astype(np.float32), ray * len(out) + step)
 
 
 def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> NDArray[np.uint8]:
@@ -54,7 +54,7 @@ def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> 
     is_empty = along == EMPTY
     ends = np.flatnonzero(is_empty[1:] != is_empty[:-1])
     before, after = ends[::2], ends[1::2] + 1
-    near, far = fan.ranges.take(before % steps), fan.ranges.take(after % steps)
+    near, far = fan.ranges.take(before - (starts := before // steps * steps)), fan.ranges.take(after - starts)
     fall = surface.elevations.take(fan.cells.take(before)) - surface.elevations.take(fan.cells.take(after))
     first, last = along.take(before), along.take(after)
 
@@ -65,19 +65,21 @@ def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> 
     is_drop = (fall > max(DROP, 1.5 * clearance) + STEEPER / 2 * (far - near)) & (
         slopes > STEEPER + 2 * beside
     )
-    is_clear = is_open & ~is_drop & (far < np.where(last == GROUND, 1 + LONGEST_GAP, 1 + LAST_GAP) * near)
+    is_clear = is_open & ~is_drop & (far < (1 + LONGEST_GAP) * near)
+    is_clear &= (last == GROUND) | (far < (1 + LAST_GAP) * near)
     kinds = np.zeros(len(ends) + 1, np.uint8)
-    kinds[1::2] = np.where(is_clear, CLEAR, SHADOW * ((first == BLOCKED) | is_drop))
-    along += np.repeat(kinds, np.diff(ends, prepend=-1, append=len(along) - 1))
+    kinds[1::2] = is_clear * np.uint8(CLEAR) + ((first == BLOCKED) | is_drop) * np.uint8(SHADOW)
+    along += np.repeat(kinds, np.diff(np.concatenate([[-1], ends, [len(along) - 1]])))
     # A cell of ground may reach into a shadow or the blind circle, unless the ray is clear on both sides.
     is_free = (along == GROUND) | (along == CLEAR)
     along[1:-1] |= (is_free[:-2] & is_free[1:-1] & is_free[2:]).view(np.uint8) * np.uint8(CLEAR)
-    shown = np.where(holds == BLOCKED, holds, along.take(fan.samples))
+    shown = along.take(fan.samples)
+    shown.put(blocked, BLOCKED)
     # An obstacle reaches beyond the points that were seen of it.
-    shown[widened(holds == BLOCKED) & (shown == CLEAR)] = EMPTY
+    shown *= ~(widened(holds == BLOCKED) & (shown == CLEAR))
     # One ray may slip through a ring on a hill, and so seem to fall. Its neighbours do not.
     brinks = before[is_drop]
-    falls = np.bincount(brinks // steps, minlength=len(along) // steps) > 0
+    falls = np.bincount(brinks // steps, minlength=RAYS) > 0
     is_wide = falls.take(brinks[:, None] // steps + (-2, 2), mode="wrap").all(axis=1)
     shown.put(fan.cells.take(brinks[is_wide]), BRINK)
     return shown

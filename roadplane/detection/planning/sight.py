@@ -19,7 +19,7 @@ Flags = NDArray[np.bool_]
 
 # Ground that is hidden takes the road score of what is seen about it, over blocks of so many cells. With
 # nothing seen there, it is not road.
-BLOCKS, INERTIA, UNSEEN_SCORE = (16, 4, 1), 0.02, 0.45
+BLOCKS, INERTIA, UNSEEN_SCORE = (16, 2), 0.02, 0.45
 
 
 class Sorted(NamedTuple):
