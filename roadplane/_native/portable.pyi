@@ -250,6 +250,17 @@ def bin_points(
     A `reach` of None says that every point is valid, which spares checking them.
     """
 
+def ground_means(
+    places: NDArray[numpy.uint32],
+    labels: NDArray[numpy.uint8],
+    scores: NDArray[numpy.float32],
+    heights: NDArray[numpy.float32],
+    side: int,
+) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
+    """
+    For each cell: 1 if it holds ground, and that ground's mean score and mean height; or else 0.
+    """
+
 def smooth_field(
     levels: NDArray[numpy.float32],
     weights: NDArray[numpy.float32],
@@ -419,17 +430,6 @@ def drive_fuse_ground(
     """
     Whether the scan's ground agrees with `remembered` and, if so, its elevations with the remembered
     ones in the cells that hold no point. The seen cells then overwrite `remembered`.
-    """
-
-def drive_cells(
-    places: NDArray[numpy.uint32],
-    labels: NDArray[numpy.uint8],
-    scores: NDArray[numpy.float32],
-    heights: NDArray[numpy.float32],
-    side: int,
-) -> tuple[NDArray[numpy.float32], NDArray[numpy.float32], NDArray[numpy.float32]]:
-    """
-    For each cell: 1 if it holds ground, and that ground's mean score and mean height; or else 0.
     """
 
 def unwarp_places(

@@ -54,7 +54,7 @@ def of_drive(drive: Drive, settings: RunSettings, is_alone: bool, is_tile: bool 
             if matrix is not None:
                 matrix[:3, 3] /= metres
     else:
-        file = kitti.find_poses(given, drive.home, is_alone or (is_map and given.exists()))
+        file = _pose_file(given, drive, is_alone or (is_map and given.exists()))
         if is_map and file.suffix.lower() in (".geojson", ".json"):
             return Motion({}, centre_lines.read(file, system_of(frames[0])))
         if is_map:
@@ -84,6 +84,19 @@ def system_of(frame: Frame) -> Any:
     with suppress(RoadplaneError), las.reader(frame.path) as source:  # it is refused in its own turn
         return systems.of(source.header)
     return None
+
+
+def _pose_file(given: Path, drive: Drive, may_take_given: bool) -> Path:
+    """`given`, the file of that name in the drive, or the drive's own in that folder."""
+    if given.is_dir():
+        return given / f"{drive.name}.txt"
+    own = None if given.is_absolute() else kitti.first_file(drive.home / given)
+    if may_take_given:
+        return given if given.exists() else own or given
+    if own is None:
+        advice = "give a name that each drive has, or a folder"
+        raise FileError(f"{given}: {drive.home} needs its own poses; {advice}")
+    return own
 
 
 def _from_topic(

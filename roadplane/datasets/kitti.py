@@ -117,18 +117,6 @@ def find_image(scan: Path) -> Path | None:
     return first_file(*(drive / f / f"{scan.stem}{suffix}" for f in folders for suffix in (".png", ".jpg")))
 
 
-def find_poses(given: Path, drive: Path, may_take_given: bool) -> Path:
-    """A drive's pose file: `given`, the one of that name in the drive, or the drive's own in that folder."""
-    if given.is_dir():
-        return given / f"{drive.stem if drive.is_file() else drive.name}.txt"
-    own = first_file(drive / given) if not given.is_absolute() else None
-    if may_take_given:
-        return given if given.exists() else own or given
-    if own is None:
-        raise FileError(f"{given}: {drive} needs its own poses; give a name that each drive has, or a folder")
-    return own
-
-
 def first_file(*paths: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 

@@ -69,7 +69,7 @@ class Placed(Labelling):
     @cached_property
     def axes(self) -> NDArray[np.float64]:
         """Two level directions, and up."""
-        return np.array(level_axes([*self.up.tolist(), 0]))
+        return np.array(level_axes(self.up.tolist()))
 
     @cached_property
     def middle(self) -> NDArray[np.float64]:

@@ -59,7 +59,7 @@ class GridOptions:
         """The frame's own where it is level, so that a reader may ignore the grid's rotation."""
         if self.frame and self.frame.pose[2, :3] @ up > _LEVEL:
             return self.frame.pose[:3, :3]
-        return np.array(level_axes([*up.tolist(), 0]))
+        return np.array(level_axes(up.tolist()))
 
 
 class Messages:

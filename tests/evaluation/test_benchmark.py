@@ -2,12 +2,15 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
+from sklearn.metrics import f1_score, jaccard_score, precision_score, recall_score
 
-from roadplane import Scan
+from roadplane import Scan, detect
 from roadplane.datasets import semantickitti
 from roadplane.datasets.street import Sensor, simulate
+from roadplane.evaluation.peers import PEERS
 from roadplane.formats import write
 
 
@@ -20,22 +23,39 @@ def test_the_scans_are_at_eleven_places(benchmark, data):
     assert benchmark["count_places"](list(semantickitti.load(data).readers)) == 11
 
 
-def test_an_accuracy_section_states_its_extent_its_command_and_every_method(benchmark, tmp_path):
+def overlaps(found, classes):
+    """Precision, recall, F1 and IoU in percent, by the definitions in docs/scores.md."""
+    counted = ~np.isin(classes, (0, 1, 70))
+    true, found = np.isin(classes, (40, 44, 48, 49, 60, 72))[counted], found[counted]
+    return [100 * score(true, found) for score in (precision_score, recall_score, f1_score, jaccard_score)]
+
+
+def test_an_accuracy_section_states_its_command_and_each_methods_own_scores(benchmark, tmp_path):
     labelled = simulate(sensor=Sensor(beams=16, columns=300, reach=20.0))
     intensity = {"intensity": labelled.scan.fields["intensity"]}
     home = tmp_path / "sequences" / "08"
     write(home / "velodyne" / "000000.bin", Scan(labelled.scan.points, intensity))
     (home / "labels").mkdir()
     labelled.classes.astype("<u4").tofile(home / "labels" / "000000.label")
-    text = (
-        CliRunner()
-        .invoke(benchmark["main"], ["machine", "semantickitti", "--print", "--data", str(tmp_path)])
-        .stdout
-    )
+    flags = ["machine", "semantickitti", "--print", "--data", str(tmp_path)]
+    text = CliRunner().invoke(benchmark["main"], flags).stdout
     assert "pypatchworkpp 1." in text
     assert "roadplane eval semantickitti --methods dpcp,peers" in text
-    for method in ("roadplane", "Patchwork++", "linefit", "Cloth filter", "Open3D RANSAC"):
-        assert float(re.search(rf"\| {re.escape(method)} \| ([\d.]+)", text)[1]) > 50
+
+    cloud = np.fromfile(home / "velodyne" / "000000.bin", np.float32).reshape(-1, 4)
+    grounds = {"roadplane": detect(cloud).ground}
+    for name in ("patchworkpp", "linefit", "csf", "open3d"):
+        peer = PEERS[name]
+        segment = peer.segmenter(labelled.plane.offset)
+        if peer.learns:
+            segment(cloud)
+        grounds[peer.title] = np.zeros(len(cloud), bool)
+        grounds[peer.title][segment(cloud).ground] = True
+    for title, ground in grounds.items():
+        row = re.search(rf"^\| {re.escape(title)} \|(.*)", text, re.M)[1].split("|")[:4]
+        # Open3D's threads draw their samples in no fixed order.
+        tolerance = 2 if title == "Open3D RANSAC" else 0.051
+        assert [*map(float, row)] == pytest.approx(overlaps(ground, labelled.classes), abs=tolerance), title
 
 
 def test_a_section_is_replaced_in_its_place_and_one_that_fails_stays(benchmark, tmp_path):

@@ -1,4 +1,7 @@
-"""These tests import only NumPy, pytest, Hypothesis and roadplane, so that they can run under sanitizers."""
+"""These tests import few libraries, since scripts/check-builds runs them under sanitizers and qemu."""
+
+import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -26,6 +29,28 @@ def axes(random):
 @pytest.fixture(scope="session")
 def builds():
     return [_native.build(path) for path in _native.PATHS]
+
+
+@pytest.fixture(scope="session")
+def use():
+    """Within `with use(core)`, roadplane runs on that build."""
+
+    @contextmanager
+    def swapped(core):
+        own = [module for name, module in sys.modules.items() if name.startswith("roadplane.")]
+        with pytest.MonkeyPatch.context() as patch:
+            for module in own:
+                if module is not _native and vars(module).get("core") is _native.core:
+                    patch.setattr(module, "core", core)
+            yield
+
+    return swapped
+
+
+@pytest.fixture
+def each_build(use, core):
+    with use(core):
+        yield
 
 
 def spaced(values, gap):

@@ -1,7 +1,5 @@
 """`detect` from end to end: on each build, and on arrays that no sensor should give."""
 
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,12 +7,13 @@ from hypothesis import strategies as st
 
 import roadplane
 from roadplane import _native
-from roadplane.datasets.street import Sensor, Street, simulate
+from roadplane.datasets.street import Drive, Sensor, Street, simulate
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 ODD = [0.0, 1e-45, 1e-20, 1.0, -300.0, 1e5, 3e9, -9e9, 1e20, 3e38, -3e38, 1e308, np.inf, -np.inf, np.nan]
 OPTIONS = [{}, {}, {"road": False}, {"up": "z"}, {"up": "-x"}, {"unit": "mm"}, {"method": "psgm"}]
+OPTIONS += [{"scene": "map"}]
 
 
 def scan_of(street, seed, **sensor):
@@ -27,28 +26,36 @@ def street():
     return scan_of(Street(), 0, beams=32, columns=201)
 
 
-def detect_with(core, points, **options):
+@pytest.fixture(scope="module")
+def agreed_answer(builds, use):
+    def agreed(points, **options):
+        answers = []
+        for core in builds:
+            with use(core):
+                answers.append(answer(points, **options))
+        assert all(other == answers[0] for other in answers)
+        return answers[0]
+
+    return agreed
+
+
+def answer(points, **options):
     """The bits of the result, or the refusal."""
-    users = [
-        module
-        for name, module in sys.modules.items()
-        if name.startswith("roadplane.")
-        and module is not _native
-        and vars(module).get("core") is _native.core
-    ]
-    assert users
-    with pytest.MonkeyPatch.context() as patch:
-        for module in users:
-            patch.setattr(module, "core", core)
-        try:
-            result = roadplane.detect(points, **options)
-        except roadplane.RoadplaneError as refusal:
-            return str(refusal)
-        derived = [] if result.road_score is None else [result.grid().classes, *result.edges]
+    try:
+        result = roadplane.detect(points, **options)
+    except roadplane.RoadplaneError as refusal:
+        return str(refusal)
     assert_sound(result, points)
+    return bits_of(result)
+
+
+def bits_of(result):
     figures = np.array([*result.plane.coefficients, result.sensor_height, result.support])
-    arrays = figures, result.labels, result.height[result.labels != 255], result.road_score
-    return [array.tobytes() for array in (*arrays, *derived) if array is not None]
+    arrays = [figures, result.labels, result.height[result.labels != 255], result.noise]
+    if result.road_score is not None:
+        grid, objects = result.grid(), result.objects
+        arrays += [result.road_score, grid.classes, grid.free, objects.ids, objects.boxes, *result.edges]
+    return [array.tobytes() for array in arrays]
 
 
 def assert_sound(result, points):
@@ -66,40 +73,45 @@ def assert_sound(result, points):
         assert np.array_equal(result.road_score > 0.5, result.road)
 
 
-def agreed_answer(builds, points, **options):
-    first, *others = (detect_with(core, points, **options) for core in builds)
-    assert all(other == first for other in others)
-    return first
-
-
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("seed", range(3))
-def test_every_build_gives_the_same_bits(builds, axes, seed, dtype):
+def test_every_build_gives_the_same_bits(agreed_answer, axes, seed, dtype):
     points = scan_of(Street(slope=0.04 * seed), seed, beams=48, columns=601).astype(dtype)
-    assert not isinstance(agreed_answer(builds, points), str)
-    assert not isinstance(agreed_answer(builds, (points[:, :3] @ axes).astype(dtype)), str)
+    assert not isinstance(agreed_answer(points), str)
+    assert not isinstance(agreed_answer((points[:, :3] @ axes).astype(dtype)), str)
+
+
+def test_every_build_tracks_a_drive_to_the_same_bits(builds, use):
+    drive, answers = list(Drive(Street(), Sensor(beams=32, columns=400), 0, frames=3, step=1.0)), []
+    for core in builds:
+        with use(core):
+            tracker = roadplane.Tracker()
+            *_, result = (tracker.detect(one.scan, one.pose) for one in drive)
+            answers.append([*bits_of(result), result.surface.elevations.tobytes()])
+        assert tracker.scans == 3
+    assert all(other == answers[0] for other in answers)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("columns", [3, 4])
-def test_the_layout_in_memory_changes_nothing(core, street, lay_out, dtype, columns):
+def test_the_layout_in_memory_changes_nothing(each_build, street, lay_out, dtype, columns):
     points = street[:, :columns].astype(dtype)
-    expected = detect_with(core, points)
+    expected = answer(points)
     assert not isinstance(expected, str)
-    assert detect_with(core, lay_out(points)) == expected
+    assert answer(lay_out(points)) == expected
 
 
-def test_odd_addresses_and_byte_order_change_nothing(core, street):
+def test_odd_addresses_and_byte_order_change_nothing(each_build, street):
     shifted = np.frombuffer(b"\0" + street.tobytes(), np.float32, offset=1).reshape(street.shape)
     records = np.zeros(len(street), [("values", np.float32, 4), ("ring", np.uint8)])
     records["values"] = street
     for points in (shifted, records["values"], street.astype(street.dtype.newbyteorder())):
-        assert detect_with(core, points) == detect_with(core, street)
+        assert answer(points) == answer(street)
 
 
 @pytest.mark.parametrize("part", [np.s_[:1], np.s_[:, :1]])
-def test_one_repeated_row_or_column_is_refused(builds, street, part):
-    assert isinstance(agreed_answer(builds, np.broadcast_to(street[part], street.shape)), str)
+def test_one_repeated_row_or_column_is_refused(agreed_answer, street, part):
+    assert isinstance(agreed_answer(np.broadcast_to(street[part], street.shape)), str)
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -115,14 +127,14 @@ def test_one_repeated_row_or_column_is_refused(builds, street, part):
     options=st.sampled_from(OPTIONS),
 )
 def test_any_values_give_a_sound_result_or_a_refusal(
-    builds, street, count, values, share, columns, scale, shift, repeats, dtype, options
+    agreed_answer, street, count, values, share, columns, scale, shift, repeats, dtype, options
 ):
     random = np.random.default_rng(count)
     points = np.float64(random.permutation(street).repeat(repeats, axis=0)[:count]) * scale + shift
     spoiled = (random.random(points.shape) < share) & np.isin(range(4), list(columns))
     with np.errstate(over="ignore"):
         points = np.where(spoiled, random.choice(values, points.shape), points).astype(dtype)
-    agreed_answer(builds, points, **options)
+    agreed_answer(points, **options)
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -132,9 +144,9 @@ def test_any_values_give_a_sound_result_or_a_refusal(
     lattice=st.sampled_from([0, 0.5, 7]),
     options=st.sampled_from(OPTIONS),
 )
-def test_any_shape_of_cloud_gives_a_sound_result_or_a_refusal(builds, count, sizes, lattice, options):
+def test_any_shape_of_cloud_gives_a_sound_result_or_a_refusal(agreed_answer, count, sizes, lattice, options):
     """Dots, lines, exact planes, slabs and boxes."""
     points = np.random.default_rng(count).uniform(-1, 1, (count, 3)) * sizes
     if lattice:
         points = lattice * np.round(points / lattice)
-    agreed_answer(builds, np.float32(points - [0, 0, 1.7]), **options)
+    agreed_answer(np.float32(points - [0, 0, 1.7]), **options)

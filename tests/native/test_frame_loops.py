@@ -21,11 +21,6 @@ def tilted_ground(random, count, clutter=0.0):
     return np.ascontiguousarray(points.T, np.float32), [*normal, 1.7]
 
 
-def weights_by_range(rows, share=0.5):
-    ranges = np.hypot(*rows[:2])
-    return 1 / (1 + (ranges / np.quantile(ranges, share)) ** 4)
-
-
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_sample_is_of_the_valid_points_within_reach(core, random, count, lay_out, dtype):
     points = random.normal(0, 10, (count, 3)).astype(dtype)
@@ -104,20 +99,15 @@ def test_underfoot_is_ground_without_walls_ceiling_or_own_roof(core, random, axe
     assert not np.any((np.abs(x - 8) < 0.1) & (np.abs(y) < 4.5))
 
 
-def test_cells_are_lifted_to_the_length_of_their_weights(core, random):
-    rows, _ = tilted_ground(random, 500, clutter=0.25)
-    weights, scale = weights_by_range(rows), np.median(np.hypot(*rows[:2]))
-    order = np.argsort(rows[2])
-    middle = rows[2, order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
-    lifted = np.vstack([rows[:2], rows[2] - middle, np.full(500, scale)])
-    lifted *= weights / np.linalg.norm(lifted, axis=0)
-    weighted, found, *placing = core.lift_cells(rows, 0.5)
-    assert placing == pytest.approx([scale, middle], abs=0.05)
-    assert np.allclose(weighted, np.vstack([rows, weights]), atol=0.005)
-    assert np.allclose(found, lifted, atol=0.005)
+def test_the_fit_is_of_the_near_ground_where_more_cells_lie_on_a_far_slope(each_build, random):
+    rows, true = tilted_ground(random, 900)
+    rows[2] += 0.1 * (rows[0] > 0) * np.maximum(np.hypot(*rows[:2]) - 10, 0)
+    rows[2] -= 0.1 * (rows[0] < 0) * np.maximum(np.hypot(*rows[:2]) - 10, 0)
+    assert np.mean(np.abs(true[:3] @ rows + true[3]) < 0.05) < 0.3
+    assert plane.fit(rows, near_share=0.15) == pytest.approx(true, abs=0.005)
 
 
-def test_the_fit_ignores_what_stands_on_the_plane(random):
+def test_the_fit_ignores_what_stands_on_the_plane(each_build, random):
     rows, true = tilted_ground(random, 500, clutter=0.3)
     assert plane.fit(rows) == pytest.approx(true, abs=0.003)
     assert plane.fit(rows[:, :4].copy()) is None
@@ -134,18 +124,13 @@ def test_a_refit_nears_weighted_total_least_squares(core, random):
     )
 
 
-def test_a_score_is_three_weighted_means(core, random):
-    rows, true = tilted_ground(random, 401)
-    rows[2] += random.normal(0, 0.2, 401).astype(np.float32)
-    residuals = true[:3] @ rows + true[3]
-    growth = 0.004 * np.hypot(*rows[:2])
-    terms = (
-        1 / (1 + (residuals / (0.05 + growth)) ** 2) ** 2,
-        residuals < -0.2 - growth,
-        residuals > 0.2 + growth,
-    )
-    expected = [np.average(term, weights=weights_by_range(rows)) for term in terms]
-    assert core.score_plane(rows, true, 0.5, 0.2) == pytest.approx(expected, abs=2e-3)
+def test_a_plane_is_scored_by_the_shares_of_its_cells_on_under_and_over_it(each_build, random, axes):
+    level, level_plane = tilted_ground(random, 4000)
+    level[2] += np.resize(np.float32([0, 0, 0, 0, 0, 0, 0, -1, 1, 1]), 4000)
+    fitted = plane.Underfoot(level, axes.tolist(), (1, 2, 3)).scored(level_plane)
+    assert (fitted.closeness, fitted.under, fitted.over) == pytest.approx((0.7, 0.1, 0.2), abs=0.015)
+    on_it = level[:, ::10].T @ axes + (1, 2, 3)
+    assert on_it @ fitted.plane[:3] + fitted.plane[3] == pytest.approx(0, abs=1e-5)
 
 
 def weighed(core, rows, zoom=1):

@@ -1,35 +1,15 @@
-// Bindings of the loops behind a road's edges and the tracker.
+// Bindings of the loops behind the tracker.
 #include "arrays.hpp"
 #include "drive/memory.hpp"
-#include "ground/means.hpp"
 
 namespace roadplane {
 namespace {
 
-ScoredPoints scored(const Places& places, const Labels& labels, const Values& scores, const Values& heights,
-                    size_t side) {
-    const size_t count = places.size();
-    require(labels.size() == count && scores.size() == count && heights.size() == count,
-            "each point needs a label, a score and a height");
-    require(side > 0 && side <= Grid::MOST_SIDE, "a grid has 1 to 512 cells a side");
-    return {{places.data(), count, side}, labels.data(), scores.data(), heights.data()};
-}
-
-auto drive_cells(Places places, Labels labels, Values scores, Values heights, size_t side) {
-    const ScoredPoints points = scored(places, labels, scores, heights, side);
-    const auto field = [=] { return allocate<float>(side, side); };
-    auto seen = field(), mean_scores = field(), mean_heights = field();
-    {
-        nb::gil_scoped_release released;
-        average_ground(points, seen.data(), mean_scores.data(), mean_heights.data());
-    }
-    return std::tuple(seen, mean_scores, mean_heights);
-}
-
 auto drive_fuse_road(Places places, Labels labels, Values scores, GridShape shape, Placing placing,
                      const Options& options, Array<float, 2> beliefs, Array<float, 2> weights) {
     const Grid grid(shape);
-    const ScoredPoints points = scored(places, labels, scores, scores, grid.side);
+    require(labels.size() == places.size() && scores.size() == places.size(), "each point needs a label and a score");
+    const ScoredPoints points{{places.data(), places.size(), grid.side}, labels.data(), scores.data()};
     const RoadMemory memory{square_side(beliefs, weights), beliefs.data(), weights.data()};
     auto fused_labels = allocate<std::uint8_t>(places.size());
     auto fused_scores = allocate<float>(places.size());
@@ -67,9 +47,6 @@ void bind_drive(nb::module_& module) {
                "places"_a.noconvert(), "grid"_a, "placing"_a, "options"_a, "remembered"_a.noconvert(),
                "Whether the scan's ground agrees with `remembered` and, if so, its elevations with the remembered\n"
                "ones in the cells that hold no point. The seen cells then overwrite `remembered`.");
-    module.def("drive_cells", &drive_cells, "places"_a.noconvert(), "labels"_a.noconvert(), "scores"_a.noconvert(),
-               "heights"_a.noconvert(), "side"_a,
-               "For each cell: 1 if it holds ground, and that ground's mean score and mean height; or else 0.");
 }
 
 }  // namespace roadplane

@@ -1,6 +1,7 @@
 // Bindings of the steps from a scan's points to its surface and labels.
 #include "arrays.hpp"
 #include "ground/binning.hpp"
+#include "ground/means.hpp"
 #include "ground/steps.hpp"
 
 namespace roadplane {
@@ -107,6 +108,21 @@ Output<float> smooth_field(Field levels, Field weights, std::variant<double, Fie
     return smoothed;
 }
 
+auto ground_means(Places places, Labels labels, Values scores, Values heights, size_t side) {
+    const size_t count = places.size();
+    require(labels.size() == count && scores.size() == count && heights.size() == count,
+            "each point needs a label, a score and a height");
+    require(side > 0 && side <= Grid::MOST_SIDE, "a grid has 1 to 512 cells a side");
+    const auto field = [=] { return allocate<float>(side, side); };
+    auto seen = field(), mean_scores = field(), mean_heights = field();
+    {
+        nb::gil_scoped_release released;
+        average_ground({{places.data(), count, side}, labels.data(), scores.data()}, heights.data(), seen.data(),
+                       mean_scores.data(), mean_heights.data());
+    }
+    return std::tuple(seen, mean_scores, mean_heights);
+}
+
 template <typename T>
 void bind_binning(nb::module_& module) {
     module.def(
@@ -175,6 +191,9 @@ void bind_ground(nb::module_& module) {
              "Each cell's surface and whether it holds ground; each point's place, label and height;\n"
              "and each cell's top. It is the last step.");
     bind_binning<float>(module), bind_binning<double>(module);
+    module.def("ground_means", &ground_means, "places"_a.noconvert(), "labels"_a.noconvert(), "scores"_a.noconvert(),
+               "heights"_a.noconvert(), "side"_a,
+               "For each cell: 1 if it holds ground, and that ground's mean score and mean height; or else 0.");
     module.def("smooth_field", &smooth_field, "levels"_a.noconvert(), "weights"_a.noconvert(), "prior"_a.noconvert(),
                "block"_a, "reach"_a, "inertia"_a,
                "The prior plus the local mean of the levels' residuals from it, over blocks of cells.\n\n"

@@ -4,7 +4,8 @@
 
 namespace roadplane {
 
-void average_ground(const ScoredPoints& points, float* seen, float* scores, float* heights) {
+void average_ground(const ScoredPoints& points, const float* heights, float* seen, float* mean_scores,
+                    float* mean_heights) {
     const size_t cells = points.binned.side * points.binned.side;
     // Four to a cell, so that one instruction adds a point.
     const Buffer<float> buffer(4 * cells, 0.0f);
@@ -15,7 +16,7 @@ void average_ground(const ScoredPoints& points, float* seen, float* scores, floa
         alignas(32) float ground[BLOCK], terms[4 * BLOCK];
         for (size_t i = 0; i < size; ++i) ground[i] = float(std::int32_t(is_ground(label[i])));
         for (size_t i = 0; i < size; ++i) {
-            const float score = points.scores[start + i], height = points.heights[start + i];
+            const float score = points.scores[start + i], height = heights[start + i];
             terms[4 * i] = ground[i], terms[4 * i + 1] = ground[i] > 0 ? score : 0.0f;
             terms[4 * i + 2] = ground[i] > 0 ? height : 0.0f, terms[4 * i + 3] = 0;
         }
@@ -27,7 +28,8 @@ void average_ground(const ScoredPoints& points, float* seen, float* scores, floa
     });
     for (size_t i = 0; i < cells; ++i) {
         const float count = sums[4 * i], share = 1 / greater(count, 1.0f);
-        seen[i] = lesser(count, 1.0f), scores[i] = sums[4 * i + 1] * share, heights[i] = sums[4 * i + 2] * share;
+        seen[i] = lesser(count, 1.0f);
+        mean_scores[i] = sums[4 * i + 1] * share, mean_heights[i] = sums[4 * i + 2] * share;
     }
 }
 

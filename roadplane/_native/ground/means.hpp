@@ -8,11 +8,12 @@ namespace roadplane {
 struct ScoredPoints {
     Binned binned;
     const std::uint8_t* labels;
-    const float *scores, *heights;
+    const float* scores;
 };
 
 // Writes, for each cell: 1 if it holds ground, and that ground's mean score and mean height; all 0 if it holds none.
-void average_ground(const ScoredPoints& points, float* seen, float* scores, float* heights);
+void average_ground(const ScoredPoints& points, const float* heights, float* seen, float* mean_scores,
+                    float* mean_heights);
 
 inline bool is_ground(std::uint8_t label) {
     return std::uint8_t(label - 1) < 2;

@@ -68,7 +68,7 @@ class Sight:
         placed, side = self.placed, self.surface.grid.shape.side
         if placed.road_score is None:
             return np.ones((side, side), np.float32)
-        seen, scores, _ = core.drive_cells(
+        seen, scores, _ = core.ground_means(
             placed.places, placed.labels, placed.road_score, placed.height, side
         )
         field: Any = UNSEEN_SCORE

@@ -35,6 +35,8 @@ def find(cells: Table, options: TerrainOptions, beyond: Callable[[], Table] | No
 
     `beyond` gives cells from further out, in case a roof's other walls are there.
     """
+    if contents_of(cells)["count"].sum() < FEWEST_ABOUT:  # as in each of a million tiles, if the unit is mm
+        return np.empty((0, VERTEX_COLUMNS))
     cells, scale = _shrunk_if_sparse(cells)
     numbers, contents, squares = numbers_of(options), contents_of(cells), Squares(cells, 1.0)
     in_company = Squares(cells, ABOUT).sums_about(contents["count"], 1) >= FEWEST_ABOUT

@@ -67,7 +67,7 @@ def _pieces(
     columns, rows = (level[:, :2] / CELL - corner).T.astype(np.uint32) * PLACE_STEPS
     base = level[:, 2].min()
     labels, heights = np.full(len(level), ROAD, np.uint8), (level[:, 2] - base).astype(np.float32)
-    cells = core.drive_cells(rows << 16 | columns, labels, scores, heights, TILE + 2 * RIM)
+    cells = core.ground_means(rows << 16 | columns, labels, scores, heights, TILE + 2 * RIM)
     found = contours.trace(contours.Cells(*cells), LEAST_CONTRAST, RIM)
     # To a millimetre, since tiles sum their points in different orders.
     xy = ((found.places + corner) * CELL).round(3)

@@ -33,7 +33,7 @@ def of_scan(
 ) -> list[Line]:
     """In the input's frame and unit."""
     grid = surface.grid
-    cells = contours.Cells(*core.drive_cells(places, labels, scores, heights, grid.shape.side))
+    cells = contours.Cells(*core.ground_means(places, labels, scores, heights, grid.shape.side))
     found = contours.trace(cells._replace(heights=cells.heights + surface.elevations), LEAST_CONTRAST)
     level = grid.unwarp(*found.places.T)
     gaps, ranges = np.hypot(*np.diff(level, axis=0).T), np.hypot(*level.T)
