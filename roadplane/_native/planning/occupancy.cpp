@@ -6,12 +6,8 @@
 namespace roadplane {
 namespace {
 
-// Of the points in a cell: the lead of road over other ground, and the sum of their elevations.
-struct Tally {
-    std::uint32_t cell;
-    std::int32_t count, standing, lead;
-    float elevation;
-};
+// Of the points in a cell: their count, those that stand, the lead of road over other ground, and their elevations.
+using Tally = float __attribute__((vector_size(16)));
 
 // By value and unaliased, so that this loop and the next vectorise.
 void unwarp_block(const Grid grid, const std::uint32_t* places, const float* heights, size_t count, const Axes axes,
@@ -41,37 +37,42 @@ void unwarp(const Grid& grid, const std::uint32_t* places, const float* heights,
 
 void rasterise(const float* points, const float* heights, const std::uint8_t* labels, size_t count,
                const OccupancyOptions& options, std::uint8_t* classes, float* elevations) {
-    // Few cells hold a point. Until the end, the elevation of one that does is the number of its tally.
+    // Few cells hold a point. Until the end, the elevation of one that does is the number of its tally,
+    // and as a number NaN is larger than any.
     const size_t cells = options.rows * options.columns;
     std::fill_n(classes, cells, 255), std::fill_n(elevations, cells, NOTHING);
-    const Buffer<Tally> tallies(lesser(count, cells) + 1);
-    std::uint32_t held = 0;
-    const float rows = float(options.rows), columns = float(options.columns);
+    const Buffer<Tally> tallies(lesser(count, cells));
+    const Buffer<std::int32_t> held(lesser(count, cells));
+    std::int32_t numbers = 0;
+    const float rows = float(options.rows), columns = float(options.columns), per_cell = 1 / options.cell;
     for (size_t start = 0; start < count; start += BLOCK) {
         const size_t size = lesser(BLOCK, count - start);
-        std::int32_t cell[BLOCK];            // -1 for a point that is left out
+        std::int32_t cell[BLOCK];  // -1 for a point that is left out
+        alignas(32) float terms[4 * BLOCK];
         for (size_t i = 0; i < size; ++i) {  // vectorised
-            const float* point = points + 3 * (start + i);
-            const float x = point[0] / options.cell, y = point[1] / options.cell;
-            const bool kept = (x >= 0) & (x < columns) & (y >= 0) & (y < rows) & (labels[start + i] <= 2) &
-                              (heights[start + i] < options.overhead);
+            const float *point = points + 3 * (start + i), height = heights[start + i];
+            const float x = point[0] * per_cell, y = point[1] * per_cell;
+            const std::int32_t label = labels[start + i];
+            const bool kept =
+                (x >= 0) & (x < columns) & (y >= 0) & (y < rows) & (label <= 2) & (height < options.overhead);
             cell[i] = std::int32_t(kept ? y : 0.0f) * std::int32_t(options.columns) + std::int32_t(kept ? x : -1.0f);
+            terms[4 * i] = 1, terms[4 * i + 1] = label ? 0.0f : 1.0f, terms[4 * i + 2] = float(3 - 2 * label);
+            terms[4 * i + 3] = point[2] - (label ? 0.0f : height);
         }
         for_each_interleaved(size, [&](size_t i) {
             if (cell[i] < 0) return;
-            const std::int32_t label = labels[start + i];
-            const bool is_new = std::exchange(classes[cell[i]], 0);
-            tallies[held] = {std::uint32_t(cell[i]), 0, 0, 0, 0};
-            const std::uint32_t number = is_new ? held : load_as<std::uint32_t>(elevations + cell[i]);
-            std::memcpy(elevations + cell[i], &number, sizeof number), held += is_new;
-            Tally& tally = tallies[number];
-            tally.count += 1, tally.standing |= label == 0, tally.lead += (label == 1) - (label == 2);
-            tally.elevation += points[3 * (start + i) + 2] - heights[start + i] * float(label == 0);
+            std::int32_t number = load_as<std::int32_t>(elevations + cell[i]);
+            if (number >= numbers) {
+                held[numbers] = cell[i], tallies[numbers] = Tally{}, number = numbers++;
+                std::memcpy(elevations + cell[i], &number, sizeof number);
+            }
+            tallies[number] += load_as<Tally>(terms + 4 * i);
         });
     }
-    for (const Tally* tally = tallies; tally < tallies + held; ++tally) {
-        classes[tally->cell] = std::uint8_t(!tally->standing * (1 + (tally->lead <= 0)));
-        elevations[tally->cell] = tally->elevation / float(tally->count);
+    for (std::int32_t number = 0; number < numbers; ++number) {
+        const Tally tally = tallies[number];
+        classes[held[number]] = std::uint8_t((tally[1] == 0) * (1 + (tally[2] <= 0)));
+        elevations[held[number]] = tally[3] / tally[0];
     }
 }
 
