@@ -43,7 +43,10 @@ struct Grid {
     }
 
     // Whether a place so many cells from the middle is its point's own.
-    bool is_within_rim(float cells_out) const { return cells_out < middle - 2.6f; }
+    template <typename T>
+    auto is_within_rim(T cells_out) const {
+        return cells_out < middle - 2.6f;
+    }
 
     // The width, across the line of sight, of a cell this many cells from the middle.
     float width_at(float cells_out) const { return cell / greater(1 - growth * cells_out, 0.05f); }

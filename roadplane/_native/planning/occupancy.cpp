@@ -9,29 +9,28 @@ namespace {
 // Of the points in a cell: their count, those that stand, the lead of road over other ground, and their elevations.
 using Tally = float __attribute__((vector_size(16)));
 
-// By value and unaliased, so that this loop and the next vectorise.
-void unwarp_block(const Grid grid, const std::uint32_t* places, const float* heights, size_t count, const Axes axes,
-                  const Vector shift, float* __restrict points) {
-    const auto from_middle = [&](std::uint32_t steps) {
-        return (float(std::int32_t(steps)) + 0.5f) * (1.0f / (1 << FRACTION_BITS)) - grid.middle;
-    };
-    for (size_t i = 0; i < count; ++i) {  // vectorised
-        const float x = from_middle(places[i] & 0xffff), y = from_middle(places[i] >> 16),
-                    out = std::sqrt(x * x + y * y);
-        const float width = grid.is_within_rim(out) ? grid.width_at(out) : NOTHING;
-        const Vector level = {x * width, y * width, heights[i]};
-        for (size_t k = 0; k < 3; ++k) points[3 * i + k] = dot(axes[k], level) + shift[k];
-    }
-}
-
 }  // namespace
 
 void unwarp(const Grid& grid, const std::uint32_t* places, const float* heights, size_t count, const float* elevations,
             const Axes& axes, Vector shift, float* points) {
     Binned{places, count, grid.side}.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
-        float over_plane[BLOCK];
+        alignas(64) float over_plane[BLOCK] = {}, along[3][BLOCK];
+        alignas(64) std::uint32_t place[BLOCK] = {};
+        std::copy_n(places + start, size, place);
         for (size_t i = 0; i < size; ++i) over_plane[i] = heights[start + i] + elevations[cell[i]];
-        unwarp_block(grid, places + start, over_plane, size, axes, shift, points + 3 * start);
+        for (size_t i = 0; i < size; i += WIDTH) {
+            const auto from_middle = [&](Words steps) {
+                return (convert<Floats>(Ints(steps)) + 0.5f) * (1.0f / PLACE_STEPS) - grid.middle;
+            };
+            const Words own = load_as<Words>(place + i);
+            const Floats x = from_middle(own & 0xffff), y = from_middle(own >> 16), out = square_root(x * x + y * y);
+            const Floats width = grid.is_within_rim(out) ? grid.width_at(out) : all(NOTHING);
+            for (size_t k = 0; k < 3; ++k)
+                store(along[k] + i, axes[k][0] * (x * width) + axes[k][1] * (y * width) +
+                                        axes[k][2] * load(over_plane + i) + shift[k]);
+        }
+        for (size_t i = 0; i < size; ++i)
+            for (size_t k = 0; k < 3; ++k) points[3 * (start + i) + k] = along[k][i];
     });
 }
 
