@@ -92,21 +92,27 @@ def test_every_build_tracks_a_drive_to_the_same_bits(builds, use):
     assert all(other == answers[0] for other in answers)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("columns", [3, 4])
-def test_the_layout_in_memory_changes_nothing(each_build, street, lay_out, dtype, columns):
-    points = street[:, :columns].astype(dtype)
-    expected = answer(points)
+@pytest.fixture(scope="module", params=[("f4", 3), ("f4", 4), ("f8", 3), ("f8", 4)], ids=str)
+def packed(request, street):
+    """Points, options and their answer. The road is slow under sanitizers, and reads only a fourth column."""
+    dtype, columns = request.param
+    points, options = street[:, :columns].astype(dtype), {"road": columns == 4}
+    return points, options, answer(points, **options)
+
+
+def test_the_layout_in_memory_changes_nothing(each_build, packed, lay_out):
+    points, options, expected = packed
     assert not isinstance(expected, str)
-    assert answer(lay_out(points)) == expected
+    assert answer(lay_out(points), **options) == expected
 
 
 def test_odd_addresses_and_byte_order_change_nothing(each_build, street):
     shifted = np.frombuffer(b"\0" + street.tobytes(), np.float32, offset=1).reshape(street.shape)
     records = np.zeros(len(street), [("values", np.float32, 4), ("ring", np.uint8)])
     records["values"] = street
+    expected = answer(street)
     for points in (shifted, records["values"], street.astype(street.dtype.newbyteorder())):
-        assert answer(points) == answer(street)
+        assert answer(points) == expected
 
 
 @pytest.mark.parametrize("part", [np.s_[:1], np.s_[:, :1]])

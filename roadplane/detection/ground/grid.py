@@ -15,7 +15,7 @@ from roadplane._native import core, numbers_of
 from roadplane.detection.frame.cloud import Viewpoint
 from roadplane.detection.frame.sample import Sample
 from roadplane.detection.ground.options import GroundOptions
-from roadplane.geometry import Axes, Vector, dot, from_level, level_axes
+from roadplane.geometry import Axes, Vector, from_level, level_axes
 
 # Metres. A street's central cell is about as wide as a person or a wheel, and this is its L.
 CELL, DOUBLING_RANGE = 0.3, 40.0
@@ -83,8 +83,7 @@ class Grid(NamedTuple):
 
     def to_sample(self, plane: Vector, sample: Sample) -> Vector:
         """A plane given in metres along the axes, in the sample's frame."""
-        *normal, offset = from_level(plane, self.axes)
-        return [*normal, offset - dot(normal, sample.inside(self.foot))]
+        return from_level(plane, self.axes, sample.inside(self.foot))
 
     def within(self, places: NDArray[np.uint32], metres: float) -> NDArray[np.intp]:
         """The indices of the places in a square about the middle that reaches at least this far."""
