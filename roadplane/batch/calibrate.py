@@ -53,10 +53,10 @@ def measure(drive: Drive, settings: RunSettings) -> tuple[Calibration, list[str]
         raise FileError(f"{drive.path}: {len(failures):,} of its scans fail, as {failures[0]}")
     if counts["scan"] < 2 or not calibrator.places:
         raise FileError(f"{drive.path}: needs sweeps in their sensor's own frame, and these are maps")
-    if len(faults) > counts["scan"] / 2 - 1 and faults:
-        advice = "give --poses FILE" if odometry else "try --poses estimate"
+    if faults and len(faults) > counts["scan"] / 2 - 1:
+        misfit = f"{len(faults):,} scans do not fit their poses ({faults[-1]})"
         raise FileError(
-            f"{drive.path}: {len(faults):,} scans do not fit their poses ({faults[-1]}); {advice}"
+            f"{drive.path}: {misfit}; {'give --poses FILE' if odometry else 'try --poses estimate'}"
         )
     found = calibrator.result()
     notes = [f"Left out {len(failures):,} of the scans, as {failures[0]}"] if failures else []
@@ -86,9 +86,8 @@ def require_free(path: Path, drive: Drive) -> None:
 
 
 def write(path: Path, record: dict[str, Any]) -> None:
-    write_text(
-        path, json.dumps(record | {"digest": ownership.seal(record | {"outputs": {}})}, indent=2) + "\n"
-    )
+    digest = ownership.seal(record | {"outputs": {}})  # which reading adds
+    write_text(path, json.dumps(record | {"digest": digest}, indent=2) + "\n")
 
 
 def _source(drive: Drive) -> dict[str, Any]:

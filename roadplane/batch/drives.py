@@ -31,8 +31,8 @@ def bag_task(tasks: list[Task]) -> Task:
 def follow(tasks: list[Task]) -> Iterator[Outcome]:
     """A scan that is up to date is detected again, without writing, if a later one or the bag needs it."""
     job = tasks[0].job
-    plan = Plan.of(bag_task(tasks), job.start) if "mcap" in job.settings.save else None
-    with writing_bag(plan, job.force) if plan and not plan.is_done else nullcontext() as writer:
+    plan = Plan.unfinished(bag_task(tasks), job.start) if "mcap" in job.settings.save else None
+    with writing_bag(plan, job.force) if plan else nullcontext() as writer:
         follower = Follower(job, bool(writer), may_estimate=len(tasks) > 1)
         needed = len(tasks) if writer else last_unfinished(tasks)
         for index, task in enumerate(tasks):
@@ -48,7 +48,7 @@ def last_unfinished(tasks: list[Task]) -> int:
     job = tasks[0].job
     if job.trajectory is None:
         for index in reversed(range(len(tasks))):
-            if (plan := Plan.of(tasks[index], job.start)) and not plan.is_done:
+            if Plan.unfinished(tasks[index], job.start):
                 return index
     return 0
 

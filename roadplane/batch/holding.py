@@ -4,13 +4,13 @@ The outcomes come back in order. The rare scan that contradicts those before it 
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from roadplane.batch.ownership import Record
-from roadplane.batch.task import Outcome, Task, attempt, finish, timed
+from roadplane.batch.task import Outcome, Plan, Task, attempt, finish, timed
 from roadplane.detection import Result
 from roadplane.detection.drive.hold import Evidence, Hold
-from roadplane.errors import RoadplaneError
 from roadplane.scan import Scan
 
 
@@ -21,12 +21,9 @@ def held(outcomes: Iterable[tuple[Task, Outcome]]) -> Iterator[tuple[Task, Outco
             job, hold = task.job, Hold(task.job.settings)
         record = outcome.record or {}
         if (record or outcome.is_refused) and hold.against(_alone(record)) != record.get("held"):
-            find = partial(_find, hold, "held" in record)
-            again = attempt(task._replace(is_stale=True), partial(finish, find=find))
-            yield task, (settled := outcome if again.error == Unchanged.__name__ else again)
-            record = settled.record or {}
-        else:
-            yield task, outcome
+            outcome = attempt(task._replace(is_stale=True), partial(_again, hold, outcome))
+            record = outcome.record or {}
+        yield task, outcome
         if record:
             alone = _alone(record)
             hold.add(alone, _evidence(record) if "held" in record else alone)
@@ -37,15 +34,20 @@ def noted(held: list[float] | None, alone: Evidence | None) -> Record:
     return {"held": held, "alone": alone and list(alone)} if held else {}
 
 
-class Unchanged(RoadplaneError):
+class Unchanged(Exception):
     """So that a scan's files are not written twice."""
 
 
-def _find(hold: Hold, was_held: bool, scan: Scan) -> tuple[Result, float, Record]:
-    answer, seconds = timed(hold.detect, scan)
-    if not (answer.held or was_held):
-        raise Unchanged(Unchanged.__name__)
-    return answer.result, seconds, noted(answer.held, answer.alone)
+def _again(hold: Hold, first: Outcome, task: Task, plan: Plan) -> Outcome:
+    def find(scan: Scan) -> tuple[Result, float, Record]:
+        answer, seconds = timed(hold.detect, scan)
+        if not (answer.held or "held" in (first.record or {})):
+            raise Unchanged
+        return answer.result, seconds, noted(answer.held, answer.alone)
+
+    with suppress(Unchanged):
+        return finish(task, plan, find)
+    return first
 
 
 def _alone(record: Record) -> Evidence | None:

@@ -37,7 +37,7 @@ class Motion(NamedTuple):
 
 def of_drive(drive: Drive, settings: RunSettings, is_alone: bool, is_tile: bool = False) -> Motion:
     """`is_alone` if the run has no other drive."""
-    if settings.poses in ("", "estimate") or not drive.whole:
+    if not (settings.has_poses and drive.whole):
         return Motion({})
     from roadplane.datasets import centre_lines, poses
     from roadplane.formats.bag import Bag
@@ -133,8 +133,7 @@ def _from_topic(
                 matrices[index] = pose_of(Header(time, frame))
             except DataError as error:
                 causes.append(error)
-        if len({time for time, matrix in zip(times, matrices, strict=True) if matrix is not None}) > (
-            len(times) > 1
-        ):
+        placed = {time for time, matrix in zip(times, matrices, strict=True) if matrix is not None}
+        if len(placed) >= min(len(times), 2):  # a driver may give every cloud the same stamp
             return matrices, np.array(times) / 1e9
     raise FileError(f"{bag.path}: {given} places no scan: {causes[0] if causes else 'they have one time'}")

@@ -42,9 +42,8 @@ class Owners:
     def names_in(self, folder: str) -> dict[str, Owner | Path | None]:
         key = folder.casefold()
         if key not in self.by_folder:
-            self.by_folder[key] = {
-                path.stem.casefold(): path for path in (self.output / folder).glob("*.json")
-            }
+            records = (self.output / folder).glob("*.json")
+            self.by_folder[key] = {path.stem.casefold(): path for path in records}
             if not folder:
                 self.by_folder[key][RUN_NAME] = ("", None), RUN_NAME
         return self.by_folder[key]

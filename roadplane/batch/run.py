@@ -91,9 +91,8 @@ class Run:
     def tasks_of(self, drive: Drive, motion: Motion, folder: str, names: list[str]) -> Iterator[Task]:
         settings, trajectory = self.settings, motion.trajectory
         code = code_digest() + (ownership.digest(settings.model) if settings.model else "")
-        job = Job(
-            settings, self.force, code, str(Path.cwd()), str(drive.path), drive.name, folder, trajectory
-        )
+        start = str(Path.cwd())
+        job = Job(settings, self.force, code, start, str(drive.path), drive.name, folder, trajectory)
         history = ownership.digest_of(np.asarray(trajectory).tolist()) if settings.poses else ""
         for frame, name in zip(drive.frames, names, strict=True):
             place = motion.places.get(frame, Place())
@@ -115,12 +114,11 @@ class Run:
             if scans := [task for task in stream if not self.is_tile(task.frame)]:
                 rest.append(scans)
         tasks, settings = list(chain.from_iterable(rest)), self.settings
+        workers = settings.jobs, settings.scheduler
         if settings.poses or "mcap" in settings.save:
-            answers = ordered_streams(
-                drives.follow, rest, len(rest), settings.jobs, settings.scheduler, CRASHED
-            )
+            answers = ordered_streams(drives.follow, rest, len(rest), *workers, CRASHED)
         else:
-            answers = ordered_map(attempt, tasks, len(tasks), settings.jobs, settings.scheduler, CRASHED)
+            answers = ordered_map(attempt, tasks, len(tasks), *workers, CRASHED)
         with closing(answers):
             outcomes = zip(tasks, answers, strict=True)
             yield from outcomes if settings.poses else holding.held(outcomes)  # or each tracker has
@@ -133,9 +131,8 @@ class Run:
             self.require_free(self.output / "planes.json", ["planes.csv", "planes.svg"])
         for tasks in streams:
             bags = [drives.bag_task(tasks)] if "mcap" in self.settings.save else []
-            for plan in map(Plan.of, tasks + bags):
-                if plan and not plan.is_done:
-                    self.require_free(plan.path, plan.files, *chain.from_iterable(plan.cameras.values()))
+            for plan in filter(None, map(Plan.unfinished, tasks + bags)):
+                self.require_free(plan.path, plan.files, *chain.from_iterable(plan.cameras.values()))
 
     def require_free(self, record: Path, files: list[str], *also_read: Path) -> None:
         for path in (record, *(record.parent / file for file in files)):
@@ -146,17 +143,8 @@ class Run:
 
     @cached_property
     def inputs(self) -> set[tuple[int, int] | None]:
-        return {
-            *map(
-                inode,
-                {
-                    self.settings.poses,
-                    self.settings.model,
-                    self.settings.mounting,
-                    *(f.file for f in self.frames),
-                },
-            )
-        }
+        named = self.settings.poses, self.settings.model, self.settings.mounting
+        return set(map(inode, {*named, *(frame.file for frame in self.frames)}))
 
     def remove_partial_files(self, streams: list[list[Task]]) -> None:
         for folder in {"", *(tasks[0].job.folder for tasks in streams)}:

@@ -15,20 +15,8 @@ from roadplane.formats.columns import parse_columns
 from roadplane.rules import TEXT, require, word_list
 
 _CLOUDS = ("ply", "pcd", "las", "laz", "npy", "label", "ground", "nonground")
-SAVE_KINDS = (
-    *_CLOUDS,
-    "kitti-plane",
-    "png",
-    "grid",
-    "objects",
-    "edges",
-    "dtm",
-    "contours",
-    "profile",
-    "profile-png",
-    "mcap",
-    "json",
-)
+_OF_MAPS = ("dtm", "contours", "profile", "profile-png")
+SAVE_KINDS = (*_CLOUDS, "kitti-plane", "png", "grid", "objects", "edges", *_OF_MAPS, "mcap", "json")
 
 
 @dataclass(frozen=True)
@@ -65,10 +53,15 @@ class RunSettings(Settings):
         object.__setattr__(self, "model", self.model and os.path.abspath(self.model))  # noqa: PTH100
         if "edges" in kinds and not (self.road and self.method == "dpcp"):
             raise SettingsError("edges need the road, which --no-road or another --method does not find")
-        if "profile-png" in kinds and (self.poses in ("", "estimate") or self.method != "dpcp"):
+        if "profile-png" in kinds and not (self.has_poses and self.method == "dpcp"):
             raise SettingsError("a profile needs a map's path, by --poses FILE, and the default --method")
         require(self, mounting=TEXT, grid_frame=TEXT)
         self.selection()
+
+    @property
+    def has_poses(self) -> bool:
+        """Whether a file or a topic gives them."""
+        return self.poses not in ("", "estimate")
 
     def recorded(self) -> dict[str, Any]:
         """The settings that a result depends on, as JSON gives them back."""
@@ -87,7 +80,7 @@ class RunSettings(Settings):
             "clearance": (full, "the default --method; --threshold sets a single plane's margin"),
             "model": (full and self.road, "the road, which --no-road or another --method does not find"),
             "poses": (full or "mcap" in saves, "the default --method"),
-            "mounting": (self.poses not in ("", "estimate"), "--poses FILE or /TOPIC"),
+            "mounting": (self.has_poses, "--poses FILE or /TOPIC"),
             "road_class": (saves & {"las", "laz"}, "--save las or laz"),
             "only_classes": (saves & {"las", "laz"}, "--save las or laz"),
             "cell": (saves & {"grid", "dtm", "contours", "mcap"}, "--save grid, dtm, contours or mcap"),

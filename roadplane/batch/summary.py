@@ -1,13 +1,15 @@
 """One scan's result as figures, and as the text that the terminal shows."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from roadplane.detection import Result
 from roadplane.formats.escaping import printable
-from roadplane.geometry import Plane
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
+
+if TYPE_CHECKING:
+    from roadplane.survey import Classified
 
 LABELS = NON_GROUND, ROAD, OTHER_GROUND, INVALID
 MOST_DRIVES = 8  # whose mountings are printed one by one
@@ -17,8 +19,7 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
     """What a scan's JSON reports. `seconds` is the detector's time, without reading or writing."""
     counts = {label: int(np.count_nonzero(result.labels == label)) for label in LABELS[1:]}
     counts[NON_GROUND] = len(result.labels) - sum(counts.values())
-    is_split = result.road_score is not None
-    found = map_figures(result.plane, result.support, result.confidence, counts, is_split, unit, seconds)
+    found = map_figures(result, counts, result.road_score is not None, unit, seconds)
     found |= {"scene": result.scene, "up": result.up.tolist()}
     if result.sensor is not None:
         found |= {"sensor": result.sensor.tolist(), "sensor_height": float(result.sensor_height)}
@@ -26,13 +27,7 @@ def figures(result: Result, unit: str, seconds: float) -> dict[str, Any]:
 
 
 def map_figures(
-    plane: Plane,
-    support: float,
-    confidence: float,
-    counts: dict[int, int],
-    split: bool,
-    unit: str,
-    seconds: float,
+    found: "Result | Classified", counts: dict[int, int], split: bool, unit: str, seconds: float
 ) -> dict[str, Any]:
     """The same for a map whose z is up, from the `counts` of its labels."""
     rest, road, other, invalid = (counts.get(label, 0) for label in LABELS)
@@ -40,16 +35,16 @@ def map_figures(
     return {
         "points": valid + invalid,
         "invalid_points": invalid,
-        "plane": [float(number) for number in plane.coefficients],
+        "plane": [float(number) for number in found.plane.coefficients],
         "unit": unit,
         "scene": "map",
         "up": [0.0, 0.0, 1.0],
         "sensor": None,
         "sensor_height": None,
-        "pitch": plane.pitch,
-        "roll": plane.roll,
-        "support": float(support),
-        "confidence": round(float(confidence), 6),
+        "pitch": found.plane.pitch,
+        "roll": found.plane.roll,
+        "support": float(found.support),
+        "confidence": round(float(found.confidence), 6),
         "ground_share": (road + other) / valid,
         "road_share": road / valid if split else None,
         "other_ground_share": other / valid if split else None,
@@ -72,7 +67,7 @@ def describe(name: str, found: dict[str, Any]) -> str:
         "plane": "{} x + {} y + {} z + {} = 0".format(*terms).replace("+ -", "- ") + unit,
         **pose(found["sensor_height"], found["pitch"], found["roll"]),
         "support": f"{found['support']:.1%}",
-        **({"confidence": percent(found["confidence"])} if "confidence" in found else {}),
+        "confidence": percent(found["confidence"]),
         "ground": ground,
         "time": f"{found['time_ms']:.1f} ms, without reading or writing",
     }
@@ -83,8 +78,8 @@ def describe_briefly(name: str, found: dict[str, Any]) -> str:
     """The line printed for one of a few scans."""
     height, pitch, roll = pose(found["sensor_height"], found["pitch"], found["roll"]).values()
     place = f"a {found['scene']}" if found["sensor_height"] is None else f"height {height}"
-    sure = f", confidence {percent(found['confidence'])}" if "confidence" in found else ""
-    return f"{name}: {place}, pitch {pitch[:-4]}, roll {roll}, ground {found['ground_share']:.1%}{sure}"
+    shares = f"ground {found['ground_share']:.1%}, confidence {percent(found['confidence'])}"
+    return f"{name}: {place}, pitch {pitch[:-4]}, roll {roll}, {shares}"
 
 
 def percent(chance: float) -> str:
@@ -113,10 +108,8 @@ def describe_run(overview: dict[str, Any], skipped: int, seconds: float) -> str:
     title = f"{scans:,} scan{'s' * (scans != 1)} in {seconds:.1f} s: {states}"
     blocks, drives = [title], [drive for drive in overview["drives"] if drive["spread"]]
     if "tracked" in overview:
-        first = overview["first_not_tracked"]
-        blocks.append(
-            f"{overview['tracked']:,} of {scans:,} scans tracked" + f"; first not {first}" * bool(first)
-        )
+        count, first = overview["tracked"], overview["first_not_tracked"]
+        blocks.append(f"{count:,} of {scans:,} scans tracked" + f"; first not {first}" * bool(first))
     if 1 < len(drives) <= MOST_DRIVES:
         for drive in drives:
             name = printable(f"{drive['path']} {drive['topic'] or ''}".rstrip())

@@ -17,7 +17,7 @@ from roadplane.batch.workers import ordered_map
 def classify(tasks: list[Task], others: list[Path]) -> Iterator[tuple[Task, Outcome]]:
     """The outcomes of one drive's streamed files, to which `others` give margins."""
     job, settings = tasks[0].job, tasks[0].job.settings
-    todo = {task.name: task for task in tasks if not ((plan := Plan.of(task)) and plan.is_done)}
+    todo = {task.name: task for task in tasks if Plan.unfinished(task)}
 
     def mapper(function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
         return ordered_map(function, items, len(items), settings.jobs, settings.scheduler, chunk=1)
@@ -45,7 +45,5 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
         done.save(kind, path, settings.road_class, settings.cell, settings.only_classes, settings.interval)
         return None
 
-    figures = summary.map_figures(
-        done.plane, done.support, done.confidence, done.counts, done.is_split, done.unit, done.seconds
-    )
+    figures = summary.map_figures(done, done.counts, done.is_split, done.unit, done.seconds)
     return conclude(task, plan, figures | {"stamp": None, "frame_id": None}, write)

@@ -86,10 +86,10 @@ class Plan:
         self.is_done = self.is_current and not self.missing
 
     @classmethod
-    def of(cls, task: Task, start: str = "") -> "Plan | None":
-        """None for a scan that will fail in its turn, and write nothing."""
+    def unfinished(cls, task: Task, start: str = "") -> "Plan | None":
+        """None if the task is done, or will fail in its turn and write nothing."""
         with suppress(RoadplaneError, OSError):
-            return cls(task, start)
+            return None if (plan := cls(task, start)).is_done else plan
         return None
 
     def entry(self, kind: str, task: Task) -> Record:
@@ -161,12 +161,7 @@ def timed(find: Callable[..., Found], *arguments: Any) -> tuple[Found, float]:
     return find(*arguments), time.perf_counter() - started
 
 
-def finish(
-    task: Task,
-    plan: Plan,
-    find: Find | None = None,
-    regardless: bool = False,
-) -> Outcome:
+def finish(task: Task, plan: Plan, find: Find | None = None, regardless: bool = False) -> Outcome:
     """`find` takes the place of a timed `detect`, and with `regardless` runs even if nothing is missing."""
     settings, name = task.job.settings, str(task.frame)
     if regardless or not plan.is_done:

@@ -1,6 +1,8 @@
 """The `roadplane` command: one thin module a subcommand."""
 
+import atexit
 import errno
+import gc
 import importlib
 import io
 import sys
@@ -47,3 +49,4 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="roadplane")
 def main() -> None:
     """Find the road in LiDAR scans."""
+    atexit.register(gc.freeze)  # Python's last collections would take a tenth of a run on one scan

@@ -7,12 +7,7 @@ import click
 
 @click.command()
 @click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="roadplane-out",
-    metavar="DIR",
-    help="Where to write (default roadplane-out).",
+    "-o", "--output", type=Path, default="roadplane-out", metavar="DIR", help="Default: roadplane-out."
 )
 @click.option("--view", is_flag=True, help="Open the result in the viewer.")
 def command(output: Path, view: bool) -> None:

@@ -41,7 +41,7 @@ PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
     "--cell", type=float, metavar="METRES", help="A grid's cell (default 0.2), or a terrain model's."
 )
 @click.option("--interval", type=float, metavar="METRES", help="Between contours (default 0.5, or 1 ft).")
-@click.option("--overhead", type=float, metavar="METRES", help="A grid ignores what is higher (default 2.5).")
+@options.overhead
 @click.option(
     "--grid-frame", metavar="NAME", help="In a bag, call the poses' world this, and give grids in it."
 )
@@ -56,8 +56,8 @@ PATH_IS_OFF_GROUND = "the poses do not run along it, as a vehicle's would"
 )
 @click.option("--mounting", metavar="FILE", help="The sensor's place on the vehicle, as calibrate writes it.")
 @click.option("--calib", metavar="FILE", help="KITTI calibration, where the layout has none.")
-@click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
-@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+@options.jobs
+@options.scheduler
 def command(
     inputs: tuple[Path, ...], file: Path | None, as_json: bool, view: bool, force: bool, **flags: Any
 ) -> None:
@@ -96,10 +96,8 @@ def command(
         listed = printable(", ".join(names)) + f" and {more:,} more" * (more > 0)
         click.echo(f"Out of date, left from an earlier run: {listed}", err=True)
     if unsplit and settings.road and settings.method == "dpcp":
-        has_path = settings.poses not in ("", "estimate")
-        click.echo(
-            f"A map's ground is not split: {PATH_IS_OFF_GROUND if has_path else NEEDS_PATH}.", err=True
-        )
+        cause = PATH_IS_OFF_GROUND if settings.has_poses else NEEDS_PATH
+        click.echo(f"A map's ground is not split: {cause}.", err=True)
     if not run.single:
         seconds = time.perf_counter() - started
         click.echo(summary.describe_run(run.overview, skipped, seconds), err=as_json)

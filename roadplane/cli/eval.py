@@ -69,8 +69,8 @@ MOST_LISTED = 20
 @options.up
 @options.config
 @click.option("-o", "--output", metavar="DIR", help="Where the run's folder goes (default roadplane-out).")
-@click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
-@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+@options.jobs
+@options.scheduler
 @click.option("--force", is_flag=True, default=None, help="Score again what an unfinished run has scored.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
 def command(named: tuple[str, ...], file: Path | None, as_json: bool, **flags: Any) -> None:

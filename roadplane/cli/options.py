@@ -79,12 +79,22 @@ frames = click.option(
     help="Take only these scans of each folder or bag, counted from 0, without STOP.",
 )
 step = click.option("--step", type=int, metavar="N", help="Take every Nth scan.")
+overhead = click.option(
+    "--overhead", type=float, metavar="METRES", help="What is higher is no obstacle in a grid (default 2.5)."
+)
+jobs = click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
 inputs = click.argument("inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+
+
+def detector(command: Command) -> Command:
+    """A flag for each field of `Settings`, and a file of them."""
+    flags = config, method, road, clearance, scene, classes, up, unit, vehicle, model, threshold
+    for option in reversed(flags):
+        command = option(command)
+    return command
 
 
 def scans(command: Command) -> Command:
     """What `detect` and `view` both take: the inputs, how to read them, and the detector's settings."""
-    detector = method, road, clearance, scene, classes, up, unit, vehicle, model, threshold
-    for option in reversed((inputs, config, *detector, columns, topic, frames, step)):
-        command = option(command)
-    return command
+    return inputs(detector(columns(topic(frames(step(command))))))

@@ -36,27 +36,13 @@ class WithRosArguments(click.Command):
     metavar="METRES",
     help=f"The grid's reach each way (default {NodeSettings.reach:g}).",
 )
-@click.option(
-    "--overhead",
-    type=float,
-    metavar="METRES",
-    help=f"What is higher over the ground is no obstacle in the grid (default {NodeSettings.overhead}).",
-)
+@options.overhead
 @click.option("--grid-frame", metavar="NAME", help="The frame to align the grid with, such as Nav2's odom.")
-@options.config
-@options.method
-@options.road
-@options.clearance
-@options.scene
-@options.up
-@options.unit
-@options.vehicle
-@options.model
-@options.threshold
+@options.detector
 def command(file: Path | None, ros_arguments: list[str], **flags: Any) -> None:
     """Run as a ROS 2 node.
 
-    It publishes obstacles, ground, grid, objects, labelled, boxes and edges under /roadplane, and reports on
+    It publishes obstacles, ground, grid, objects, boxes, labelled and edges under /roadplane, and reports on
     /diagnostics. Every setting is also a ROS parameter, as in --ros-args -p clearance:=0.05.
     """
     start.run(config.resolve(NodeSettings, file, flags), ros_arguments)

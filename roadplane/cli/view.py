@@ -14,12 +14,7 @@ from roadplane.cli import options
 
 
 @click.command()
-@click.option(
-    "--screenshot",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Write the first scan's view to this PNG, and exit.",
-)
+@click.option("--screenshot", type=Path, metavar="FILE", help="Write the first view to this PNG, and exit.")
 @click.option(
     "--colour",
     "--color",

@@ -49,20 +49,15 @@ class Follower:
         publishers = self._node.get_publishers_info_by_topic(topic) if topic else []
         offers = [p.qos_profile for p in publishers if p.topic_type.endswith(f"/{self._kind.__name__}")]
         wanted = [Manner(reliable=True), Manner(reliable=False)] if topic else []
+        standing = [*self._subscriptions] if topic == self.topic else []
         if offers:
             reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-            latched = reliable and all(
-                offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers
-            )
-            wanted = [Manner(reliable, latched)]
-            if wanted != list(self._subscriptions) or topic != self.topic:
-                self._node.get_logger().info(
-                    f"Subscribed to {self._node.resolve_topic_name(topic)} ({wanted[0]})"
-                )
-            self.manner = wanted[0]
-        for manner in [
-            manner for manner in self._subscriptions if manner not in wanted or topic != self.topic
-        ]:
+            latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+            self.manner = Manner(reliable, reliable and latched)
+            if (wanted := [self.manner]) != standing:
+                name = self._node.resolve_topic_name(topic)
+                self._node.get_logger().info(f"Subscribed to {name} ({self.manner})")
+        for manner in self._subscriptions.keys() - ({*standing} & {*wanted}):
             self._take_waiting(manner)
             self._node.destroy_subscription(self._subscriptions.pop(manner))
         self.topic = topic

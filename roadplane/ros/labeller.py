@@ -21,6 +21,9 @@ from roadplane.ros.poses import Poses, is_tf
 from roadplane.ros.settings import NodeSettings
 from roadplane.scan import Scan, as_scan
 
+# What the detector loads for edges, for snow and for poses that do not fit. No cloud should wait for them.
+ON_FIRST_USE = ("contourpy", "scipy.sparse", "scipy.spatial")
+
 
 class Report(NamedTuple):
     header: Header
@@ -41,8 +44,8 @@ class Labeller:
         self._metres = METRES_PER_UNIT.get(settings.unit, 1.0)
         self._tracker = Tracker(self._detector)
         self._watch = Watch(calibrated) if (calibrated := settings.calibrated()) else None
-        if settings.odometry:
-            import_module("scipy.spatial")  # which poses that do not fit need, and no cloud should wait for
+        for name in ON_FIRST_USE:
+            import_module(name)
 
     def label(self, message: Any, topics: Collection[str], publish: Callable[[str, bytes], None]) -> Report:
         """Publish a PointCloud2's messages on `topics`, each as soon as it is built."""

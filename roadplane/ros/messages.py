@@ -25,8 +25,8 @@ TOPICS = {
     "ground": "sensor_msgs/msg/PointCloud2",
     "grid": "nav_msgs/msg/OccupancyGrid",
     "objects": "vision_msgs/msg/Detection3DArray",
-    "labelled": "sensor_msgs/msg/PointCloud2",
     "boxes": "visualization_msgs/msg/MarkerArray",
+    "labelled": "sensor_msgs/msg/PointCloud2",
     "edges": "visualization_msgs/msg/MarkerArray",
 }
 OK, WARN, ERROR, STALE = range(4)
@@ -38,6 +38,14 @@ _LEVEL = 0.9  # the cosine of 26°: no road is steeper, so a frame that leans mo
 _EDGE_STYLE, _BOX_WIDTH = (0.15, (0.8, 0.1, 0.5, 1.0)), 0.06
 _BOX_COLOURS = {True: (1.0, 0.15, 0.2, 1.0), False: (0.7, 0.55, 0.95, 1.0)}  # for RViz's dark ground
 _CLASSES = {True: "on_road", False: "off_road"}
+
+
+def reuse_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
+
+    Otherwise each cloud's messages come in new pages, whose faults take longer than the detector.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 class Frame(NamedTuple):

@@ -1,12 +1,12 @@
 """The rclpy node: topics, parameters and diagnostics around a `Labeller`."""
 
+import gc
 import time
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
@@ -104,15 +104,11 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         topic = self.resolve_topic_name(self._clouds.topic)
         ours = {output.topic_name for output in self._outputs.values()}
         kind = messages.TOPICS["labelled"]
-        clouds = [
-            name for name, kinds in self.get_topic_names_and_types() if kind in kinds and name not in ours
-        ]
+        clouds = [name for name, kinds in self.get_topic_names_and_types() if kind in kinds]
         if topic in clouds and self.count_publishers(topic):
-            hint = (
-                "" if self._clouds.manner.reliable else "; best effort can lose large ones (see docs/ros.md)"
-            )
+            hint = "; best effort can lose large ones (see docs/ros.md)" * (not self._clouds.manner.reliable)
             return f"no clouds are arriving on {topic}{hint}"
-        others = ", ".join(name for name in clouds if name != topic)
+        others = ", ".join(name for name in clouds if name not in (topic, *ours))
         return f"nothing publishes clouds on {topic}" + (f"; give --topic, one of {others}" if others else "")
 
     def _advertise(self, topic: str) -> None:
@@ -127,17 +123,18 @@ class RoadplaneNode(Node):  # type: ignore[misc]
     def _declare_parameters(self) -> None:
         defaults = vars(self.labeller.settings)
         given = self.get_parameters_by_prefix("")
-        for name in given.keys() - defaults.keys() - {"use_sim_time", "start_type_description_service"}:
-            if not name.startswith("qos_overrides."):
-                self.get_logger().warning(
-                    f"Unknown parameter {name!r}; the settings are {', '.join(defaults)}"
-                )
-        for name in defaults.keys() & given.keys():  # or each would keep the type of its first value
-            self.set_descriptor(name, ParameterDescriptor(dynamic_typing=True))
-        for name in defaults.keys() - given.keys():
-            value = defaults[name]
-            value = [float(number) for number in value] if isinstance(value, list | tuple) else value
-            self.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
+        known = {*defaults, "use_sim_time", "start_type_description_service"}
+        for name in given:
+            if name not in known and not name.startswith("qos_overrides."):
+                advice = f"the settings are {', '.join(defaults)}"
+                self.get_logger().warning(f"Unknown parameter {name!r}; {advice}")
+        for name, value in defaults.items():
+            any_type = ParameterDescriptor(dynamic_typing=True)  # or each would keep that of its first value
+            if name in given:
+                self.set_descriptor(name, any_type)
+            else:
+                is_list = isinstance(value, list | tuple)
+                self.declare_parameter(name, [*map(float, value)] if is_list else value, any_type)
         self._apply(list(given.values()))
         self.add_on_set_parameters_callback(self._on_parameters)
 
@@ -168,9 +165,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
 def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNode] = RoadplaneNode) -> None:
     """Until the process is interrupted or told to end."""
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each cloud's
-    # messages come in new pages, whose faults take longer than the detector.
-    np.empty(31 << 20, np.uint8)
+    messages.reuse_memory()
     try:
         rclpy.init(args=["roadplane", *ros_arguments])
     except RuntimeError as error:
@@ -178,7 +173,9 @@ def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNo
     node = None
     try:
         with suppress(KeyboardInterrupt, ExternalShutdownException):
-            rclpy.spin(node := kind(settings))
+            node = kind(settings)
+            gc.freeze()  # or a collection now and then walks all that was imported, while a cloud waits
+            rclpy.spin(node)
     except Exception:
         if rclpy.ok():  # otherwise a signal shut ROS down under a call that was using it
             raise

@@ -127,13 +127,12 @@ class Poses:
         return np.asarray(np.linalg.inv(_along(other, stamp)) @ _along(own, stamp))
 
     def _by_tf(self, frame: str, stamp: int, mounting: NDArray[np.float64] | None) -> NDArray[np.float64]:
+        moving_in = {link.parent for link in self._links.values() if not link.is_static}
         for start, placing in ((frame, np.eye(4)), (BASE, mounting)):
             chain = self._chain(start)
             # Above odom are a localiser's corrections, which jump.
             chain = chain[: next((k + 1 for k, link in enumerate(chain) if link.parent == "odom"), None)]
-            is_world = not chain and any(
-                link.parent == start and not link.is_static for link in self._links.values()
-            )
+            is_world = not chain and start in moving_in
             if placing is not None and (is_world or not all(link.is_static for link in chain)):
                 return _along(chain, stamp) @ placing
         raise Unplaced(f"/tf does not move {frame!r} or a frame that it is fixed to: give mounting")

@@ -11,7 +11,7 @@ from roadplane.geometry import poses_of, turns_of
 
 def matrix_of(pose: Sequence[float] | NDArray[Any]) -> NDArray[np.float64]:
     """(4, 4). The quaternion may have any length but zero."""
-    return poses_of(np.asarray(pose[:3]), np.asarray(pose[3:]) / np.linalg.norm(pose[3:]))
+    return poses_of(np.asarray(pose[:3]), np.asarray(pose[3:]))
 
 
 def pose_of(rotation: NDArray[Any], place: NDArray[Any]) -> list[float]:

@@ -15,8 +15,8 @@ from roadplane.errors import SettingsError
 from roadplane.ros import rotations
 from roadplane.rules import NAME, TEXT, number, require
 
-# A grid of this many cells takes a tenth of a second to make and send.
-MOST_CELLS = 16_000_000
+# Along a side. Such a grid takes a tenth of a second to make and send.
+MOST_CELLS = 4000
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,11 @@ class NodeSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(
-            self, topic=NAME, grid_frame=TEXT, cell=number(0, 100, "metres")
-        )  # which other commands may leave unset
-        if (side := 2 * self.reach / self.cell) > math.sqrt(MOST_CELLS):
-            raise SettingsError(
-                f"a grid {side:,.0f} cells wide is too large: give a larger cell or less reach"
-            )
+        # Other commands may leave the cell unset.
+        require(self, topic=NAME, grid_frame=TEXT, cell=number(0, 100, "metres"))
+        if (side := 2 * self.reach / self.cell) > MOST_CELLS:
+            advice = "give a larger cell or less reach"
+            raise SettingsError(f"a grid {side:,.0f} cells wide is too large: {advice}")
         self.mounting_matrix()
 
     def detector(self) -> Settings:
@@ -48,13 +46,9 @@ class NodeSettings(Settings):
     def calibrated(self) -> Mounting | None:
         """What the file holds, if `mounting` names one."""
         given = self.mounting
-        if (
-            not isinstance(given, str)
-            or given.lower() == "auto"
-            or ("," in given and not Path(given).exists())
-        ):
-            return None
-        return mounting.read(Path(given))
+        is_text = isinstance(given, str) and given.lower() != "auto"
+        is_file = is_text and ("," not in given or Path(str(given)).exists())
+        return mounting.read(Path(str(given))) if is_file else None
 
     def mounting_matrix(self) -> NDArray[np.float64] | None:
         """From the cloud's frame to the one that the odometry follows, or None where ROS is to tell."""

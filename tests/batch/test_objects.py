@@ -60,6 +60,15 @@ def test_a_tracked_drives_grid_is_the_trackers_and_has_what_0_2_0s_had(desk):
             assert_array_equal(saved[name], getattr(grid, name))
 
 
+@pytest.mark.parametrize("poses", [(), ("--poses", "poses.txt")])
+def test_labels_alone_cost_no_planning(desk, monkeypatch, poses):
+    desk.drive("d", 3)
+    np.savetxt("poses.txt", [np.eye(4)[:3].ravel()] * 3)
+    for name in ("noise", "obstacles", "objects", "edges", "grid"):
+        monkeypatch.setattr(roadplane.Result, name, property(lambda _: 1 / 0))
+    assert len(desk.records("d", *poses, "--save", "label,ply,pcd,npy,ground,nonground")) == 3
+
+
 def test_a_scans_noise_gets_the_classes_of_las(desk, monkeypatch):
     cloud = desk.street(1.73).copy()
     cloud[:2, :3] = (6, 0, -2.9), (6, 1, -0.5)

@@ -8,7 +8,9 @@ from click.testing import CliRunner
 
 from roadplane import __version__
 from roadplane.cli import main
+from roadplane.cli.ros import command
 from roadplane.ros import start
+from roadplane.ros.settings import NodeSettings
 
 VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
 
@@ -27,6 +29,10 @@ def test_without_rclpy_it_says_what_to_do():
     assert result.exit_code == 1
     assert result.stderr.count("\n") == 1
     assert "source /opt/ros" in result.stderr
+
+
+def test_every_setting_is_a_flag():
+    assert {option.name for option in command.params} == {"file", *vars(NodeSettings())}
 
 
 def test_the_ros_package_has_roadplanes_version():

@@ -1,7 +1,11 @@
 """The node's work on one cloud, without ROS. rosbags builds what goes in and reads what comes out."""
 
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +18,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import roadplane
+from roadplane.datasets.street import Sensor, simulate
 from roadplane.errors import SettingsError
 from roadplane.ros import bag, messages
 from roadplane.ros.labeller import Labeller
@@ -288,6 +293,27 @@ def test_only_the_topics_asked_for_are_built(street, message, monkeypatch):
         monkeypatch.setattr(roadplane.Result, name, property(lambda _: 1 / 0))
     assert label(message(street), ["labelled", "ground"])[1].level == messages.OK
     assert list(label(message(street), ["edges", "obstacles"])[0]) == ["obstacles", "edges"]
+
+
+IN_SNOW = """
+import pickle, sys
+from roadplane.ros import labeller, messages, poses, settings
+node = labeller.Labeller(settings.NodeSettings(), poses.Poses())
+cloud = type("PointCloud2", (), pickle.load(sys.stdin.buffer))()
+loaded = {*sys.modules}
+assert node.label(cloud, messages.TOPICS, lambda *_: None).level == messages.OK
+print(*(name for name in sys.modules.keys() - loaded if not name.startswith(("roadplane", "encodings"))))
+"""
+
+
+def test_no_cloud_waits_for_a_library(as_records, layout_of):
+    scan = simulate(sensor=Sensor(columns=700, snow=0.05)).scan
+    assert roadplane.detect(scan).noise.sum() > 500
+    layout = layout_of(records := as_records(scan))
+    layout["fields"] = [SimpleNamespace(**field) for field in layout["fields"]]
+    layout["header"] = SimpleNamespace(stamp=SimpleNamespace(sec=1, nanosec=0), frame_id="lidar")
+    given = pickle.dumps(layout | {"data": records.tobytes()})
+    assert subprocess.check_output([sys.executable, "-c", IN_SNOW], input=given).split() == []
 
 
 def assert_blocked(sent, report, records, points_of):
