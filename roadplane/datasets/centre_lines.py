@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from roadplane.datasets.kitti import read_lines
-from roadplane.datasets.pose_lines import MOST_BYTES
-from roadplane.datasets.poses import Array
+from roadplane.datasets.pose_lines import lines_of
+from roadplane.datasets.poses import Array, unturned
 from roadplane.errors import FileError
 
 # A centre line's straights are cut this short, in its own unit, or they would pass for gaps between drives.
@@ -20,16 +19,7 @@ def read(path: Path, system: Any = None) -> Array:
 
     A centre line that is in another coordinate system is brought into the pyproj `system`.
     """
-    places = _places(path, system)
-    matrices = np.tile(np.eye(4), (len(places), 1, 1))
-    matrices[:, :3, 3] = places
-    return matrices
-
-
-def _places(path: Path, system: Any) -> Array:
-    if path.is_file() and path.stat().st_size > MOST_BYTES:
-        raise FileError(f"{path}: over the limit of {MOST_BYTES // 10**6} MB for a centre line")
-    text = "\n".join(read_lines(path))
+    text = "\n".join(lines_of(path))
     try:
         document = json.loads(text)
         lines = [np.array([[*vertex, 0][:3] for vertex in line], float) for line in _lines_in(document)]
@@ -50,7 +40,7 @@ def _places(path: Path, system: Any) -> Array:
         if parts and np.hypot(*(parts[-1][-1] - line[0])[:2]) > 0.01:
             parts.append(np.full((1, 3), np.nan))
         parts.append(np.column_stack([np.interp(np.arange(run[-1] + 1), run, values) for values in line.T]))
-    return np.concatenate(parts)
+    return unturned(np.concatenate(parts))
 
 
 def _lines_in(item: Any) -> list[Any]:
@@ -69,9 +59,8 @@ def _transformed(line: Array, stated: str, system: Any, path: Path) -> Array:
         source, target = pyproj.CRS(stated).to_2d(), system.to_2d()
         if source.equals(target):
             return line
-        x, y = pyproj.Transformer.from_crs(source, target, always_xy=True).transform(
-            line[:, 0], line[:, 1], errcheck=True
-        )
+        transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+        x, y = transformer.transform(line[:, 0], line[:, 1], errcheck=True)
     except pyproj.exceptions.ProjError as error:
         raise FileError(f"{path}: cannot be brought into the map's coordinate system") from error
     return np.column_stack([x, y, np.full(len(line), np.nan)])

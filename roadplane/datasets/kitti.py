@@ -87,12 +87,6 @@ def drive_folder(scan_folder: Path) -> Path | None:
     return folder.parent.parent if folder.parts[-2:] == ("velodyne_points", "data") else None
 
 
-def scan_folder(drive: Path) -> Path | None:
-    """Where a drive, sequence or split keeps its scans; None if `drive` is none of those."""
-    folders = (drive / name for name in ("velodyne_points/data", *SCAN_FOLDERS))
-    return next((folder for folder in folders if folder.is_dir()), None)
-
-
 def find_calibration(scan: Path) -> Path | None:
     """The calibration file that a scan's layout holds for it."""
     drive = drive_folder(scan.parent)

@@ -1,5 +1,6 @@
 """A scan's labels from a file of their own: SemanticKITTI classes in .label, or our labels in .npy."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from roadplane import formats, labels
 from roadplane.datasets import classes
-from roadplane.datasets.labelled import classes_of_mask, require_one_label_a_point
+from roadplane.datasets.labelled import classes_of_mask
 from roadplane.errors import FileError
 from roadplane.formats import label
 from roadplane.scan import Scan
@@ -20,11 +21,13 @@ IS_KNOWN = np.isin(np.arange(2**16), KNOWN)
 
 
 def read_pair(
-    scan_path: Path, label_path: Path, columns: str | None = None
+    scan_path: Path, label_path: Path, columns: str | None = None, read: Callable[[Path], Any] | None = None
 ) -> tuple[Scan, NDArray[np.uint16]]:
-    scan = formats.read(scan_path, columns)
-    found = read_array(label_path) if label_path.suffix.lower() == ".npy" else read_classes(label_path)
-    require_one_label_a_point(found, label_path, scan, scan_path)
+    """`read` is for a dataset's own kind of label file."""
+    read = read or (read_array if label_path.suffix.lower() == ".npy" else read_classes)
+    scan, found = formats.read(scan_path, columns), read(label_path)
+    if len(found) != (points := len(scan.points)):
+        raise FileError(f"{label_path}: holds {len(found):,} labels, but {scan_path} has {points:,} points")
     return scan, found
 
 

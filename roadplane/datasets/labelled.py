@@ -1,7 +1,7 @@
 """Scans with a known class for each point, and what their loaders share."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -78,13 +78,6 @@ class LabelledScans:
 
     def every(self, step: int) -> "LabelledScans":
         return LabelledScans(dict(islice(self.readers.items(), 0, None, step)), self.unlabelled)
-
-
-def require_one_label_a_point(labels: Sized, label_path: Path, scan: Scan, scan_path: Path) -> None:
-    if len(labels) != len(scan.points):
-        raise FileError(
-            f"{label_path}: holds {len(labels):,} labels, but {scan_path} has {len(scan.points):,} points"
-        )
 
 
 def classes_of_mask(ground: NDArray[np.bool_]) -> NDArray[np.uint16]:

@@ -9,16 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadplane import formats
 from roadplane.datasets import classes
-from roadplane.datasets.labelled import (
-    LabelledScans,
-    NotFoundError,
-    dataset_folders,
-    require_one_label_a_point,
-)
+from roadplane.datasets.label_files import read_pair
+from roadplane.datasets.labelled import LabelledScans, NotFoundError, dataset_folders
 from roadplane.errors import FileError
-from roadplane.scan import Scan
 
 SCAN_SUFFIX = ".pcd.bin"
 LABEL_SUFFIX = "_lidarseg.bin"
@@ -64,7 +58,8 @@ def load(data: Path) -> LabelledScans:
             f"{data}: no nuScenes scan with lidarseg labels. Get v1.0-mini and nuScenes-lidarseg from "
             f"nuscenes.org and unpack both into {data / 'nuscenes'}"
         )
-    return LabelledScans({name: partial(read_pair, *pairs[name]) for name in sorted(pairs)})
+    read = partial(read_pair, read=read_classes)
+    return LabelledScans({name: partial(read, *pairs[name]) for name in sorted(pairs)})
 
 
 def pairs_by_name(folder: Path) -> Iterator[tuple[Path, Path]]:
@@ -73,17 +68,12 @@ def pairs_by_name(folder: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def pairs_by_table(folder: Path) -> Iterator[tuple[Path, Path]]:
-    for table in sorted(folder.glob("v1.0-*/lidarseg.json")):
-        yield from join_tables(folder, table).items()
-
-
-def join_tables(folder: Path, table: Path) -> dict[Path, Path]:
-    labels = read_table(table, lambda row: (row["sample_data_token"], folder / row["filename"]))
-
     def pair(row: dict[str, Any]) -> tuple[Path, Path] | None:
         return (folder / row["filename"], labels[row["token"]]) if row["token"] in labels else None
 
-    return read_table(table.with_name("sample_data.json"), pair)
+    for table in sorted(folder.glob("v1.0-*/lidarseg.json")):
+        labels = read_table(table, lambda row: (row["sample_data_token"], folder / row["filename"]))
+        yield from read_table(table.with_name("sample_data.json"), pair).items()
 
 
 def read_table(path: Path, keep: Callable[[dict[str, Any]], Any]) -> dict[Any, Path]:
@@ -96,10 +86,8 @@ def read_table(path: Path, keep: Callable[[dict[str, Any]], Any]) -> dict[Any, P
         raise FileError(f"{path}: not a nuScenes table: {error}") from error
 
 
-def read_pair(scan_path: Path, label_path: Path) -> tuple[Scan, NDArray[np.uint16]]:
-    scan, labels = formats.read(scan_path), read_labels(label_path)
-    require_one_label_a_point(labels, label_path, scan, scan_path)
-    return scan, TO_SEMANTICKITTI[labels]
+def read_classes(path: Path) -> NDArray[np.uint16]:
+    return TO_SEMANTICKITTI[read_labels(path)]
 
 
 def read_labels(path: Path) -> NDArray[np.uint8]:

@@ -25,10 +25,8 @@ MOST_BYTES = 250_000_000
 # A spreadsheet's error, such as #REF!, is no comment.
 COMMENT = re.compile(r'[ \t"]*(%|//|#(?![A-Z/0]+[!?]|N/A))')
 # Of a heading's letters, without its unit. Where several columns fit, the earliest pattern's first is taken.
-PLACE, TURN = (
-    "(t|p|prsr|pos|.*(position|translation))?",
-    "(q|qrs|quat|quaternion|ori|rot|.*(orientation|rotation))",
-)
+PLACE = "(t|p|prsr|pos|.*(position|translation))?"
+TURN = "(q|qrs|quat|quaternion|ori|rot|.*(orientation|rotation))"
 NAMES = {
     "time": (
         ".*stamp(secs?)?",
@@ -39,10 +37,9 @@ NAMES = {
     "y": (f"{PLACE}ym?", "north(ing)?"),
     "z": (f"{PLACE}zm?", "up|h|height|elev(ation)?|alt(itude)?"),
     **{f"q{axis}": (TURN + axis,) for axis in "xyzw"},
-    **{
-        name: (f"({name}|{other})(deg|rad)?",)
-        for name, other in (("roll", "phi"), ("pitch", "theta"), ("yaw", "psi"))
-    },
+    "roll": ("(roll|phi)(deg|rad)?",),
+    "pitch": ("(pitch|theta)(deg|rad)?",),
+    "yaw": ("(yaw|psi)(deg|rad)?",),
     "heading": ("(true)?(heading|azimuth)(deg|rad)?",),
 }
 UNIT = re.compile(r"\s*[(\[][^)\]]{0,20}[)\]]")
@@ -61,12 +58,16 @@ class Table(NamedTuple):
         return self.rows[:, [list(self.headings).index(name) for name in names]]
 
 
-def read(path: Path) -> Table:
+def lines_of(path: Path) -> list[str]:
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise FileError(f"{path}: over the limit of {MOST_BYTES // 10**6} MB for a pose file")
+    return read_lines(path)
+
+
+def read(path: Path) -> Table:
     lines: list[int] = []
     values, width, header, named = array("d"), 0, list[str](), dict[str, int]()
-    for line, text in enumerate(read_lines(path), 1):
+    for line, text in enumerate(lines_of(path), 1):
         words = _words(text)
         if not lines and (found := _named(cells := _cells(text.lstrip("#%/ ")))):
             header, named = cells, found
@@ -91,10 +92,8 @@ def read(path: Path) -> Table:
         values.extend(numbers)
     if not lines:
         raise FileError(f"{path}: no line of numbers in UTF-8 text; {FORMS}")
-    headings = {name: header[index] for name, index in named.items()}
-    return Table(
-        lines, np.array(values).reshape(-1, width), headings or dict.fromkeys(UNNAMED.get(width, ()), "")
-    )
+    headings = {name: header[k] for name, k in named.items()} or dict.fromkeys(UNNAMED.get(width, ()), "")
+    return Table(lines, np.array(values).reshape(-1, width), headings)
 
 
 def _is_title(words: list[str]) -> bool:

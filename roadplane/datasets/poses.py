@@ -112,8 +112,7 @@ def read(path: Path, calibration: Path | None = None) -> Poses:
     lines, rows, headings = table = pose_lines.read(path)
     if headings:
         keys, turns = _times_in(table), _turns_in(table, path)
-        matrices = np.tile(np.eye(4), (len(rows), 1, 1))
-        matrices[:, :3, 3] = table.columns(*"xyz")
+        matrices = unturned(np.asarray(table.columns(*"xyz")))
         if turns is None:
             return Poses(path, matrices, has_turns=False)
         matrices[:, :3, :3] = turns
@@ -133,6 +132,12 @@ def read(path: Path, calibration: Path | None = None) -> Poses:
     if not headings and (keys == keys.round()).all() and keys[-1] < 1e8:
         return replace(poses, numbers=keys)
     return replace(poses, times=_in_seconds(keys))
+
+
+def unturned(places: Array) -> Array:
+    matrices = np.tile(np.eye(4), (len(places), 1, 1))
+    matrices[:, :3, 3] = places
+    return matrices
 
 
 def _from_kitti(table: Array) -> Array:
@@ -159,7 +164,7 @@ def _turns_in(table: pose_lines.Table, path: Path) -> Array | None:
         index = int(stretched.argmax())
         fault = f"its quaternion's length is {lengths[index]:.3g}, not 1"
         raise FileError(f"{path}: the pose on line {table.lines[index]} is not rigid: {fault}")
-    return poses_of(quaternions[:, :3], quaternions / lengths[:, None])[:, :3, :3]
+    return poses_of(quaternions[:, :3], quaternions)[:, :3, :3]
 
 
 def _from_angles(table: pose_lines.Table) -> Array | None:

@@ -3,14 +3,7 @@
 from pathlib import Path
 
 from roadplane.datasets import semantickitti
-from roadplane.datasets.labelled import (
-    ARGOVERSE2,
-    KITTI,
-    NUSCENES,
-    PANDASET,
-    LabelledScans,
-    NotFoundError,
-)
+from roadplane.datasets.labelled import ARGOVERSE2, KITTI, NUSCENES, PANDASET, LabelledScans, NotFoundError
 
 CREDIT = "by Behley et al., Fong et al., PandaSet, ika and WADS; Argoverse 2's derive from its map and boxes"
 # At any other place the sensor is at the origin, and its height comes from the labels.

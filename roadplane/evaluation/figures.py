@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from roadplane.display import pictures
 from roadplane.files import atomic_write, write_text
 from roadplane.formats.escaping import csv_cell
 
@@ -31,8 +32,7 @@ def style(index: int) -> dict[str, Any]:
 
 def save(folder: Path, name: str, figure: Figure, rows: Iterable[Mapping[str, Any]]) -> None:
     """As NAME.png and NAME.pdf, with its data as NAME.csv."""
-    with atomic_write(folder / f"{name}.png") as file:
-        figure.savefig(file, format="png", dpi=figure.dpi)
+    pictures.write(folder / f"{name}.png", figure)
     # Publishers refuse the Type 3 fonts that are matplotlib's default.
     with matplotlib.rc_context({"pdf.fonttype": 42}), atomic_write(folder / f"{name}.pdf") as file:
         figure.savefig(file, format="pdf", metadata={"CreationDate": None})

@@ -13,9 +13,8 @@ from roadplane.evaluation.scoring import Detail
 def write(folder: Path, frame: sequences.Frame, detail: Detail) -> None:
     home = folder / file_name(frame.name)
     truth = "model_labelled_class" if frame.labels == sequences.VOTE else "class"
-    pictures.write(
-        home / "methods.png", plots.side_by_side(detail, frame.name, sequences.credit(frame.labels))
-    )
+    figure = plots.side_by_side(detail, frame.name, sequences.credit(frame.labels))
+    pictures.write(home / "methods.png", figure)
     for method, answer in detail.answers.items():
         fields: dict[str, Any] = {"label": answer.labels, truth: detail.truth.classes}
         if answer.height is not None:
@@ -23,6 +22,5 @@ def write(folder: Path, frame: sequences.Frame, detail: Detail) -> None:
         elif answer.plane:
             fields["height"] = plots.facing_sensor(answer.plane).distance(detail.truth.points).astype("f4")
         fields.update(zip(("red", "green", "blue"), plots.error_colours(detail, method).T, strict=True))
-        formats.write(
-            home / f"{file_name(method)}.ply", formats.annotated(detail.scan, fields, is_result=True)
-        )
+        cloud = formats.annotated(detail.scan, fields, is_result=True)
+        formats.write(home / f"{file_name(method)}.ply", cloud)

@@ -143,9 +143,9 @@ class Truth:
 
     def add_ranking(self, measure: Measure, answer: Answer) -> None:
         (counted, truth), values, arrays = self.ground_question, measure.scores, measure.arrays
-        residual = (
-            self.residual(answer.plane) if answer.plane and answer.residual is None else answer.residual
-        )
+        residual = answer.residual
+        if residual is None and answer.plane:
+            residual = self.residual(answer.plane)
         if residual is not None and (ranked := curves.rank(truth, -residual[counted])):
             values |= {"auc": ranked.auc, "best_f1": ranked.best_f1}
             arrays |= {"roc": ranked.roc, "precision_recall": ranked.precision}

@@ -77,10 +77,8 @@ def read_survey(path: Path) -> tuple[Scan, NDArray[np.uint16]]:
     if "label" in scan.added or ownership.wrote(path):
         found = np.isin(scan.fields.get("label", 0), (ROAD, OTHER_GROUND))
         # Classes that someone has corrected since are theirs.
-        if (
-            "label" not in scan.added
-            or (classed_as_ground(scan) == found)[scan.fields["classification"] <= 2].all()
-        ):
+        agrees = (classed_as_ground(scan) == found)[scan.fields["classification"] <= 2]
+        if "label" not in scan.added or agrees.all():
             raise not_the_truth(path)
     ground, usable = classed_as_ground(scan), valid_points(scan.usable_points())
     if ground[usable].all() or not ground[usable].any():

@@ -62,12 +62,8 @@ def for_surveys(own: tuple[str, ...], settings: EvalSettings) -> tuple[tuple[str
     if settings.speed:
         raise SettingsError("speed is measured against Patchwork++, which needs one sensor's scan")
     if set(GROUND_PEERS) <= set(own):
-        own = tuple(
-            dict.fromkeys([*(method for method in own if method not in GROUND_PEERS), *SURVEY_METHODS[1:]])
-        )
-    if unfit := [
-        PEERS[method].title for method in own if method in ("patchworkpp", "linefit", "travel", "euclidean")
-    ]:
+        own = tuple(dict.fromkeys([*(method for method in own if method not in GROUND_PEERS), "smrf", "csf"]))
+    if unfit := [PEERS[method].title for method in own if method in PEERS.keys() - {"csf", "open3d"}]:
         raise SettingsError(f"{unfit[0]} needs one sensor's scan; a survey's peers are smrf and csf")
     if settings.methods:
         return own, []
@@ -103,9 +99,8 @@ class Plan:
         default = SURVEY_METHODS if selection.survey else names.DEFAULT_METHODS
         own = settings.own_methods(("dpcp",) if guests or settings.predictions else default)
         own, notes = for_surveys(own, settings) if selection.survey else (own, [])
-        if sequences.VOTE in selection.labels and (
-            voters := [PEERS[m].title for m in own if m in (*VOTERS, "euclidean")]
-        ):
+        voters = [PEERS[method].title for method in own if method in (*VOTERS, "euclidean")]
+        if voters and sequences.VOTE in selection.labels:
             raise SettingsError(
                 f"{', '.join(voters)} helped to make the labels of the paper's frames, so cannot be scored "
                 "on them; use semantickitti or nuscenes, or give --labels"
@@ -131,10 +126,8 @@ class Plan:
 
     def job(self, index: int, pictures: Path | None) -> Job:
         files = {method: by_frame[index] for method, by_frame in self.predictions.items()}
-        folder = pictures if index < self.settings.pictures else None
-        return Job(
-            self.selection.frames[index], Entrants(self.own, self.functions, files), self.settings, folder
-        )
+        frame, entrants = self.selection.frames[index], Entrants(self.own, self.functions, files)
+        return Job(frame, entrants, self.settings, pictures if index < self.settings.pictures else None)
 
     def workers(self) -> int:
         """By default one a core; but not where time is the budget, or a method has threads of its own."""

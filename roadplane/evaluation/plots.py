@@ -27,28 +27,17 @@ LOGIT_TICKS = (0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
 
 
 class Curve(NamedTuple):
-    file: str
     heading: str
-    across: str
-    up: str
-    counts: str
+    across: str = "false positive rate"
+    up: str = "true positive rate"
+    counts: str = "ground_ranges"
     """The array of `Measure` that gives a method's own labels as one point."""
 
 
 CURVES = {
-    "roc": Curve(
-        "roc", "ROC of the plane's residual", "false positive rate", "true positive rate", "ground_ranges"
-    ),
-    "precision_recall": Curve(
-        "precision-recall",
-        "Precision and recall of the plane's residual",
-        "recall",
-        "precision",
-        "ground_ranges",
-    ),
-    "road_roc": Curve(
-        "road-roc", "ROC of the road score", "false positive rate", "true positive rate", "road_ranges"
-    ),
+    "roc": Curve("ROC of the plane's residual"),
+    "precision_recall": Curve("Precision and recall of the plane's residual", "recall", "precision"),
+    "road_roc": Curve("ROC of the road score", counts="road_ranges"),
 }
 Lines = dict[str, dict[tuple[str, str], tuple[NDArray[Any], NDArray[Any]]]]
 """By panel, then by method and SWEPT or OWN: x and y."""
@@ -63,7 +52,7 @@ def lines(summary: Summary, name: str) -> Lines:
         frame: {method: measure.arrays for method, measure in scored.measures.items()}
         for frame, scored in summary.listed.items()
     }
-    counts = CURVES[name].counts
+    counts, is_roc = CURVES[name].counts, name != "precision_recall"
     if summary.frames > 1:
         sets[f"mean of {summary.frames} frames"] = {
             method: {key: mean for key in (name, counts) if (mean := totals.curve(key)) is not None}
@@ -73,16 +62,11 @@ def lines(summary: Summary, name: str) -> Lines:
     for panel, by_method in sets.items():
         for method, arrays in by_method.items():
             if name in arrays:
-                found[panel][method, SWEPT] = (
-                    RECALLS if name == "precision_recall" else FALSE_RATES,
-                    arrays[name],
-                )
+                found[panel][method, SWEPT] = FALSE_RATES if is_roc else RECALLS, arrays[name]
             if counts in arrays:
                 own = pooled(arrays[counts])
-                point = (
-                    (own.recall, own.precision) if name == "precision_recall" else (own.type_2, own.recall)
-                )
-                found[panel][method, OWN] = (np.array(point[:1]), np.array(point[1:]))
+                x, y = (own.type_2, own.recall) if is_roc else (own.recall, own.precision)
+                found[panel][method, OWN] = np.array([x]), np.array([y])
     return found
 
 
@@ -96,9 +80,8 @@ def line_rows(drawn: Lines, name: str) -> Iterator[dict[str, Any]]:
 
 def curves(drawn: Lines, name: str, labels: str) -> Figure:
     curve = CURVES[name]
-    figure, axes = panels(
-        list(drawn), f"{curve.heading}; filled marks are each method's own labels", labels, shape=0.8
-    )
+    heading = f"{curve.heading}; filled marks are each method's own labels"
+    figure, axes = panels(list(drawn), heading, labels, shape=0.8)
     order = list(dict.fromkeys(method for by_method in drawn.values() for method, _ in by_method))
     legend: dict[str, Any] = {}
     for panel, by_method in zip(axes, drawn.values(), strict=True):
@@ -144,7 +127,7 @@ def side_by_side(frame: Detail, heading: str, labels: str) -> Figure:
         panel.set(xlim=(-100, 100), ylim=(-100, 100))
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    plane = scores.labelled_plane(truth.classes, truth.points) or Plane(np.array([0.0, 0.0, 1.0]), 0.0)
+    plane = truth.plane.plane if truth.plane else Plane(np.array([0.0, 0.0, 1.0]), 0.0)
     drawn = levelling.spread(len(truth.points))
     levelled = levelling.level(truth.points[drawn], facing_sensor(plane))
     for panel, (name, view) in zip(axes, views.items(), strict=True):

@@ -37,10 +37,8 @@ def tables(summary: Summary) -> list[Table]:
 
 def survey_tables(summary: Summary) -> list[Table]:
     note = "Type I is the ground called non-ground, and type II the rest called ground."
-    found = [
-        by_file(summary),
-        means(summary, "Means over files, %", (*SURVEY_SCORES, "f1", "seconds"), note),
-    ]
+    overall = means(summary, "Means over files, %", (*SURVEY_SCORES, "f1", "seconds"), note)
+    found = [by_file(summary), overall]
     return [table for table in found if table.rows]
 
 

@@ -82,11 +82,10 @@ def run(settings: EvalSettings, functions: Mapping[str, Function] | None = None)
         finish_json(folder, summary.records() | {"speed": [timing._asdict() for timing in timings]})
         credit = sequences.credit(selection.labels)
         write_documents(folder, heading, credit, tables, resolved)
-        for name, curve in plots.CURVES.items():
+        for name in plots.CURVES:
             if lines := plots.lines(summary, name):
-                figures.save(
-                    folder, curve.file, plots.curves(lines, name, credit), plots.line_rows(lines, name)
-                )
+                figure = plots.curves(lines, name, credit)
+                figures.save(folder, name.replace("_", "-"), figure, plots.line_rows(lines, name))
         home = next_name(output, selection.name)
         folder.rename(home)
         if not summary.failures:
@@ -123,11 +122,9 @@ def gaps(summary: Summary, plan: Plan) -> str:
     for method in (method for method, totals in summary.methods.items() if not totals.frames):
         first = next(failure for failure in summary.failures if failure.method == method)
         text += f" {method} has no scores ({first.frame}: {first.error})."
-    for method in (*plan.functions, *plan.predictions):
-        if summary.methods[method].mean("auc") < 0.5 and not summary.methods[method].refusals:
-            text += (
-                f" {method} ranks the points worse than chance: a residual must be smallest on the ground."
-            )
+    for guest in (*plan.functions, *plan.predictions):
+        if summary.methods[guest].mean("auc") < 0.5 and not summary.methods[guest].refusals:
+            text += f" {guest} ranks the points worse than chance: a residual must be smallest on the ground."
     if plan.settings.obstacles and not report.tallies(summary):
         text += (
             " No obstacles were placed: they need a method that can be run, road in the labels, z up, "

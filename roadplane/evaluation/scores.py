@@ -163,11 +163,6 @@ def plane_gap(classes: Classes, points: NDArray[Any], plane: Plane) -> float:
     return labelled.gap(plane) if labelled else math.nan
 
 
-def labelled_plane(classes: Classes, points: NDArray[Any]) -> Plane | None:
-    labelled = LabelledPlane.of(classes, points)
-    return labelled.plane if labelled else None
-
-
 def facing(plane: Plane, other: Plane) -> Plane:
     """`plane` with its normal on the same side as `other`'s."""
     return plane if plane.normal @ other.normal >= 0 else Plane(-plane.normal, -plane.offset)

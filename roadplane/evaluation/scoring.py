@@ -137,9 +137,7 @@ def score_frame(frame: Frame, entrants: Entrants, settings: EvalSettings) -> tup
             detail.answers[method] = runs[0]
         scored.measures[method] = average([measure(truth, run, method, entrants, frame) for run in runs])
     if settings.obstacles and takes_obstacles(truth, contest.mounting):
-        runnable = {
-            name: scored.measures[name] for name in detail.answers if name not in entrants.predictions
-        }
+        runnable = {m: scored.measures[m] for m in detail.answers if m not in entrants.predictions}
         add_obstacles(runnable, LabelledScan(frame.name, contest.scan, classes), contest)
     return scored, detail
 

@@ -61,16 +61,9 @@ class Source:
         """A scan named like 04/000009 is of sequence 04. A survey's tile is a sequence of its own."""
         for name, read in self.scans.every(step).readers.items():
             place = name if self.survey else name.rpartition("/")[0]
-            yield Frame(
-                name,
-                place or self.name,
-                self.labels,
-                read,
-                self.scans.files(name),
-                streets.MOUNTINGS.get(place, self.mounting),
-                (place or self.name) in streets.ROAD_ONLY,
-                self.survey,
-            )
+            sequence, mounting = place or self.name, streets.MOUNTINGS.get(place, self.mounting)
+            files, road_only = self.scans.files(name), sequence in streets.ROAD_ONLY
+            yield Frame(name, sequence, self.labels, read, files, mounting, road_only, self.survey)
 
 
 @dataclass(frozen=True)

@@ -36,14 +36,13 @@ def find_ground(method: str, points: NDArray[np.float64], is_last: Mask) -> tupl
 
 
 def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    started = _processor_seconds()
-    return function(*arguments), _processor_seconds() - started
+    """The seconds of every thread and of finished programs, so that each method counts as if on one core."""
 
+    def now() -> float:
+        return time.process_time() + os.times().children_user + os.times().children_system
 
-def _processor_seconds() -> float:
-    """Of every thread and of finished programs, so that each method counts as if on one core."""
-    spent = os.times()
-    return time.process_time() + spent.children_user + spent.children_system
+    started = now()
+    return function(*arguments), now() - started
 
 
 def _cloth(points: NDArray[np.float64]) -> Mask:

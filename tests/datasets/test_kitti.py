@@ -63,7 +63,6 @@ def test_odometry_calibration_projection_and_times_agree_with_pykitti(data, tmp_
 
 def test_object_layout_has_a_calibration_for_each_scan_and_some_images(data):
     split = data / "kitti_object/training"
-    assert kitti.scan_folder(split) == split / "velodyne"
     assert kitti.find_calibration(split / "velodyne/000076.bin") == split / "calib/000076.txt"
     assert kitti.find_image(split / "velodyne/000001.bin") == split / "image_2/000001.png"
     assert kitti.find_image(split / "velodyne/000076.bin") is None

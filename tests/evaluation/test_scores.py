@@ -123,6 +123,6 @@ def test_the_plane_gap_is_the_rms_over_the_road_points():
     rng = np.random.default_rng(0)
     points = rng.uniform(-8, 11, (500, 3)) * [1, 1, 0.002] - [0, 0, 1.7]
     classes, plane = np.full(500, 40), Plane(np.array([0.03, 0.0, math.sqrt(1 - 0.03**2)]), 1.6)
-    true = scores.facing(scores.labelled_plane(classes, points), plane)
+    true = scores.facing(scores.LabelledPlane.of(classes, points).plane, plane)
     gaps = plane.distance(points) - true.distance(points)
     assert scores.plane_gap(classes, points, plane) == pytest.approx(math.sqrt(np.mean(gaps**2)))

@@ -79,17 +79,11 @@ def noisy_convergence(settings: SyntheticSettings) -> list[Trial]:
 
 
 def steps(sample: Sample, **solver: Any) -> list[Row]:
-    return [
-        {
-            "iteration": iteration,
-            "seconds": step.seconds,
-            "objective": step.objective,
-            "angle": largest_angle(step.normals, sample.normals),
-        }
-        for iteration, step in enumerate(
-            solvers.fit(sample.points, trace=True, **solver).trace or [], start=1
-        )
-    ]
+    rows = []
+    for number, step in enumerate(solvers.fit(sample.points, trace=True, **solver).trace or [], start=1):
+        row = {"iteration": number, "seconds": step.seconds, "objective": step.objective}
+        rows.append(row | {"angle": largest_angle(step.normals, sample.normals)})
+    return rows
 
 
 def clustering(settings: SyntheticSettings) -> list[Trial]:

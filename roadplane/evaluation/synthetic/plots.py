@@ -49,10 +49,9 @@ def convergence(rows: list[Row], settings: SyntheticSettings) -> Figure:
     figure = blank(9, 3.8)
     by_iteration, by_time = figure.subplots(1, 2, sharey=True)
     for index, (solver, steps) in enumerate(grouped(rows, "solver").items()):
-        angles = [max(step["angle"], np.finfo(float).eps) for step in steps]
         look = style(index) | {"markevery": 1 if len(steps) < 20 else 0.1}
-        by_iteration.loglog([step["iteration"] for step in steps], angles, label=title(solver), **look)
-        by_time.loglog([step["seconds"] for step in steps], angles, **look)
+        by_iteration.loglog(*angles_by("iteration", steps), label=title(solver), **look)
+        by_time.loglog(*angles_by("seconds", steps), **look)
     by_iteration.set(xlabel="iteration", ylabel=ANGLE_LABEL)
     by_iteration.legend()
     by_time.set(xlabel="seconds")
@@ -99,13 +98,9 @@ def noisy_convergence(rows: list[Row], settings: SyntheticSettings) -> Figure:
     figure = blank(7, 4)
     axes = figure.add_subplot()
     for index, (level, steps) in enumerate(grouped(rows, "noise").items()):
-        angles = [max(step["angle"], np.finfo(float).eps) for step in steps]
-        axes.semilogy(
-            [s["iteration"] for s in steps], angles, label=f"σ={level:g}", markevery=0.15, **style(index)
-        )
-    axes.set(
-        xlabel="iteration", ylabel=ANGLE_LABEL, title=f"DPCP-PSGM with noise: {hyperplane_title(settings)}"
-    )
+        axes.semilogy(*angles_by("iteration", steps), label=f"σ={level:g}", markevery=0.15, **style(index))
+    axes.set(xlabel="iteration", ylabel=ANGLE_LABEL)
+    axes.set_title(f"DPCP-PSGM with noise: {hyperplane_title(settings)}")
     figure.legend(loc="outside right center", frameon=False)
     return figure
 
@@ -116,16 +111,19 @@ def clustering(rows: list[Row], settings: SyntheticSettings) -> Figure:
     panels = figure.subplots(1, len(spaces), sharey=True, squeeze=False)[0]
     for axes, (ambient, in_space) in zip(panels, spaces.items(), strict=True):
         for index, (method, group) in enumerate(grouped(in_space, "method").items()):
-            means = reduced(group, "outlier_share", "accuracy", fmean)
-            axes.plot(
-                *(100 * np.array(list(means.items())).T), label=CLUSTERING_TITLES[method], **style(index)
-            )
+            percents = 100 * np.array([*reduced(group, "outlier_share", "accuracy", fmean).items()])
+            axes.plot(*percents.T, label=CLUSTERING_TITLES[method], **style(index))
         sizes = f"D={ambient}, {settings.cluster_inliers_per_dimension * ambient} points each"
         axes.set(xlabel="outliers, %", ylim=(0, 104), title=sizes)
     panels[0].set_ylabel("mean accuracy, %")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle(f"Clustering {settings.hyperplanes} hyperplanes, σ={settings.cluster_noise:g}")
     return figure
+
+
+def angles_by(key: str, steps: list[Row]) -> tuple[list[float], list[float]]:
+    """None is 0, which a logarithmic axis lacks."""
+    return [step[key] for step in steps], [max(step["angle"], np.finfo(float).eps) for step in steps]
 
 
 def blank(width: float, height: float) -> Figure:

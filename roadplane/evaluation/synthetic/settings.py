@@ -49,11 +49,8 @@ class SyntheticSettings:
         named = (name if ":" in name else name.lower() for name in word_list("methods", self.methods))
         object.__setattr__(self, "methods", tuple(named))
         require(self, ambient=whole(2, MOST_AMBIENT), seed=whole(0, 2**32))
-        trials, inliers, share = (
-            whole(1, 10_000),
-            whole(self.ambient, MOST_INLIERS),
-            number(0, MOST_OUTLIER_SHARE),
-        )
+        trials, inliers = whole(1, 10_000), whole(self.ambient, MOST_INLIERS)
+        share = number(0, MOST_OUTLIER_SHARE)
         require(self, trials=trials, slow_trials=trials)
         require(self, inliers=inliers, hyperplane_inliers=inliers, hyperplane_outlier_share=share)
         require_each(self, experiments=one_of(EXPERIMENTS), methods=SOLVER)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import takewhile
 from statistics import fmean, linear_regression, median
 from typing import Any
 
@@ -55,21 +56,16 @@ def power_law(rows: list[Row]) -> tuple[float, float] | None:
 
 def phase(rows: list[Row]) -> Table:
     def limit(rates: dict[float, float]) -> str:
-        reached = "-"
-        for share, rate in rates.items():
-            if rate <= 0.5:
-                break
-            reached = f"{share:.0%}"
-        return reached
+        reached = list(takewhile(lambda share: rates[share] > 0.5, rates))
+        return f"{reached[-1]:.0%}" if reached else "-"
 
     header = ["method", *(f"d={d}" for d in grouped(rows, "dimension"))]
     table = [
         [title(method), *map(limit, success_rates(group).values())]
         for method, group in grouped(rows, "method").items()
     ]
-    return Table(
-        "The share of outliers up to which most trials separate them from the inliers", header, table
-    )
+    heading = "The share of outliers up to which most trials separate them from the inliers"
+    return Table(heading, header, table)
 
 
 def convergence(rows: list[Row]) -> Table:
@@ -85,9 +81,8 @@ def tolerance(rows: list[Row]) -> Table:
     table = []
     for method, group in grouped(rows, "method").items():
         medians, law = reduced(group, "inliers", "outliers"), power_law(group)
-        table.append(
-            [title(method), *(f"{n:.0f}" for n in medians.values()), f"N^{law[1]:.2f}" if law else "-"]
-        )
+        growth = f"N^{law[1]:.2f}" if law else "-"
+        table.append([title(method), *(f"{n:.0f}" for n in medians.values()), growth])
     header = ["method", *(f"N={count}" for count in grouped(rows, "inliers")), "grows as"]
     return Table("The most outliers that are tolerated", header, table)
 
