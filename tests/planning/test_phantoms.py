@@ -99,3 +99,9 @@ def test_real_snow_is_noise(data):
     scans = trials.scans(data, *trials.PLACES["Snow"])
     flakes, things = np.mean([trials.marked(truth, detect(truth.cloud)) for truth in scans], axis=0)
     assert flakes > 0.95 and things < 0.015
+
+
+@pytest.mark.parametrize("name", ["ditches", "embankment_2m_16", "embankment_4m_64_trees", "room_ceiling"])
+def test_lower_land_is_no_reflection_and_a_cluttered_room_has_no_snow(data, name):
+    found = detect(read(data / f"cases/scenes/{name}.pcd"))
+    assert found.noise[found.labels == 0].mean() < 0.01

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from roadplane._native import core
 from roadplane.detection.labelling import Placed
@@ -28,6 +28,8 @@ class NoiseOptions:
     """if its ray is steeper than this, and it is deeper than this or under ground that was seen."""
     deep: float = 0.6
     """Under this depth any echo is false that is too deep for its hole, or under ground that was seen."""
+    land: int = 100
+    """So many echoes at one depth are lower land."""
 
     afloat: float = 0.4
     speck: int = 3
@@ -38,11 +40,13 @@ class NoiseOptions:
     """It is snowing, or there is spray, where so many dim specks are within this range."""
     fall_reach: float = 35.0
     solid: float = 3e-3
-    thickest: float = 5.0
+    thickest: float = 2.0
     """Then a dim echo is real with this * rays a steradian / range echoes in the voxels about it. Within the
     second range, flakes crowd no further."""
     bright: float = 8.0
     """A bright echo counts as so many."""
+    glare: float = 5.0
+    """Within this range, a flake is brighter the nearer it is."""
     settled: float = 0.15
 
 
@@ -61,8 +65,11 @@ def reflections(placed: Placed, candidates: Flags) -> Rows:
     widths = core.reach_of(sunken.points, patches, patches.max(initial=-1) + 1, WAYS).sum(axis=1).max(axis=1)
     depths, slopes = -placed.height[sunken.rows], eye_of(placed.sensor_height) / ranges_of(sunken.points)
     is_too_deep = depths > OPTIONS.hole * slopes * widths[patches] + placed.settings.clearance
-    is_covered = placed.surface.seen.take(sunken.cells[sunken.of_point])
-    is_false = (depths > OPTIONS.deep) & (is_too_deep | is_covered)
+    is_covered = placed.surface.seen.take(cells := sunken.cells[sunken.of_point])
+    # A ditch's side leads down from its rim.
+    levels = np.minimum(depths / OPTIONS.deep, 100).astype(np.intp)
+    is_side, is_land = np.isin(cells, cells[levels == 0]), np.bincount(levels)[levels] >= OPTIONS.land
+    is_false = (levels > 0) & ~is_side & (is_covered | is_too_deep & ~is_land)
     is_doubtful = is_too_deep & (slopes > OPTIONS.grazing) & (is_covered | (depths > OPTIONS.pothole))
     if (is_doubtful & ~is_false).any():
         is_false |= is_doubtful & _is_dim(placed, sunken.rows)
@@ -75,7 +82,8 @@ def in_the_air(placed: Placed, candidates: Flags, stacks: Stacks) -> Rows:
     is_afloat = (stacks.layers & np.uint32(layers_between(0, OPTIONS.afloat) | 1)) == 0
     specks = np.flatnonzero(is_afloat & ~stacks.is_joined & (stacks.counts <= OPTIONS.speck))
     ranges = ranges_of(stacks.feet[specks])
-    fewest, reach = OPTIONS.weather
+    # Smaller stacks leave more points alone.
+    fewest, reach = OPTIONS.weather[0] * placed.surface.grid.zoom**2, OPTIONS.weather[1]
     near = specks[ranges < reach]
     if stacks.counts[near].sum() >= fewest and _is_dim(placed, stacks.rows_of(near)).sum() >= fewest:
         return _falling(placed, np.flatnonzero(candidates & (placed.height > OPTIONS.settled)))
@@ -97,7 +105,8 @@ def _falling(placed: Placed, rows: Rows) -> Rows:
     )
     # Layers wrap round, since snow falls from higher than any obstacle.
     layers, count = (placed.height[stacks.rows] % OVERHEAD / LAYER).astype(np.intp) + 1, len(stacks.feet)
-    is_dim, voxels = _is_dim(placed, stacks.rows), stacks.of_point * np.intp(32) + layers
+    ranges, voxels = ranges_of(stacks.points), stacks.of_point * np.intp(32) + layers
+    is_dim = _is_dim(placed, stacks.rows, np.maximum(1, OPTIONS.glare / ranges))
     held = (
         np.bincount(voxels, np.where(is_dim, 1, OPTIONS.bright), 32 * count)
         .astype(np.float32)
@@ -106,18 +115,18 @@ def _falling(placed: Placed, rows: Rows) -> Rows:
     links = coo_array((np.ones(len(stacks.links), np.float32), stacks.links.T), (count, count))
     about = (held + links @ held + links.T @ held).ravel()
     about = about[voxels - 1] + about[voxels] + about.take(voxels + 1, mode="clip")
-    needed = OPTIONS.solid / _solid_angle(placed) / np.maximum(ranges_of(stacks.points), OPTIONS.thickest)
+    needed = OPTIONS.solid / _solid_angle(placed) / np.maximum(ranges, OPTIONS.thickest)
     return np.asarray(stacks.rows[is_dim & (about < np.maximum(needed, 2))])
 
 
-def _is_dim(placed: Placed, rows: Rows) -> Flags:
+def _is_dim(placed: Placed, rows: Rows, gain: ArrayLike = 1) -> Flags:
     intensity = placed.intensity
     if intensity is None or intensity.ndim != 1 or intensity.dtype.kind not in "fiu":
         return np.ones(len(rows), bool)
     usable = intensity if np.isfinite(intensity.sum()) else intensity[np.isfinite(intensity)]
     least = float(usable.min(initial=0))
     mean = usable.sum(dtype=np.float32) / max(len(usable), 1)
-    return np.asarray(intensity[rows] <= least + OPTIONS.dim * (mean - least))
+    return np.asarray(intensity[rows] <= least + np.multiply(gain, OPTIONS.dim * (mean - least)))
 
 
 def _solid_angle(placed: Placed) -> float:
