@@ -116,3 +116,12 @@ def test_a_tracked_grid_is_the_same_whether_or_not_earlier_ones_were_asked_for()
             _ = is_asked and found.grid(0.5)
         grids.append(vars(found.grid()))
     np.testing.assert_equal(*grids)
+
+
+@pytest.mark.parametrize("view", [360, 100])
+def test_a_shadow_is_not_free_in_map_coordinates(view):
+    street = replace(OPEN, things=(Thing("box", 14, 2, 0.5, 1.5, 0.5),))
+    made, shift = simulate(street, Sensor(columns=900, field_of_view=view)), np.array([5e5, 5e6, 100])
+    grid = detect(made.scan.points + shift, scene="scan").grid()
+    assert not free_at(grid, patch(17, 2.4, 0.2) + shift).any()
+    assert view < 360 or free_at(grid, patch(20, -1, 0.5) + shift).all()

@@ -52,8 +52,8 @@ class NoiseOptions:
 
 OPTIONS = NoiseOptions()
 WAYS = np.array([[[1, 0.707, 0, -0.707], [0, 0.707, 1, 0.707], [0, 0, 0, 0]]], np.float32)
-# The rays' density is measured on so many of them, in bins of these many degrees of bearing and elevation.
-RAYS, BINS = 2048, (15, 4)
+# The rays' density is measured on rows that no order of beams favours, in bins of bearing and elevation.
+SPREAD, BINS = np.sort(np.arange(2048) * 0.618034 % 1), (15, 4)
 # Steradians. No sensor's rays are closer than this.
 FINEST = 5e-6
 
@@ -100,19 +100,14 @@ def in_the_air(placed: Placed, candidates: Flags, stacks: Stacks) -> Rows:
 def _falling(placed: Placed, rows: Rows) -> Rows:
     from scipy.sparse import coo_array
 
-    stacks = stack(
-        placed, rows[ranges_of(placed.along(placed.axes, placed.middle, rows)) < OPTIONS.fall_reach]
-    )
+    is_near = ranges_of(placed.along(placed.axes, placed.middle, rows)) < OPTIONS.fall_reach
+    stacks = stack(placed, rows[is_near])
     # Layers wrap round, since snow falls from higher than any obstacle.
     layers, count = (placed.height[stacks.rows] % OVERHEAD / LAYER).astype(np.intp) + 1, len(stacks.feet)
     ranges, voxels = ranges_of(stacks.points), stacks.of_point * np.intp(32) + layers
     is_dim = _is_dim(placed, stacks.rows, np.maximum(1, OPTIONS.glare / ranges))
-    held = (
-        np.bincount(voxels, np.where(is_dim, 1, OPTIONS.bright), 32 * count)
-        .astype(np.float32)
-        .reshape(-1, 32)
-    )
-    links = coo_array((np.ones(len(stacks.links), np.float32), stacks.links.T), (count, count))
+    held = np.bincount(voxels, np.where(is_dim, 1, OPTIONS.bright), 32 * count).reshape(-1, 32)
+    links = coo_array((np.ones(len(stacks.links)), stacks.links.T), (count, count))
     about = (held + links @ held + links.T @ held).ravel()
     about = about[voxels - 1] + about[voxels] + about.take(voxels + 1, mode="clip")
     needed = OPTIONS.solid / _solid_angle(placed) / np.maximum(ranges, OPTIONS.thickest)
@@ -123,15 +118,15 @@ def _is_dim(placed: Placed, rows: Rows, gain: ArrayLike = 1) -> Flags:
     intensity = placed.intensity
     if intensity is None or intensity.ndim != 1 or intensity.dtype.kind not in "fiu":
         return np.ones(len(rows), bool)
-    usable = intensity if np.isfinite(intensity.sum()) else intensity[np.isfinite(intensity)]
-    least = float(usable.min(initial=0))
-    mean = usable.sum(dtype=np.float32) / max(len(usable), 1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        usable = intensity if np.isfinite(intensity.sum()) else intensity[np.isfinite(intensity)]
+        least, mean = float(usable.min(initial=0)), usable.sum(dtype=np.float32) / max(len(usable), 1)
     return np.asarray(intensity[rows] <= least + np.multiply(gain, OPTIONS.dim * (mean - least)))
 
 
 def _solid_angle(placed: Placed) -> float:
     """Steradians to a ray."""
-    rows = np.arange(0, len(placed.labels), 1 + len(placed.labels) // RAYS | 1)
+    rows = (SPREAD * len(placed.labels)).astype(np.intp)
     points = placed.along(placed.axes, placed.middle, rows)
     points = points[np.isfinite(points[:, 2])]
     angles = np.arctan2(points[:, 1], points[:, 0]), np.arctan2(points[:, 2], ranges_of(points))

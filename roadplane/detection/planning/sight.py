@@ -59,7 +59,10 @@ class Sight:
 
     @cached_property
     def shown(self) -> NDArray[np.uint8]:
-        """What the rays show of each cell."""
+        """What the rays show of each cell. A sensor that has no place is in the middle, if that is blind."""
+        seen, half = self.surface.seen, self.surface.grid.shape.side // 2
+        if self.placed.sensor is None and seen[half - 2 : half + 2, half - 2 : half + 2].any():
+            return np.zeros_like(seen, np.uint8)
         return rays.trace(self.surface, self.stacks.cells, self.placed.settings.clearance)
 
     @cached_property
