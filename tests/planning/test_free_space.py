@@ -125,3 +125,16 @@ def test_a_shadow_is_not_free_in_map_coordinates(view):
     grid = detect(made.scan.points + shift, scene="scan").grid()
     assert not free_at(grid, patch(17, 2.4, 0.2) + shift).any()
     assert view < 360 or free_at(grid, patch(20, -1, 0.5) + shift).all()
+
+
+def test_a_tracker_frees_nothing_behind_a_bus_though_it_sees_under_it():
+    sensor, tracker = Sensor.named("32", columns=700), Tracker()
+    for made in Drive(OPEN, sensor, frames=4):
+        points = made.scan.points.copy()
+        if tracker.scans == 3:  # its side is 2 m to the left, from 0.9 m up
+            with np.errstate(divide="ignore"):
+                hits = points * (2 / points[:, 1:2])
+            is_hit = (points[:, 1] > 2) & (abs(hits[:, 0]) < 6) & (hits[:, 2] > 0.9 - sensor.height)
+            points[is_hit] = hits[is_hit]
+        found = tracker.detect(points, made.pose)
+    assert tracker.scans == 4 and not free_at(found.grid(), patch(0, 5.3, 0.3)).any()

@@ -54,7 +54,8 @@ def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> 
     is_empty = along == EMPTY
     ends = np.flatnonzero(is_empty[1:] != is_empty[:-1])
     before, after = ends[::2], ends[1::2] + 1
-    near, far = fan.ranges.take(before - (starts := before // steps * steps)), fan.ranges.take(after - starts)
+    rays = before // steps
+    near, far = fan.ranges.take(before - rays * steps), fan.ranges.take(after - rays * steps)
     fall = surface.elevations.take(fan.cells.take(before)) - surface.elevations.take(fan.cells.take(after))
     first, last = along.take(before), along.take(after)
 
@@ -62,13 +63,15 @@ def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> 
     slopes = fall / (far - near) * (is_open & (last == GROUND))
     beside = np.zeros_like(slopes)
     beside[1:-1] = np.maximum(np.maximum(slopes[:-2], slopes[2:]), 0)
-    is_drop = (fall > max(DROP, 1.5 * clearance) + STEEPER / 2 * (far - near)) & (
-        slopes > STEEPER + 2 * beside
-    )
+    is_drop = fall > max(DROP, 1.5 * clearance) + STEEPER / 2 * (far - near)
+    is_drop &= slopes > STEEPER + 2 * beside
     is_clear = is_open & ~is_drop & (far < (1 + LONGEST_GAP) * near)
     is_clear &= (last == GROUND) | (far < (1 + LAST_GAP) * near)
     kinds = np.zeros(len(ends) + 1, np.uint8)
-    kinds[1::2] = is_clear * np.uint8(CLEAR) + ((first == BLOCKED) | is_drop) * np.uint8(SHADOW)
+    # Ground that is glimpsed under a lorry does not end its shadow.
+    hiders = (along.reshape(RAYS, -1)[:, 1:] >= BLOCKED).argmax(axis=1) + 1
+    is_hidden = ~is_clear & (is_drop | (before - rays * steps >= hiders.take(rays)))
+    kinds[1::2] = is_clear * np.uint8(CLEAR) + is_hidden * np.uint8(SHADOW)
     along += np.repeat(kinds, np.diff(np.concatenate([[-1], ends, [len(along) - 1]])))
     # A cell of ground may reach into a shadow or the blind circle, unless the ray is clear on both sides.
     is_free = (along == GROUND) | (along == CLEAR)
@@ -78,10 +81,9 @@ def trace(surface: ScanSurface, blocked: NDArray[np.intp], clearance: float) -> 
     # An obstacle reaches beyond the points that were seen of it.
     shown *= ~(widened(holds == BLOCKED) & (shown == CLEAR))
     # One ray may slip through a ring on a hill, and so seem to fall. Its neighbours do not.
-    brinks = before[is_drop]
-    falls = np.bincount(brinks // steps, minlength=RAYS) > 0
-    is_wide = falls.take(brinks[:, None] // steps + (-2, 2), mode="wrap").all(axis=1)
-    shown.put(fan.cells.take(brinks[is_wide]), BRINK)
+    falls = np.bincount(rays[is_drop], minlength=RAYS) > 0
+    is_wide = falls.take(rays[is_drop, None] + (-2, 2), mode="wrap").all(axis=1)
+    shown.put(fan.cells.take(before[is_drop][is_wide]), BRINK)
     return shown
 
 
