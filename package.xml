@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>roadplane</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Ground, road, obstacles, objects and free space from LiDAR point clouds</description>
   <maintainer email="maintainers@roadplane.invalid">The roadplane contributors</maintainer>
   <license>MIT</license>

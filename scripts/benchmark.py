@@ -1,60 +1,61 @@
-"""Measure the sections of docs/benchmarks.md, and put each in its place on the page.
+"""Measure the sections of docs/benchmarks.md, put each in its place, and copy the README's figures from them.
 
 \b
     python scripts/benchmark.py                  every section
-    python scripts/benchmark.py --quick          but for those that no detector or machine changes
-    python scripts/benchmark.py speed surveys    only these; --print leaves the page alone
+    python scripts/benchmark.py speed surveys    only these; --print leaves the pages alone
 
-Needs the peers extra, the data in data/README.md, Linux, and an idle machine.
+Needs the dev extra, PDAL on the PATH, the data in data/README.md, Linux, and an idle machine.
 """
 
 import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import click
+import numpy as np
+import planning_trials
 from benchmark_road import SET_ASIDE
 
-from roadplane import RoadplaneError, _native
+from roadplane import RoadplaneError, _native, detect
 from roadplane.datasets.labelled import data_folder
-from roadplane.evaluation import environment, peers, published, report, scoring, sequences
+from roadplane.detection.planning.stacks import OVERHEAD
+from roadplane.evaluation import environment, peers, report, scoring, sequences
 from roadplane.evaluation import speed as timing
-from roadplane.evaluation.columns import COLUMNS, PERCENT
+from roadplane.evaluation.columns import PERCENT
 from roadplane.evaluation.measuring import OVERLAPS
 from roadplane.evaluation.names import title
 from roadplane.evaluation.plan import Plan
 from roadplane.evaluation.settings import EvalSettings
 from roadplane.evaluation.summary import Summary
-from roadplane.evaluation.synthetic import experiments, tables
-from roadplane.evaluation.synthetic.settings import SyntheticSettings
 from roadplane.evaluation.table import Table
 from roadplane.files import write_text
 
 SCRIPTS = Path(__file__).resolve().parent
 PAGE = SCRIPTS.parent / "docs" / "benchmarks.md"
+README = SCRIPTS.parent / "README.md"
 INTRODUCTION = """\
 # Benchmarks
 
-`python scripts/benchmark.py` writes this page. [Scores](scores.md) defines the scores and says how
-the peers are run, and [data/README.md](../data/README.md) says where to get the scans.
+`python scripts/benchmark.py` writes this page. [Scores](scores.md) defines the scores and says how the
+peers are run, and [data/README.md](../data/README.md) where to get the scans. Most sections' commands print
+more tables than are here, and `scripts/benchmark_detector.py` measures hills, stability and each stage.
 
-Every real scan here was in view when the ground's options were chosen, so new places may score lower. The
-road network is trained on simulation alone, and these were not looked at until it was finished:
-SemanticKITTI's sequences 03 and 05 and frame 00/850, the nuScenes scene, and the places marked "ground only".
+Every real scan here was in view when the ground's options were chosen, so new places may score lower.
 """
 # The cloth filter and Open3D would take minutes on the changed scans.
 QUICK_METHODS = "dpcp,patchworkpp,linefit"
 PAPER_METHODS = "psgm,reaper,l21,ransac,10xransac,100xransac"
-DRIVE_SCANS = 1000
-EVAL_FLAGS = "eval semantickitti --methods dpcp --pictures 0 --jobs 1"
+EVERYTHING = "roadplane, with objects and free space"
+DATASETS = ("SemanticKITTI", "nuScenes")
 # KITTI scans at 10 Hz, so frames this close show the same stretch of road.
 SAME_PLACE_FRAMES = 10
 # The car comes back to these places later in the sequence.
@@ -64,48 +65,45 @@ REVISITS = {"00/004501": "00/000052"}
 def machine(data: Path) -> str:
     versions = ", ".join(f"{name} {number}" for name, number in environment.versions(peers.PEERS).items())
     core = _native.core.__name__.rpartition(".")[2]
-    return section("Hardware and versions", f"{environment.machine()}; the {core} core.\n{versions}.")
+    return section("Hardware and versions", f"{environment.machine()}; the {core} core. {versions}.")
 
 
 def semantickitti(data: Path) -> str:
     plan, summary, command = evaluate(data, "semantickitti", "dpcp,peers")
     places = count_places([frame.name for frame in plan.selection.frames])
     extent = f"{summary.frames} scans at {places} places, labelled by Behley et al."
-    ranges = report.by_range(summary, "ground")
-    return section("Accuracy on SemanticKITTI", extent, command, accuracy(summary), by_place(summary), ranges)
+    return section("Accuracy on SemanticKITTI", f"{command} {extent}", accuracy(summary))
 
 
 def nuscenes(data: Path) -> str:
     _, summary, command = evaluate(data, "nuscenes", "dpcp,peers")
     extent = f"{summary.frames} scans from a 32-beam sensor, with the nuScenes-lidarseg labels of Fong et al."
-    return section("Accuracy on nuScenes", extent, command, accuracy(summary))
+    return section("Accuracy on nuScenes", f"{command} {extent}", replace(accuracy(summary), note=""))
 
 
 def streets(data: Path) -> str:
     plan, summary, command = evaluate(data, "streets", QUICK_METHODS)
-    table = by_place(summary)
-    table.header.append("Used in tuning")
-    for row in table.rows[:-1]:
-        row.append("ground only" if row[0] in SET_ASIDE else "ground, road")
-    table.rows[-1].append("")  # the mean
-    extent = f"{summary.frames} scans. {sequences.credit(plan.selection.labels)}"
-    return section("Accuracy on other sensors and places", extent, command, table)
+    columns = [*((method, "f1") for method in summary.methods), ("dpcp", "road_f1")]
+    rows = [
+        [
+            place + " *" * (place in SET_ASIDE),
+            str(methods["dpcp"].frames),
+            *(PERCENT.cell(methods[method].mean(score)) for method, score in columns),
+        ]
+        for place, methods in summary.sequences.items()
+    ]
+    rows.append(["Mean", "", *(PERCENT.cell(summary.over_sequences(*column)) for column in columns)])
+    header = ["Sequence", "Scans", *map(title, summary.methods), "roadplane's road F1"]
+    about = (
+        f"{command} {sequences.credit(plan.selection.labels)} {report.about_the_mean(summary)}\n"
+        "Places marked * were set aside while the road network was designed."
+    )
+    return section("Accuracy on other sensors and places", about, Table("Ground F1, %", header, rows))
 
 
 def accuracy(summary: Summary) -> Table:
     scores = (*OVERLAPS, "strict_f1", "lost_road_users", "road_f1", "plane_gap")
     return report.means(summary, "Means over scans, %", scores, report.ALL_AS_ROAD)
-
-
-def by_place(summary: Summary) -> Table:
-    columns = [*((method, "f1") for method in summary.methods), ("dpcp", "road_f1")]
-    rows = [
-        [place, str(methods["dpcp"].frames), *(PERCENT.cell(methods[m].mean(score)) for m, score in columns)]
-        for place, methods in summary.sequences.items()
-    ]
-    rows.append(["Mean", "", *(PERCENT.cell(summary.over_sequences(*column)) for column in columns)])
-    header = ["Sequence", "Scans", *map(title, summary.methods), "roadplane's road F1"]
-    return Table("Ground F1 by sequence, %", header, rows, report.about_the_mean(summary))
 
 
 def obstacles(data: Path) -> str:
@@ -114,11 +112,9 @@ def obstacles(data: Path) -> str:
     runs = {dataset: evaluate(data, name, QUICK_METHODS, obstacles=3)[1] for dataset, name in names.items()}
     return section(
         "Low obstacles",
-        "Things are [put on the road](scores.md#low-obstacles) of each real scan. "
-        "PandaSet is the two `pandar` places above.",
-        shell(f"roadplane eval semantickitti --methods {QUICK_METHODS} --obstacles"),
+        f"`roadplane eval semantickitti --methods {QUICK_METHODS} --obstacles`. "
+        "Things are [put on the road](scores.md#low-obstacles) of each real scan.",
         stacked({dataset: report.low_obstacles(summary) for dataset, summary in runs.items()}),
-        stacked({dataset: report.smallest_found(summary) for dataset, summary in runs.items()}),
     )
 
 
@@ -130,153 +126,87 @@ def objects(data: Path) -> str:
     runs = {dataset: evaluate(data, name, methods) for dataset, name in names.items()}
     return section(
         "Objects",
-        "[Cars, people and riders](scores.md#objects) that one object covers. Outside SemanticKITTI, the "
-        'instances derive from each dataset\'s boxes, and in "KITTI, people" only points in a box count.',
-        runs["SemanticKITTI"][2],
+        f"{runs['SemanticKITTI'][2]} [Cars, people and riders](scores.md#objects) that one object covers.\n"
+        'Outside SemanticKITTI, the instances derive from each dataset\'s boxes, and in "KITTI, people" only '
+        "points in a box count.",
         stacked({dataset: report.road_users(summary) for dataset, (_, summary, _) in runs.items()}),
-        "By the [speed protocol](scores.md#speed). Patchwork++ gives only the ground, and the other peers "
-        "no boxes or free space.",
-        stacked({dataset: planning_speed(runs[dataset][0]) for dataset in ("SemanticKITTI", "nuScenes")}),
     )
 
 
-def planning_speed(plan: Plan) -> Table:
+def planning(data: Path) -> str:
+    def has_phantom(truth: planning_trials.Truth) -> bool:
+        result = detect(truth.cloud, road=False)
+        segment = peers.PEERS["patchworkpp"].segmenter(-np.median(truth.cloud[result.ground, 2]))
+        segment(truth.cloud)  # it learns
+        standing = result.height < OVERHEAD
+        standing[np.asarray(segment(truth.cloud).ground)] = False
+        grid = result.grid(reach=32)
+        classes = np.ones_like(grid.classes)
+        classes[grid.cells_at(truth.cloud[standing])[:2]] = 0
+        theirs = SimpleNamespace(height=result.height, grid=lambda reach: replace(grid, classes=classes))
+        return len(planning_trials.phantoms(truth, theirs)) > 0
+
+    with peers.muted_stdout():
+        places = (planning_trials.scans(data, *patterns) for patterns in planning_trials.PLACES.values())
+        found = [list(map(has_phantom, scans)) for scans in places]
+    row = ["Patchwork++", *(f"{sum(scans)} of {len(scans)}" for scans in found)]
+    heading = f"Scans with a phantom, where a peer's non-ground under {OVERHEAD} m blocks the same cells"
+    table = Table(heading, ["Peer", *planning_trials.PLACES], [row])
+    introduction, real_scans, *_ = from_script("planning", data).split("\n\n**")
+    return f"{introduction}\n\n**{real_scans}\n\n{table.markdown()}"
+
+
+def speed(data: Path) -> str:
     def everything(labels: Callable[[], Any]) -> object:
         result = labels()
         return result.objects, result.grid().free
 
-    scans = []
-    for frame in plan.selection.frames[:: 1 + len(plan.selection.frames) // 11]:
-        calls = timing.calls_on(scoring.prepare(frame, {}, plan.settings)[2], plan.own)
-        del calls[timing.GROUND_ONLY]
-        calls["roadplane: labels, objects and free space"] = partial(everything, calls.pop("dpcp"))
-        scans.append(calls)
-    return timing.table(timing.race(scans, rounds=5))
-
-
-def speed(data: Path, repeats: int = 5) -> str:
-    def ground_only(run: list[timing.Timing]) -> float:
-        return next(one.speed for one in run if one.method == timing.GROUND_ONLY)
-
-    datasets = ("SemanticKITTI", "nuScenes")
-    plans = [Plan.of(EvalSettings(dataset, str(data), methods="dpcp", speed=True)) for dataset in datasets]
-    in_turn = [[timing.measure(plan) for plan in plans] for _ in range(repeats)]
-    found, spreads = {}, []
-    for dataset, repeated in zip(datasets, zip(*in_turn, strict=True), strict=True):
-        runs = sorted(repeated, key=ground_only)
-        found[dataset] = timing.table(runs[repeats // 2])
-        spreads.append(f"{ground_only(runs[0]):.1f}× to {ground_only(runs[-1]):.1f}× on {dataset}")
-    return section(
-        "Speed",
-        "Each of roadplane's calls comes straight after one of Patchwork++'s, by the "
-        "[speed protocol](scores.md#speed). On a shared machine, much depends on what stays in the "
-        f"last-level cache. So this is the middle one of {repeats} runs, whose speeds with `road=False` went "
-        f"from {', and from '.join(spreads)}.",
-        shell("roadplane eval semantickitti --methods dpcp --speed"),
-        stacked(found),
+    found = {}
+    for dataset in DATASETS:
+        plan, scans = Plan.of(EvalSettings(dataset, str(data), methods="dpcp", speed=True)), []
+        for frame in plan.selection.frames[: timing.MOST_SCANS]:
+            calls = timing.calls_on(scoring.prepare(frame, {}, plan.settings)[2], plan.own)
+            scans.append(calls | {EVERYTHING: partial(everything, calls["dpcp"])})
+        found[dataset] = timing.table(timing.race(scans, rounds=10))
+    about = (
+        "`roadplane eval semantickitti --methods dpcp --speed`, by the [speed protocol](scores.md#speed). "
+        "Patchwork++ gives only the ground. On a shared machine, the ratios move between runs."
     )
-
-
-def eval_time(data: Path) -> str:
-    frames = list(sequences.named("semantickitti", data).frames())
-    rows = []
-    for scans in (DRIVE_SCANS // 10, DRIVE_SCANS):
-        with tempfile.TemporaryDirectory() as folder:
-            home = Path(folder, "sequences", "00")
-            for number in range(scans):
-                for file in frames[number % len(frames)].files:
-                    (home / file.parent.name).mkdir(parents=True, exist_ok=True)
-                    (home / file.parent.name / f"{number:06d}{file.suffix}").symlink_to(file)
-            seconds, megabytes = cost(*EVAL_FLAGS.split(), "--data", folder, "-o", folder)
-        rows.append([f"{scans:,}", f"{seconds:.1f}", f"{1000 * seconds / scans:.1f}", f"{megabytes:.0f}"])
-    header = ["Scans", "CPU seconds", "ms a scan", "Peak MB"]
-    table = Table(f"The whole process on one core, over links to {len(frames)} scans", header, rows)
-    return section("The cost of scoring", shell(f"roadplane {EVAL_FLAGS}"), table)
-
-
-def cost(*arguments: str) -> tuple[float, float]:
-    """The CPU seconds, and the peak megabytes, of one roadplane command."""
-    # A child's own peak, since ru_maxrss starts from that of the process that made it.
-    program = (
-        "import atexit, sys, time; from roadplane.cli import main\n"
-        "atexit.register(lambda: print('CPU:', time.process_time(), open('/proc/self/status').read()))\n"
-        "main()"
-    )
-    with timing.one_core():
-        done = subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
-    seconds, kilobytes = (float(done.stdout.rpartition(key)[2].split()[0]) for key in (b"CPU:", b"VmHWM:"))
-    return seconds, kilobytes / 1024
+    return section("Speed", about, stacked(found))
 
 
 def paper(data: Path) -> str:
     plan, summary, command = evaluate(data, "paper", PAPER_METHODS)
-    f1s = report.means(summary, "Means over the frames, %", ("f1", "best_f1"))
-    f1s.header.append("Published (uses labels)")
-    for row, method in zip(f1s.rows, summary.methods, strict=True):
-        row.append(PERCENT.cell(published.F1[method]))
     about = (
-        "The road experiment of Zhu et al. (NeurIPS 2018), and [why ours differs](paper.md)."
+        f"{command} The road experiment of Zhu et al. (NeurIPS 2018), and [why ours differs](paper.md)."
         f"\n{sequences.credit(plan.selection.labels)}"
     )
-    f1s = replace(f1s, note=report.ONE_F1)
-    return section("The paper's table", about, command, report.auc_by_frame(summary), f1s)
+    return section("The paper's table", about, report.auc_by_frame(summary))
 
 
-def paper_frames(data: Path) -> str:
-    runs = [evaluate(data, name, "dpcp")[1] for name in ("paper", "annotations")]
-    frames = {name: frame.measures["dpcp"].scores for run in runs for name, frame in run.listed.items()}
-    rows = [
-        [COLUMNS[score].heading, *(COLUMNS[score].cell(scores[score]) for scores in frames.values())]
-        for score in ("auc", "height_auc")
-    ]
-    return section(
-        "roadplane on the papers' frames",
-        "The seven model-labelled frames above, and two annotated by Ding et al.",
-        shell("roadplane eval paper annotations --methods dpcp"),
-        Table("ROC AUC", ["Frame", *frames], rows),
-    )
-
-
-def clustering(data: Path) -> str:
-    settings = SyntheticSettings(trials=20, cluster_ambients=(9,), cluster_outlier_shares=(0.3, 0.5))
-    rows = [row for trial in experiments.clustering(settings) for row in trial()]
-    about = "The [clustering experiment](methods.md#clustering), with three hyperplanes of 450 points."
-    command = shell("roadplane synthetic clustering --trials 20")
-    return section("Clustering on several hyperplanes", about, command, tables.clustering(rows))
-
-
-def psgm(data: Path) -> str:
-    output = printed("psgm", data, OPENBLAS_NUM_THREADS="1")
-    return section(
-        "PSGM on large arrays", shell("python scripts/benchmark_psgm.py"), f"```text\n{output}\n```"
-    )
-
-
-def from_script(name: str, data: Path) -> str:
-    """benchmark_NAME.py, run with no arguments, prints a section that starts with its `##` heading."""
-    heading, _, body = printed(name, data).partition("\n")
-    if not heading.startswith("## "):
-        raise RoadplaneError(f"benchmark_{name}.py must print a ## heading first, not {heading!r}")
-    return "\n\n".join([heading, shell(f"python scripts/benchmark_{name}.py"), body.strip()])
+def from_script(name: str, data: Path, parts: str = "") -> str:
+    """benchmark_NAME.py prints a heading, a paragraph, and a table for each part."""
+    words = [sys.executable, SCRIPTS / f"benchmark_{name}.py", *parts.split()]
+    variables = os.environ | {"ROADPLANE_DATA": str(data)}
+    done = subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=variables)
+    heading, _, body = done.stdout.strip().partition("\n")
+    return f"{heading}\n\n`python scripts/benchmark_{name}.py`. {body.strip()}"
 
 
 # In the page's order: from the data folder to Markdown.
-SCRIPTED = ("frame", "detector", "planning", "road", "drive", "batch", "surveys", "ros")
 SECTIONS: dict[str, Callable[[Path], str]] = {
-    **{
-        write.__name__: write
-        for write in (machine, semantickitti, nuscenes, streets, obstacles, objects, speed)
-    },
-    **{name: partial(from_script, name) for name in SCRIPTED},
-    **{write.__name__: write for write in (eval_time, paper, paper_frames, clustering, psgm)},
+    **{write.__name__: write for write in (machine, semantickitti, nuscenes, streets, speed)},
+    "features": partial(from_script, "features"),
+    "ros": partial(from_script, "ros"),
+    **{write.__name__: write for write in (obstacles, objects, planning)},
+    "frame": partial(from_script, "frame", parts="views"),
+    "road": partial(from_script, "road", parts="changes"),
+    "drive": partial(from_script, "drive", parts="edges tracking calibration"),
+    "surveys": partial(from_script, "surveys", parts="accuracy profiles"),
+    "paper": paper,
 }
-SETTLED = ("paper", "clustering")
-
-
-def printed(name: str, data: Path, **variables: str) -> str:
-    variables = os.environ | variables | {"ROADPLANE_DATA": str(data)}
-    words = [sys.executable, SCRIPTS / f"benchmark_{name}.py"]
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=variables).stdout.strip()
+# Those that hold times come last, and run alone. The others' scripts run beside the rest.
+TIMED, ASIDE = ("speed", "features", "ros"), ("frame", "road", "drive", "surveys")
 
 
 def evaluate(data: Path, name: str, methods: str, obstacles: int = 0) -> tuple[Plan, Summary, str]:
@@ -285,7 +215,7 @@ def evaluate(data: Path, name: str, methods: str, obstacles: int = 0) -> tuple[P
     summary = plan.summarise()
     if summary.failures:
         raise RoadplaneError(str(summary.failures[0]))
-    return plan, summary, shell(f"roadplane eval {name} --methods {methods}")
+    return plan, summary, f"`roadplane eval {name} --methods {methods}`."
 
 
 def count_places(names: list[str]) -> int:
@@ -299,48 +229,112 @@ def count_places(names: list[str]) -> int:
 
 
 def stacked(by_dataset: dict[str, Table]) -> Table:
-    first = next(iter(by_dataset.values()))
-    rows = [[dataset, *row] for dataset, table in by_dataset.items() for row in table.rows]
-    return replace(first, header=["Scans", *first.header], rows=rows, names=2)
+    """A table may lack the others' last columns."""
+    widest = max(by_dataset.values(), key=lambda table: len(table.header))
+    rows = [
+        [dataset, *row, *"-" * (len(widest.header) - len(row))]
+        for dataset, table in by_dataset.items()
+        for row in table.rows
+    ]
+    return replace(widest, header=["Scans", *widest.header], rows=rows, names=2)
 
 
 def section(heading: str, *parts: str | Table) -> str:
     return "\n\n".join([f"## {heading}", *(p.markdown() if isinstance(p, Table) else p for p in parts)])
 
 
-def shell(command: str) -> str:
-    return f"```sh\n{command}\n```"
+def sections_of(page: Path) -> dict[str, str]:
+    """A comment with its name stands before each section."""
+    _, *parts = re.split(r"^<!-- (\w+) -->$", page.read_text("utf-8") if page.exists() else "", flags=re.M)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
 def put(page: Path, name: str, text: str) -> None:
-    """A comment with its name stands before each section."""
-    _, *parts = re.split(r"^<!-- (\w+) -->$", page.read_text("utf-8") if page.exists() else "", flags=re.M)
-    found = dict(zip(parts[::2], parts[1::2], strict=True)) | {name: text}
+    found = sections_of(page) | {name: text}
     sections = [f"<!-- {one} -->\n{found[one].strip()}" for one in SECTIONS if one in found]
     write_text(page, "\n\n".join([INTRODUCTION.strip(), *sections]) + "\n")
 
 
+def column(text: str, heading: str, scans: str = "") -> dict[str, str]:
+    """The first with that heading in a section's tables, by row. `scans` picks one of stacked tables."""
+    for table in re.findall(r"(?:^\|.*\n)+", text + "\n", re.M):
+        header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
+        if heading in header:
+            return {row[bool(scans)]: row[header.index(heading)] for row in rows if scans in ("", row[0])}
+    raise RoadplaneError(f"the page has no column {heading}")
+
+
+def headlines(page: Path) -> str:
+    """The README's figures, each beside the best of its peers'."""
+    found, cells = sections_of(page), []
+
+    def beside_best(figures: dict[str, str]) -> list[str]:
+        ours, best = figures.pop("roadplane"), max(figures, key=lambda peer: float(figures[peer]))
+        return [ours, f"{figures[best]}, {best}"]
+
+    for scans in DATASETS:
+        times, speeds = (column(found["speed"], heading, scans) for heading in ("Median ms", "Speed"))
+        phantoms = column(found["planning"], "With a phantom")[scans]
+        rows = {
+            "Ground F1": beside_best(column(found[scans.lower()], "Ground F1")),
+            "Road F1; the peers call all ground road": beside_best(column(found[scans.lower()], "Road F1")),
+            "Lying people found, %": beside_best(column(found["obstacles"], "Lying person", scans)),
+            "Road users found as objects, %": beside_best(
+                column(found["objects"], "Found at IoU 0.5", scans)
+            ),
+            "Scans with a phantom in the lane": [
+                phantoms,
+                f"{column(found['planning'], scans)['Patchwork++']}, Patchwork++",
+            ],
+        }
+        names = {"roadplane, road=False": "The ground, ms", "roadplane": "With the road"}
+        for call, name in (names | {EVERYTHING: "With objects and free space too"}).items():
+            peer = f"{times['Patchwork++']}, Patchwork++" if call.endswith("False") else ""
+            rows[name] = [f"{times[call]} ({speeds[call]})", peer]
+        cells.append(rows)
+    header = ["", *(heading for scans in DATASETS for heading in (scans, "Best peer"))]
+    rows = [[name, *cells[0][name], *cells[1][name]] for name in cells[0]]
+    kappas = (next(iter(column(found["surveys"], heading).values())) for heading in ("Kappa", "SMRF's"))
+    views = (column(found["frame"], heading)["All"] for heading in ("Count", "Wrong %", "Refused %"))
+    note = "On the ISPRS survey samples its kappa is {}, where PDAL's SMRF has {}. ".format(*kappas)
+    note += "Of {} real views at any mounting, {}% get a wrong ground and {}% are refused.".format(*views)
+    return Table("With default settings, on one core", header, rows, note, names=len(header)).markdown()
+
+
+def with_headlines(readme: str) -> str:
+    before, _, after = re.split(r"(?s)(?<=<!-- figures -->\n)(.*)(?=\n<!-- end of figures -->)", readme)
+    return before + headlines(PAGE) + after
+
+
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(SECTIONS)))
-@click.option("--quick", is_flag=True, help=f"Leave {' and '.join(SETTLED)} as they are.")
-@click.option("--print", "only_print", is_flag=True, help="Print the sections, and leave the page alone.")
+@click.option("--print", "only_print", is_flag=True, help="Print the sections, and leave the pages alone.")
 @click.option("--data", metavar="DIR", help="The folder of datasets (default ROADPLANE_DATA, or ./data).")
 @click.option("-o", "--output", type=Path, default=PAGE, help="The page.")
-def main(names: tuple[str, ...], quick: bool, only_print: bool, data: str | None, output: Path) -> None:
-    failed = []
-    for name in names or [name for name in SECTIONS if not (quick and name in SETTLED)]:
+def main(names: Sequence[str], only_print: bool, data: str | None, output: Path) -> None:
+    def measured(name: str) -> str | None:
         began = time.perf_counter()
         try:
-            text = SECTIONS[name](data_folder(data).absolute())
-        except (RoadplaneError, subprocess.CalledProcessError) as error:
-            click.echo(f"{name}: {error}", err=True)
-            failed.append(name)
-            continue
-        if only_print:
-            click.echo(text + "\n")
-        else:
-            put(output, name, text)
-        click.echo(f"{name}: {time.perf_counter() - began:.0f} s", err=True)
+            return SECTIONS[name](data_folder(data).absolute())
+        except Exception as error:  # whatever it is, the other sections are worth having
+            click.echo(f"{name}: {error!r}", err=True)
+            return None
+        finally:
+            click.echo(f"{name}: {time.perf_counter() - began:.0f} s", err=True)
+
+    failed, names = [], sorted(names or SECTIONS, key=lambda name: (name in TIMED, name in ASIDE))
+    with ThreadPoolExecutor(1) as pool:
+        started = {name: pool.submit(measured, name) for name in names if name in ASIDE}
+        for name in names:
+            text = started[name].result() if name in started else measured(name)
+            if text is None:
+                failed.append(name)
+            elif only_print:
+                click.echo(text + "\n")
+            else:
+                put(output, name, text)
+    if output == PAGE and not only_print:
+        write_text(README, with_headlines(README.read_text("utf-8")))
     if failed:
         raise click.ClickException(f"left as they were: {' '.join(failed)}")
 

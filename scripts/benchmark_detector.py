@@ -1,7 +1,4 @@
-"""Measure the default detector beyond what `roadplane eval` does, and print Markdown.
-
-python scripts/benchmark_detector.py [--data DIR] [PART...]
-"""
+"""Measure the default detector beyond what `roadplane eval` does."""
 
 import math
 import time
@@ -9,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import click
+import benchmark_parts
 import detector_trials as trials
 import numpy as np
 import scan_changes
@@ -22,7 +19,7 @@ from detector_trials import percent
 
 from roadplane import NoGroundError, Plane, Result, detect
 from roadplane.datasets import nuscenes, semantickitti, streets
-from roadplane.datasets.labelled import KITTI, LabelledScan, data_folder
+from roadplane.datasets.labelled import KITTI, LabelledScan
 from roadplane.datasets.street import SimulatedScan
 from roadplane.detection.frame import plane, proposals
 from roadplane.detection.ground import pipeline as ground
@@ -46,15 +43,16 @@ INTRODUCTION = """\
 Real scans are SemanticKITTI's unless others are named. `scripts/detector_trials.py` defines the trials."""
 
 
-class Scans:
-    def __init__(self, data: Path) -> None:
-        found = semantickitti.load(data)
-        self.data, self.kitti = data, list(found.every(math.ceil(len(found) / MOST_SCANS)))
+@cache
+def kitti(data: Path) -> list[LabelledScan]:
+    found = semantickitti.load(data)
+    return list(found.every(math.ceil(len(found) / MOST_SCANS)))
 
-    @cached_property
-    def upright(self) -> dict[str, list[SimulatedScan]]:
-        scenes = {kind: [trials.upright_scene(kind, seed) for seed in SEEDS] for kind in trials.KINDS}
-        return {kind: list(filter(None, made)) for kind, made in scenes.items()}
+
+@cache
+def upright() -> dict[str, list[SimulatedScan]]:
+    scenes = {kind: [trials.upright_scene(kind, seed) for seed in SEEDS] for kind in trials.KINDS}
+    return {kind: list(filter(None, made)) for kind, made in scenes.items()}
 
 
 def as_cloud(one: LabelledScan) -> np.ndarray:
@@ -65,14 +63,14 @@ def ground_only(scan: Any) -> Result:
     return detect(scan, road=False)
 
 
-def frames(scans: Scans) -> Table:
+def frames(_: Path) -> Table:
     def judged(pairs: list[tuple[Any, Plane]]) -> Counter[str]:
         verdicts = Counter[str](trials.verdict(*pair) for pair in pairs)
         wrong = [pair for pair in pairs if trials.verdict(*pair) == "wrong"]
         verdicts["turned"] = sum(detect(scan).plane.normal @ true.normal < 0.7 for scan, true in wrong)
         return verdicts
 
-    found = {kind: judged([(one.scan, one.plane) for one in made]) for kind, made in scans.upright.items()}
+    found = {kind: judged([(one.scan, one.plane) for one in made]) for kind, made in upright().items()}
     found["all upright"] = sum(found.values(), Counter())
     found["inverted in a car park"] = judged([trials.inverted_car_park(seed) for seed in INVERTED_SEEDS])
     rows = []
@@ -88,7 +86,7 @@ def frames(scans: Scans) -> Table:
     return Table("Planes of simulated scenes, %", header, rows, note)
 
 
-def hills(_: Scans) -> Table:
+def hills(_: Path) -> Table:
     grades, sensors = (0.08, 0.15, 0.22, -0.1, -0.18), ("16", "32", "64")
     rows = []
     for sensor in sensors:
@@ -104,11 +102,11 @@ def hills(_: Scans) -> Table:
     return Table("Ground found from 12 to 50 m up or down a hill, %", header, rows, note)
 
 
-def robustness(scans: Scans) -> Table:
-    before, rows = [ground_only(one.scan) for one in scans.kitti], []
+def robustness(data: Path) -> Table:
+    before, rows = [ground_only(one.scan) for one in kitti(data)], []
     for name, change in (scan_changes.POSES | scan_changes.SCENES).items():
         overlaps = []
-        for seed, (one, old) in enumerate(zip(scans.kitti, before, strict=True)):
+        for seed, (one, old) in enumerate(zip(kitti(data), before, strict=True)):
             changed = change(one.scan.points, one.classes, np.random.default_rng(seed))
             new = detect(changed.points, road=False, clearance=changed.scale * old.settings.clearance)
             overlaps.append(changed.overlap(old.ground, new.ground))
@@ -117,9 +115,9 @@ def robustness(scans: Scans) -> Table:
     return Table("IoU of the ground with the unchanged scan's", ["Change", "Worst scan", "Mean"], rows, note)
 
 
-def stability(scans: Scans) -> Table:
+def stability(data: Path) -> Table:
     rows = []
-    for dataset, labelled in (("SemanticKITTI", scans.kitti), ("streets", streets.load(scans.data))):
+    for dataset, labelled in (("SemanticKITTI", kitti(data)), ("streets", streets.load(data))):
         shuffled, dropped, random = [], [], np.random.default_rng(0)
         for cloud in map(as_cloud, labelled):
             before = detect(cloud)
@@ -135,8 +133,8 @@ def stability(scans: Scans) -> Table:
     return Table("Stability: 1 − IoU, %", header, rows, names=2)
 
 
-def hidden(scans: Scans) -> Table:
-    errors = np.concatenate([trials.hidden_ground(one, np.random.default_rng(1)) for one in scans.kitti])
+def hidden(data: Path) -> Table:
+    errors = np.concatenate([trials.hidden_ground(one, np.random.default_rng(1)) for one in kitti(data)])
     row = [f"{len(errors):,}", *(f"{100 * error:.1f}" for error in np.quantile(errors, [0.5, 0.95]))]
     title = "Hidden ground: the error of z_at where 4.4 m × 2 m patches of road were deleted, out to 40 m"
     return Table(title, ["Points", "Median cm", "95th percentile cm"], [row])
@@ -158,12 +156,12 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
 }
 
 
-def ablation(scans: Scans) -> Table:
-    sparse, random = list(nuscenes.load(scans.data)), np.random.default_rng(0)
-    simulated = [one for made in scans.upright.values() for one in made]
-    turned = [scan_changes.any_rotation(one.scan.points, one.classes, random).points for one in scans.kitti]
+def ablation(data: Path) -> Table:
+    sparse, random = list(nuscenes.load(data)), np.random.default_rng(0)
+    simulated = [one for made in upright().values() for one in made]
+    turned = [scan_changes.any_rotation(one.scan.points, one.classes, random).points for one in kitti(data)]
     people = [
-        one for scan in scans.kitti for one in things.place(scan, KITTI) if one.things[0].kind == "person"
+        one for scan in kitti(data) for one in things.place(scan, KITTI) if one.things[0].kind == "person"
     ]
 
     def f1(scan: Any, one: LabelledScan) -> float:
@@ -175,12 +173,12 @@ def ablation(scans: Scans) -> Table:
     rows = []
     for name, removed in ABLATIONS.items():
         with removed():
-            planes = [(one, ground_only(one.scan).plane) for one in scans.kitti]
+            planes = [(one, ground_only(one.scan).plane) for one in kitti(data)]
             figures = (
                 [scores.plane_gap(one.classes, one.scan.points, found) for one, found in planes],
                 [trials.verdict(one.scan, one.plane, road=False) == "right" for one in simulated],
-                [f1(one.scan, one) for one in scans.kitti],
-                list(map(f1, turned, scans.kitti)),
+                [f1(one.scan, one) for one in kitti(data)],
+                list(map(f1, turned, kitti(data))),
                 [f1(one.scan, one) for one in sparse],
                 trials.low_obstacles(lambda scan: ~ground_only(scan).obstacles, people).found("person"),
             )
@@ -190,8 +188,8 @@ def ablation(scans: Scans) -> Table:
     return Table("Each stage's worth, with road=False", header, rows)
 
 
-def growth(scans: Scans) -> Table:
-    whole, rows = as_cloud(scans.kitti[0]), []
+def growth(data: Path) -> Table:
+    whole, rows = as_cloud(kitti(data)[0]), []
     for size in SIZES:
         cloud = whole[np.linspace(0, len(whole) - 1, size).astype(int)]
         cloud[:, :3] += JITTER * np.random.default_rng(0).standard_normal((size, 3), np.float32)
@@ -202,20 +200,11 @@ def growth(scans: Scans) -> Table:
                 detect(cloud, road=splits)
                 times.append(1000 * (time.perf_counter() - began))
         rows.append([f"{size:,}", *(f"{np.median(times[k::2]):.2f}" for k in (0, 1))])
-    title = f"Growth, with warm caches: scan {scans.kitti[0].name}, thinned or repeated with 1 cm of noise"
+    title = f"Growth, with warm caches: scan {kitti(data)[0].name}, thinned or repeated with 1 cm of noise"
     return Table(title, ["Points", "Median ms, road=False", "Median ms, all labels"], rows)
 
 
-PARTS = {part.__name__: part for part in (frames, hills, robustness, stability, hidden, ablation, growth)}
-
-
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--data", metavar="DIR", help="The folder of datasets (default ROADPLANE_DATA, or ./data).")
-def main(parts: tuple[str, ...], data: str | None) -> None:
-    scans = Scans(data_folder(data))
-    click.echo("\n\n".join([INTRODUCTION, *(PARTS[name](scans).markdown() for name in parts or PARTS)]))
-
-
 if __name__ == "__main__":
-    main()
+    benchmark_parts.main(
+        __doc__, INTRODUCTION, frames, hills, robustness, stability, hidden, ablation, growth
+    )

@@ -1,15 +1,8 @@
-"""Score the road's edges, and `Tracker` against detecting scan by scan, and `calibrate`; print Markdown.
+"""Score the road's edges, `Tracker` and `calibrate`. It needs the odometry extra."""
 
-    python scripts/benchmark_drive.py [--data DIR] [--drives N]
-
-It needs the `odometry` extra, and the `semantickitti` and `streets` scans of data/README.md.
-"""
-
-import argparse
 import math
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -18,6 +11,7 @@ from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import benchmark_parts
 import detector_trials as trials
 import numpy as np
 from numpy.typing import NDArray
@@ -25,19 +19,19 @@ from scipy.spatial.transform import Rotation
 
 from roadplane import Result, RoadplaneError, Scan, Tracker, detect, read
 from roadplane.datasets import classes, poses, semantickitti, streets
-from roadplane.datasets.labelled import LabelledScan, data_folder
+from roadplane.datasets.labelled import LabelledScan
 from roadplane.datasets.street import Drive, Sensor, random_route
 from roadplane.datasets.street.world import HALF_TRACK
 from roadplane.detection.drive.calibration import Calibration, Calibrator
 from roadplane.detection.drive.knocks import Watch
 from roadplane.detection.odometry import Odometry
-from roadplane.evaluation import drive_scores, scores, speed
+from roadplane.evaluation import drive_scores, scores
 from roadplane.evaluation.table import Table
 
 REAL_DRIVE = "kitti_00run"
 # The tracker's options were chosen on routes 0 to 5.
 FIRST_ROUTE, SENSORS, FRAMES = 900_000, ("64", "32", "128"), 20
-TIMED_ROUNDS = 10
+DRIVES = 6
 # Each scan's error, in degrees and metres, about and along each axis: a poor odometry's.
 POSE_NOISE = 0.2, 0.05
 # The calibration's options were chosen on routes 0 to 23. Each sensor has so many columns.
@@ -45,6 +39,12 @@ FIRST_CALIBRATED = 910_000
 CALIBRATED = {"64": 400, "32": 400, "16": 400, "128": 300, "forward": 150, "40": 400}
 TARGETS = {"height": 0.015, "roll": 0.1, "pitch": 0.1, "yaw": 0.3}
 LONG_DRIVE = "objects/sequences/nuscenes_0002"
+TRACKED = ["Drive", "Road F1, scan by scan", "Tracked", "Flicker, scan by scan", "Tracked", "Resets"]
+INTRODUCTION = """\
+## Edges, tracking and calibration
+
+[Drives](drives.md#scores) defines the scores, which are means over scans. The real scans were used in
+choosing the options, and the simulated drives were not."""
 
 
 class Figures(NamedTuple):
@@ -95,61 +95,39 @@ def shaken(matrices: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
     return matrices @ errors
 
 
-def simulated(count: int) -> Iterator[list[str]]:
+def simulated(_: Path) -> Table:
     exact, noisy = [], []
-    for seed in range(FIRST_ROUTE, FIRST_ROUTE + count):
+    for seed in range(FIRST_ROUTE, FIRST_ROUTE + DRIVES):
         sensor = Sensor.named(SENSORS[seed % len(SENSORS)], columns=900)
         scans = list(Drive(random_route(seed, 200), sensor, seed, FRAMES))
         alone, true = [detect(one.scan) for one in scans], np.array([one.pose for one in scans])
         exact.append(follow(scans, alone, true, true))
         noisy.append(follow(scans, alone, true, shaken(true, seed)))
-    yield row(f"{count} simulated, {FRAMES} scans each", exact)
-    yield row("The same, each pose out by {}° and {} m".format(*POSE_NOISE), noisy)
+    rows = [
+        row(f"{DRIVES} of {FRAMES} scans each", exact),
+        row("The same, each pose out by {}° and {} m".format(*POSE_NOISE), noisy),
+    ]
+    return Table("Tracking simulated drives", TRACKED, rows)
 
 
-def added_milliseconds(scans: Sequence[LabelledScan], true: Any) -> list[float]:
-    """Medians of the tracker's work and of the edges', each straight after `detect` on one core."""
-    seconds = []
-    with speed.one_core():
-        for _ in range(TIMED_ROUNDS):
-            tracker = Tracker()
-            for one, pose in zip(scans, true, strict=True):
-                result = detect(one.scan)
-                began = time.process_time()
-                result = tracker.fuse(result, pose)
-                fused = time.process_time()
-                _ = result.edges
-                seconds.append((fused - began, time.process_time() - fused))
-    return list(1000 * np.median(seconds, axis=0))
-
-
-def tracking(data: Path, count: int) -> Table:
+def tracking(data: Path) -> Table:
     found = streets.load(data)
     names = [name for name in found.readers if name.startswith(f"{REAL_DRIVE}/")]
     scans = [found[name] for name in names]
     file = found.files(names[0])[0].parents[1] / "poses.txt"
     true = poses.read(file).of_scans([name.split("/")[1] for name in names])
     alone, odometry = [detect(one.scan) for one in scans], Odometry()
-    odometry.locate(scans[0].scan)  # which imports KISS-ICP
-    began = time.process_time()
-    estimated = [np.eye(4), *(odometry.locate(one.scan) for one in scans[1:])]
-    locating = 1000 * (time.process_time() - began) / len(scans[1:])
-    others = {f"a vehicle's poses, turned by {yaw}°": true @ turned(0, 0, yaw) for yaw in (45, 90, -90)}
-    others["a camera's poses"], others["poses in feet"] = true @ turned(-90, 0, -90), true.copy()
-    others["poses in feet"][:, :3, 3] /= 0.3048
-    rows = [
-        row(f"{REAL_DRIVE}, {len(scans)} scans", [follow(scans, alone, true, true)]),
-        row("The same, poses from KISS-ICP", [follow(scans, alone, true, estimated)]),
-        *(row(f"The same, {name}", [follow(scans, alone, true, given)]) for name, given in others.items()),
-        *simulated(count),
-    ]
-    fusing, tracing = added_milliseconds(scans, true)
-    note = (
-        f"On a KITTI scan and one core, the tracker adds {fusing:.2f} ms, the edges {tracing:.2f} ms "
-        f"and KISS-ICP {locating:.0f} ms."
-    )
-    header = ["Drive", "Road F1, scan by scan", "Tracked", "Flicker, scan by scan", "Tracked", "Resets"]
-    return Table("Tracking", header, rows, note)
+    in_feet = true.copy()
+    in_feet[:, :3, 3] /= 0.3048
+    given = {
+        "The scanner's": true,
+        "KISS-ICP's": [odometry.locate(one.scan) for one in scans],
+        "A vehicle's, turned by 90°": true @ turned(0, 0, 90),
+        "A camera's": true @ turned(-90, 0, -90),
+        "In feet": in_feet,
+    }
+    rows = [row(name, [follow(scans, alone, true, matrices)]) for name, matrices in given.items()]
+    return Table(f"Tracking the {len(scans)} scans of {REAL_DRIVE}", ["Poses", *TRACKED[1:]], rows)
 
 
 def holding(data: Path) -> Table:
@@ -200,9 +178,9 @@ def holding(data: Path) -> Table:
     return Table("Holding the mounting", ["Scans", "Count", "Wrong or refused, alone", "Held"], rows, note)
 
 
-def sweeping(count: int) -> Table:
+def sweeping(_: Path) -> Table:
     figures = defaultdict(list)
-    for seed in range(FIRST_ROUTE, FIRST_ROUTE + count):
+    for seed in range(FIRST_ROUTE, FIRST_ROUTE + DRIVES):
         sensor = Sensor.named(SENSORS[seed % len(SENSORS)], columns=480)
         scans = list(Drive(random_route(seed, 200), sensor, seed, 7, 2.0, duration=0.1, rocking=0.7))
         for name, fields in (("Points without times", ["intensity"]), ("With times", ["intensity", "time"])):
@@ -217,7 +195,7 @@ def sweeping(count: int) -> Table:
     rows = [
         [name, *(f"{100 * share:.2f}" for share in np.mean(found, axis=0))] for name, found in figures.items()
     ]
-    note = f"{count} simulated drives at 20 m/s, tracked, in a body that rocks by 0.7°."
+    note = f"{DRIVES} simulated drives at 20 m/s, tracked, in a body that rocks by 0.7°."
     return Table("Motion within a sweep", ["Scans", "Road F1", "Road called non-ground, %"], rows, note)
 
 
@@ -231,7 +209,8 @@ def calibrated(scans: Sequence[Scan], matrices: Any, turn: NDArray[np.float64]) 
     return calibrator.result()
 
 
-def calibration(data: Path, count: int) -> Table:
+def calibration(data: Path) -> Table:
+    count = 3 * DRIVES
     errors, intervals, rng = [], [], np.random.default_rng(FIRST_ROUTE)
     for seed, (model, columns) in zip(
         range(FIRST_CALIBRATED, FIRST_CALIBRATED + count), cycle(CALIBRATED.items())
@@ -333,32 +312,5 @@ def edges(data: Path) -> Table:
     return Table("Edges", [*header, "Found, given the true road", "Right"], rows, note)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("--drives", type=int, default=6, help="how many to simulate")
-    arguments = parser.parse_args()
-    if arguments.drives < 1:
-        parser.error("needs one drive at least")
-    data = data_folder(arguments.data)
-    try:
-        count = arguments.drives
-        tables = (
-            edges(data),
-            tracking(data, count),
-            holding(data),
-            sweeping(count),
-            calibration(data, 3 * count),
-        )
-    except RoadplaneError as error:
-        parser.error(str(error))
-    print("## Edges and tracking\n")
-    print(
-        "[Drives](drives.md#scores) defines the scores. Each is a mean over scans, a drive's first included. "
-        "The simulated drives were not used in choosing the tracker's options; the real scans were.\n"
-    )
-    print("\n\n".join(table.markdown() for table in tables))
-
-
 if __name__ == "__main__":
-    main()
+    benchmark_parts.main(__doc__, INTRODUCTION, edges, tracking, simulated, holding, sweeping, calibration)

@@ -1,18 +1,16 @@
-"""Measure the detector's first decision, and print Markdown.
-
-python scripts/benchmark_frame.py [--data DIR]
-"""
+"""Measure the detector's first decision."""
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
-import click
+import benchmark_parts
 import frame_trials as trials
 import numpy as np
 from detector_trials import percent
 from frame_trials import Outcome, View
 
-from roadplane.datasets.labelled import data_folder
 from roadplane.evaluation.table import Table
 
 # The score was not fitted on these.
@@ -35,17 +33,32 @@ def is_set_aside(name: str) -> bool:
     return any(part in name for part in trials.SET_ASIDE)
 
 
-def views(real: list[Outcome], cast: list[Outcome]) -> Table:
+@cache
+def real_outcomes(data: Path) -> list[Outcome]:
+    return judged(trials.real_scans(data))
+
+
+@cache
+def cast_outcomes() -> list[Outcome]:
+    return judged(trials.ray_cast(SEEDS))
+
+
+def views(data: Path) -> Table:
+    real = real_outcomes(data)
     groups = {
-        "Real": real,
-        "Real, set aside": [one for one in real if is_set_aside(one.name)],
-        "Real, upright": [one for one in real if one.name.endswith("upright")],
-        "Ray-cast": cast,
-        **{
-            f"Ray-cast, {kind}": [one for one in cast if one.name.startswith(kind)]
-            for kind in trials.RAY_CAST
-        },
+        "All": real,
+        "Set aside": [one for one in real if is_set_aside(one.name)],
+        "Upright": [one for one in real if one.name.endswith("upright")],
     }
+    return verdicts("Turned views of real scans", groups)
+
+
+def ray_cast(_: Path) -> Table:
+    kinds = {kind: [one for one in cast_outcomes() if one.name.startswith(kind)] for kind in trials.RAY_CAST}
+    return verdicts("Turned views of ray-cast scenes", {"All": cast_outcomes(), **kinds})
+
+
+def verdicts(title: str, groups: dict[str, list[Outcome]]) -> Table:
     rows = []
     for name, found in groups.items():
         shares = (percent([one.verdict == verdict for one in found], 2) for verdict in ("wrong", "refused"))
@@ -59,20 +72,23 @@ def views(real: list[Outcome], cast: list[Outcome]) -> Table:
         "A result is right if its normal is within 15° and it finds half of the ground."
     )
     header = ["Views", "Count", "Wrong %", "Refused %", f"Confidence of {SURE} or more, %", "Of those, wrong"]
-    return Table("Turned views", header, rows, note)
+    return Table(title, header, rows, note)
 
 
-def calibration(outcomes: list[Outcome]) -> Table:
-    rows = []
+def confidence(data: Path) -> Table:
+    rows, outcomes = [], real_outcomes(data) + cast_outcomes()
     for low, high in pairwise(BANDS):
         if band := [one for one in outcomes if one.verdict != "refused" and low <= one.confidence < high]:
             shares = [one.confidence for one in band], [one.verdict == "right" for one in band]
             rows.append([f"from {low}", str(len(band)), *map(percent, shares)])
     note = "The confidence is also of the level, to 0.3 m under the sensor, which this trial does not check."
-    return Table("Confidence, over all those views", ["Confidence", "Views", "Mean %", "Right %"], rows, note)
+    return Table(
+        "Confidence, over real and ray-cast views", ["Confidence", "Views", "Mean %", "Right %"], rows, note
+    )
 
 
-def refusals(scans: list[View]) -> Table:
+def refusals(data: Path) -> Table:
+    scans = list(trials.real_scans(data))
     groups = {"in feet": list(map(trials.in_feet, scans))}
     for view in trials.without_ground(scans):
         groups.setdefault(view.name.split(" ", 1)[1], []).append(view)
@@ -84,10 +100,10 @@ def refusals(scans: list[View]) -> Table:
     return Table("Real scans that should be refused", ["Scans", "Count", "Accepted %"], rows)
 
 
-def maps(level: Iterable[View]) -> Table:
+def maps(data: Path) -> Table:
     groups: dict[str, list[float]] = {"All": [], "Set aside": []}
     missed = []
-    for one in level:
+    for one in trials.real_maps(data):
         usual, *scores = map(trials.ground_f1, trials.turned([one], ("upright", *trials.MAP_TURNS)))
         falls = [np.nan if score is None or usual is None else usual - score for score in scores]
         groups["All"] += falls
@@ -107,15 +123,5 @@ def maps(level: Iterable[View]) -> Table:
     return Table("Turned maps", header, rows, note)
 
 
-@click.command(help=__doc__)
-@click.option("--data", metavar="DIR", help="The folder of datasets (default ROADPLANE_DATA, or ./data).")
-def main(data: str | None) -> None:
-    folder = data_folder(data)
-    scans = list(trials.real_scans(folder))
-    real, cast = judged(scans), judged(trials.ray_cast(SEEDS))
-    tables = views(real, cast), calibration(real + cast), refusals(scans), maps(trials.real_maps(folder))
-    click.echo("\n\n".join([INTRODUCTION, *(table.markdown() for table in tables)]))
-
-
 if __name__ == "__main__":
-    main()
+    benchmark_parts.main(__doc__, INTRODUCTION, views, ray_cast, confidence, refusals, maps)

@@ -1,33 +1,21 @@
-"""Print the section of docs/benchmarks.md on maps and surveys.
+"""Measure maps and surveys. It needs PDAL on the PATH, and for `sizes` 3 GB in the temporary folder."""
 
-\b
-    python scripts/benchmark_surveys.py                    needs PDAL on the PATH, and ROADPLANE_DATA
-    python scripts/benchmark_surveys.py -m 20 -m 200       time and memory for millions of generated points
-
-The second needs 80 bytes of disk for each point in the temporary folder.
-"""
-
-import shlex
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
-from contextlib import suppress
 from pathlib import Path
 
-import click
+import benchmark_parts
 import laspy
 import numpy as np
-import psutil
 import rasterio
 import road_trials
 import survey_trials as trials
+from benchmark_features import ROADPLANE, watched
 from numpy.typing import NDArray
 
 import roadplane
 from roadplane import survey
-from roadplane.datasets.labelled import data_folder
 from roadplane.datasets.poses import read as read_poses
 from roadplane.datasets.street import Drive, Sensor, random_route
 from roadplane.detection.terrain import Tiling
@@ -42,6 +30,7 @@ SET_ASIDE = ("samp12", "samp23", "samp42", "samp52", "ign_77060_627755", "4_6_cr
 NOISY_TILES = ("ign_77055_627755", "ign_77060_627755", "samp12")
 ROUTES = (11, 12, 13)  # seeds that took no part in the design
 ROADS = range(100, 103)  # nor did these
+MILLIONS, DENSITY = (10, 40), 10  # of generated surveys' points, and their number a square metre
 STRIP = 250.0  # metres: the width of a generated flight line
 METHOD = """\
 ## Maps and surveys
@@ -51,8 +40,8 @@ those of each other tile's publisher. PDAL's SMRF has its default settings, and 
 marked * were set aside before the filter's options were chosen."""
 
 
-def accuracy(surveys: Path) -> list[Table]:
-    settings = EvalSettings(str(surveys), methods="dpcp,smrf", jobs=1)
+def accuracy(data: Path) -> Table:
+    settings = EvalSettings(str(data / "surveys"), methods="dpcp,smrf")
     summary = Plan.of(settings).summarise()
     if summary.failures:
         sys.exit(str(summary.failures[0]))
@@ -68,26 +57,25 @@ def accuracy(surveys: Path) -> list[Table]:
         row(f"ISPRS, mean of {len(isprs)}", [*isprs.values()]),
         row(f"ISPRS, mean of {len(aside)} *", aside),
     ]
-    ordered = sorted(files, key=lambda path: path.stem not in isprs)
-    rows += [row(path.stem + " *" * (path.stem in SET_ASIDE), [files[path]]) for path in ordered]
+    others = {path.stem: pair for path, pair in files.items() if path.stem not in isprs}
+    rows += [row(name + " *" * (name in SET_ASIDE), [pair]) for name, pair in others.items()]
     header = ["File", "Kappa", "SMRF's", "Type I", "SMRF's", "Type II", "SMRF's"]
-    scan, started = roadplane.read(surveys / WIDE_TILE), time.process_time()
-    roadplane.detect(scan, classes="ignore")
-    ours, theirs = time.process_time() - started, files[Path(WIDE_TILE)][1].mean("seconds")
-    figures = [
-        ["Processor seconds, without reading or writing", f"{ours:.2f}"],
-        ["SMRF's seconds, in the same run", f"{theirs:.2f}"],
-        ["Speed over SMRF's", f"{theirs / ours:.1f}×"],
-        ["Reference ground within 0.2 m of the terrain model", f"{on_the_model(surveys / WIDE_TILE):.1%}"],
-        ["Labels that change when the tiles' borders move", f"{moved_labels(surveys / WIDE_TILE):.3%}"],
+    return Table("Ground, %", header, rows)
+
+
+def wide_tile(data: Path) -> Table:
+    path = data / "surveys" / WIDE_TILE
+    rows = [
+        ["Reference ground within 0.2 m of the terrain model", f"{on_the_model(path):.1%}"],
+        ["Labels that change when the tiles' borders move", f"{moved_labels(path):.3%}"],
     ]
-    return [Table("Ground, %", header, rows), Table(f"The 1 km tile, {WIDE_TILE}", ["", "Figure"], figures)]
+    return Table(f"The 1 km tile, {WIDE_TILE}", ["", "Figure"], rows)
 
 
-def noise(surveys: Path) -> Table:
+def noise(data: Path) -> Table:
     rows = []
     for name in NOISY_TILES:
-        scan = roadplane.read(next(surveys.rglob(f"{name}.laz")))
+        scan = roadplane.read(next((data / "surveys").rglob(f"{name}.laz")))
         ground = own.classed_as_ground(scan)
         for kind, change in {"none": lambda points, some, _: (points, some & False), **trials.NOISES}.items():
             points, moved = change(scan.points, ground, np.random.default_rng(100))
@@ -104,38 +92,21 @@ def noise(surveys: Path) -> Table:
     return Table("Noise, %", header, rows, note, names=2)
 
 
-def whole_command(surveys: Path) -> Table:
+def whole_command(data: Path) -> Table:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "dense.laz"), Path(folder, "out", "dense.laz")
-        trials.repeat_tile(surveys / f"{NOISY_TILES[0]}.laz", source, 8)
-        ours = [
-            sys.executable,
-            "-m",
-            "roadplane",
-            "detect",
-            source,
-            "--save",
-            "laz",
-            "--force",
-            "-o",
-            target.parent,
-        ]
+        trials.repeat_tile(data / "surveys" / f"{NOISY_TILES[0]}.laz", source, 8)
+        ours = [*ROADPLANE, "detect", source, "--save", "laz", "--force", "-o", target.parent]
         commands = {
             "roadplane --only-classes": [*ours, "--only-classes"],
             "roadplane, with label and height": ours,
             "PDAL's SMRF": ["pdal", "translate", source, target, "smrf", "--writers.las.forward=all"],
         }
         for name, command in commands.items():
-            _, spent, most = watched(list(map(str, command)))
-            rows.append(
-                [
-                    name,
-                    f"{spent:.1f}",
-                    f"{most / 1e6:.0f}",
-                    f"{target.stat().st_size / source.stat().st_size:.2f}×",
-                ]
-            )
+            _, spent, most = watched(*command)
+            growth = target.stat().st_size / source.stat().st_size
+            rows.append([name, f"{spent:.1f}", f"{most:.0f}", f"{growth:.2f}×"])
     title = "The whole command, LAZ to LAZ, on 4.7 million points at 29 a square metre"
     return Table(title, ["", "Processor seconds", "MB", "Size over the input's"], rows)
 
@@ -165,7 +136,7 @@ def moved_labels(path: Path) -> float:
     )
 
 
-def road() -> Table:
+def road(_: Path) -> Table:
     rows = []
     for seed in ROUTES:
         scans = list(Drive(random_route(seed), Sensor.named("32", columns=450), seed, frames=201, step=5))
@@ -184,7 +155,7 @@ def road() -> Table:
     return Table("Road in a vehicle's map, %", ["Map", "Points", "Ground F1", "Road F1"], rows, note)
 
 
-def profiles() -> Table:
+def profiles(_: Path) -> Table:
     errors, possible = defaultdict(list), Counter[str]()
     for seed in ROADS:
         made = road_trials.Road(seed)
@@ -240,9 +211,9 @@ def halves(data: Path) -> Table:
     )
 
 
-def generate(path: Path, count: int, density: float) -> None:
+def generate(path: Path, count: int) -> None:
     """A square of hills, houses and trees, in flight lines. `user_data` is 1 on the ground."""
-    side, random = np.sqrt(count / density), np.random.default_rng(0)
+    side, random = np.sqrt(count / DENSITY), np.random.default_rng(0)
     lines = int(np.ceil(side / STRIP))
     header = laspy.LasHeader(point_format=0)
     header.offsets, header.scales = np.array([456e3, 543e4, 0]), np.full(3, 0.01)
@@ -259,60 +230,26 @@ def generate(path: Path, count: int, density: float) -> None:
             writer.write_points(records)
 
 
-def watched(command: list[str]) -> tuple[float, float, float]:
-    """A command's seconds, its processor seconds, and the most bytes that its processes held together."""
-    started, most = time.perf_counter(), 0
-    spent: dict[int, float] = {}
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                most = max(most, sum(member.memory_info().rss for member in family))
-                spent |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-            time.sleep(0.05)
-    if process.returncode:
-        sys.exit(f"failed: {shlex.join(command)}")
-    return time.perf_counter() - started, sum(spent.values()), most
-
-
-def sizes(millions: tuple[int, ...], density: float) -> Table:
+def sizes(_: Path) -> Table:
     rows = []
-    for count in (10**6 * number for number in millions):
+    for count in (10**6 * number for number in MILLIONS):
         with tempfile.TemporaryDirectory() as folder:
             source, output = Path(folder, "land.las"), Path(folder, "out")
-            generate(source, count, density)
+            generate(source, count)
             flags = ["--save", "las,dtm", "--jobs", "2", "-o", str(output)]
-            seconds, spent, most = watched([sys.executable, "-m", "roadplane", "detect", str(source), *flags])
+            seconds, spent, most = watched(*ROADPLANE, "detect", source, *flags)
             with laspy.open(output / source.name) as reader:
                 right = sum(int(is_right(records).sum()) for records in reader.chunk_iterator(10**6))
         times = f"{seconds:.0f}", f"{1e6 * spent / count:.2f}"
-        rows.append([f"{count:,}", *times, f"{most / 1e9:.2f}", f"{right / count:.2%}"])
+        rows.append([f"{count:,}", *times, f"{most / 1000:.2f}", f"{right / count:.2%}"])
     header = ["Points", "Seconds", "Processor µs a point", "GB, all processes", "Labels right"]
-    return Table(f"Saving las and dtm with two workers, {density:g} points a square metre", header, rows)
+    return Table(f"Saving las and dtm with two workers, {DENSITY} points a square metre", header, rows)
 
 
 def is_right(records: laspy.ScaleAwarePointRecord) -> NDArray[np.bool_]:
     return np.asarray((np.asarray(records.classification) == 2) == (records.user_data == 1))
 
 
-@click.command(help=__doc__)
-@click.option("-m", "--millions", type=int, multiple=True, help="The size of a generated survey.")
-@click.option("--density", default=10.0, show_default=True, help="Its points a square metre.")
-def main(millions: tuple[int, ...], density: float) -> None:
-    if millions:
-        print(sizes(millions, density).markdown())
-        return
-    surveys = data_folder() / "surveys"
-    tables = [
-        *accuracy(surveys),
-        noise(surveys),
-        whole_command(surveys),
-        road(),
-        profiles(),
-        halves(data_folder()),
-    ]
-    print(METHOD, *(table.markdown() for table in tables), sep="\n\n")
-
-
 if __name__ == "__main__":
-    main()
+    parts = accuracy, profiles, wide_tile, noise, whole_command, road, halves, sizes
+    benchmark_parts.main(__doc__, METHOD, *parts)

@@ -74,7 +74,7 @@ def load(source: Source, settings: RunSettings, afresh: bool) -> viewer.Frame:
     if stored.get("scene") == "scan":  # the same ground again brings the boxes and the free space
         with suppress(DataError, NoGroundError):
             if np.array_equal((again := detect(scan, settings)).ground, shown.ground):
-                shown = replace(again, labels=labels, road_score=scores)
+                shown = replace(again, plane=plane, labels=labels, road_score=scores)
     return viewer.Frame(str(frame), scan.points, shown, unit)
 
 

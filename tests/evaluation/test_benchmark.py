@@ -11,6 +11,7 @@ from roadplane import Scan, detect
 from roadplane.datasets import semantickitti
 from roadplane.datasets.street import Sensor, simulate
 from roadplane.evaluation.peers import PEERS
+from roadplane.evaluation.table import Table
 from roadplane.formats import write
 
 
@@ -60,9 +61,21 @@ def test_an_accuracy_section_states_its_command_and_each_methods_own_scores(benc
 
 def test_a_section_is_replaced_in_its_place_and_one_that_fails_stays(benchmark, tmp_path):
     page = tmp_path / "page.md"
-    for name in ("psgm", "nuscenes", "machine"):
+    for name in ("paper", "nuscenes", "machine"):
         benchmark["put"](page, name, f"## Old {name}\n\nfigures")
     flags = ["nuscenes", "machine", "--data", str(tmp_path), "-o", str(page)]
     assert CliRunner().invoke(benchmark["main"], flags).exit_code == 1
     headings = re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.M)
-    assert headings == ["Hardware and versions", "Old nuscenes", "Old psgm"]
+    assert headings == ["Hardware and versions", "Old nuscenes", "Old paper"]
+
+
+def test_the_readme_has_the_pages_figures_beside_the_best_peers(benchmark, tmp_path):
+    readme = benchmark["README"].read_text(encoding="utf-8")
+    assert benchmark["with_headlines"](readme) == readme
+    page = tmp_path / "page.md"
+    page.write_bytes(benchmark["PAGE"].read_bytes())
+    rows = [["A", "9.5", "3"], ["roadplane", "70.1", "1"], ["B", "80.2", "2"]]
+    benchmark["put"](page, "nuscenes", Table("Scores", ["Method", "Ground F1", "Road F1"], rows).markdown())
+    headlines = benchmark["headlines"](page)
+    assert re.search(r"^\| Ground F1 .* 70.1 \| 80.2, B \|$", headlines, re.M)
+    assert re.search(r"^\| Road F1.* 1 \| 3, A \|$", headlines, re.M)
