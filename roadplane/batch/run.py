@@ -180,8 +180,7 @@ def require_means(settings: RunSettings) -> None:
         kitti.read_calibration(Path(settings.calib))
     if settings.mounting:
         mounting.read(Path(settings.mounting))
-    if settings.model:
-        model.load(settings.model)
+    model.load(settings.model)  # the shipped one too, or the first scan's time would include it
     if settings.poses == "estimate":
         odometry.require()
     if "dtm" in settings.save:
