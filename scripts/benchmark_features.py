@@ -52,7 +52,7 @@ import numpy as np
 import pypatchworkpp
 
 scans, output = map(Path, sys.argv[1:3])
-output.mkdir()
+output.mkdir(exist_ok=True)
 parameters = pypatchworkpp.Parameters()
 parameters.sensor_height = float(sys.argv[3])
 detector = pypatchworkpp.patchworkpp(parameters)
@@ -81,7 +81,7 @@ class Feature(NamedTuple):
 
 
 SIZES = (
-    Size("formats/libbeam_vlp16_ring_time.pcd", "16", 1, 20),
+    Size("formats/libbeam_vlp16_ring_time.pcd", "16", 2, 20),
     Size("formats/nebula_vls128_street.pcd", "128", 5, 100),
 )
 OF_A_SCAN = {
@@ -257,8 +257,8 @@ def features(data: Path) -> Table:
         "The peer is Patchwork++'s ground alone, in a Python loop over the files for the command; for maps "
         "it is PDAL's SMRF. The first rows are of real scans of 16 and 128 beams, with 26,000 and 217,000 "
         f"points; the command has {COPIES} copies. Tracking, calibration and eval have {DRIVEN} simulated "
-        "scans of such sensors, and eval also draws its curves. Maps are an airborne LAZ of 44,000 points, "
-        "and 25 mirrored copies of it. Profiles are of 20 and 100 m of generated road, at 300 points a "
+        "scans of such sensors, and eval also draws its curves. Maps are 4 and 25 mirrored copies of an "
+        "airborne LAZ of 44,000 points. Profiles are of 20 and 100 m of generated road, at 300 points a "
         "square metre, and the command also draws them."
     )
     return Table("Milliseconds a scan or a map, and the speed over the peer's", header, rows, note)
