@@ -138,3 +138,15 @@ def test_a_tracker_frees_nothing_behind_a_bus_though_it_sees_under_it():
             points[is_hit] = hits[is_hit]
         found = tracker.detect(points, made.pose)
     assert tracker.scans == 4 and not free_at(found.grid(), patch(0, 5.3, 0.3)).any()
+
+
+def test_a_maps_grid_covers_the_obstacles_beyond_its_ground():
+    random = np.random.default_rng(0)
+    floor, wall = (
+        random.uniform((0, 0, 0), (20, 20, 0.01), (20000, 3)),
+        random.uniform((23, 0, 0), (23.05, 20, 2), (4000, 3)),
+    )
+    found = detect(points := np.vstack([floor, wall]), scene="map")
+    assert (
+        found.obstacles.sum() > 3000 and np.mean(found.grid().classes_at(points[found.obstacles]) == 0) > 0.99
+    )

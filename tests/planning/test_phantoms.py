@@ -44,8 +44,8 @@ def test_snow_is_noise_on_any_scale_and_a_black_car_in_it_is_not(scale):
     truth, is_car = truth_of(made), np.isin(made.classes, VEHICLES) & (np.hypot(*made.scan.points.T[:2]) < 25)
     truth.cloud[:, 3] *= scale * ~is_car
     found = detect(truth.cloud)
-    assert found.noise[(made.classes == OUTLIER) & (found.labels == 0)].mean() > 0.85
-    assert found.noise[is_car].mean() < 0.15
+    assert found.noise[(made.classes == OUTLIER) & (found.labels == 0)].mean() > 0.95
+    assert found.noise[is_car].mean() < 0.1
 
 
 def test_noise_is_that_of_the_scan_though_its_buffer_is_used_again():

@@ -39,7 +39,7 @@ class NoiseOptions:
     weather: tuple[int, float] = (80, 15.0)
     """It is snowing, or there is spray, where so many dim specks are within this range."""
     fall_reach: float = 35.0
-    solid: float = 3e-3
+    solid: float = 2.5e-3
     thickest: float = 2.0
     """Then a dim echo is real with this * rays a steradian / range echoes in the voxels about it. Within the
     second range, flakes crowd no further."""
@@ -47,7 +47,9 @@ class NoiseOptions:
     """A bright echo counts as so many."""
     glare: float = 5.0
     """Within this range, a flake is brighter the nearer it is."""
+    flurry: float = 1.2
     settled: float = 0.15
+    """Dim things that are all higher than the first are snow, and nothing lower than the second is."""
 
 
 OPTIONS = NoiseOptions()
@@ -111,7 +113,13 @@ def _falling(placed: Placed, rows: Rows) -> Rows:
     about = (held + links @ held + links.T @ held).ravel()
     about = about[voxels - 1] + about[voxels] + about.take(voxels + 1, mode="clip")
     needed = OPTIONS.solid / _solid_angle(placed) / np.maximum(ranges, OPTIONS.thickest)
-    return np.asarray(stacks.rows[is_dim & (about < np.maximum(needed, 2))])
+    is_flake = is_dim & (about < np.maximum(needed, 2))
+    # A flurry is as dense as a surface, but all of it is dim and afloat.
+    is_left, is_held = np.zeros((2, count), bool)
+    is_left[stacks.of_point[~is_flake]] = True
+    is_held[stacks.of_point[~is_flake & (~is_dim | (placed.height[stacks.rows] < OPTIONS.flurry))]] = True
+    patches = stacks.patches(is_left)
+    return np.asarray(stacks.rows[is_flake | ~np.isin(patches, patches[is_held])[stacks.of_point]])
 
 
 def _is_dim(placed: Placed, rows: Rows, gain: ArrayLike = 1) -> Flags:

@@ -62,7 +62,8 @@ def make(
         low = high = axes[:2] @ placed.middle
         margin = reach or SCAN_REACH
     else:
-        covered = placed.ground if placed.ground.any() else placed.labels != INVALID  # a plane may miss all
+        covered = placed.ground | sight.obstacles
+        covered = covered if covered.any() else placed.labels != INVALID  # a plane may miss all
         level = placed.positions()[covered] @ axes[:2].T * placed.metres
         low, high, margin = level.min(axis=0), level.max(axis=0), cell
         if reach:
