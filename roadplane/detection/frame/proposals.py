@@ -153,5 +153,6 @@ def _opposite(way: Vector) -> Vector:
 
 
 def _is_same(known: Proposal, view: Viewpoint, other: Vector) -> bool:
-    apart = distance_to(known.plane, view.place) - distance_to(other, view.place)
-    return known.view is view and dot(known.plane, other) > SAME_TILT and abs(apart) < SAME_HEIGHT
+    if known.view is not view or dot(known.plane, other) <= SAME_TILT:
+        return False
+    return abs(distance_to(known.plane, view.place) - distance_to(other, view.place)) < SAME_HEIGHT
