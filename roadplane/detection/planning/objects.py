@@ -48,6 +48,8 @@ class ObjectOptions:
     tile: float = 4.0
     """Walls and hedges that do not fit a lorry's outline are cut up, or their boxes would span the street."""
     thinnest: float = 0.1
+    road: float = 0.4
+    """The mean score that is on the road. To miss a car there is worse than to count a pole."""
 
 
 OPTIONS = ObjectOptions()
@@ -83,7 +85,7 @@ def find(sight: Sight) -> Objects:
     boxes = _boxes(stacks, groups, of_point, _headings(hulls, placed.scene == "scan"))
     boxes[:, :3] = boxes[:, :3] @ placed.axes + placed.middle
     boxes[:, :6] /= placed.metres
-    on_road = np.bincount(groups, _road_under(sight) - 0.5, len(boxes)) > 0
+    on_road = np.bincount(groups, _road_under(sight) - OPTIONS.road, len(boxes)) > 0
     return Objects(ids, boxes, on_road, placed.axes)
 
 

@@ -19,7 +19,7 @@ Flags = NDArray[np.bool_]
 
 # Ground that is hidden takes the road score of what is seen about it, over blocks of so many cells. With
 # nothing seen there, it is not road.
-BLOCKS, INERTIA, UNSEEN_SCORE = (16, 2), 0.02, 0.45
+BLOCKS, INERTIA, UNSEEN_SCORE = (8, 2), 0.02, 0.3
 
 
 class Sorted(NamedTuple):
@@ -74,6 +74,7 @@ class Sight:
         seen, scores, _ = core.ground_means(
             placed.places, placed.labels, placed.road_score, placed.height, side
         )
+        seen.put(self.stacks.cells, 0)  # the network doubts the ground at a thing's foot
         field: Any = UNSEEN_SCORE
         for block in BLOCKS:
             field = core.smooth_field(scores, seen, field, block, math.inf, INERTIA)
