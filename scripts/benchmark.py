@@ -200,7 +200,7 @@ SECTIONS: dict[str, Callable[[Path], str]] = {
     "ros": partial(from_script, "ros"),
     **{write.__name__: write for write in (obstacles, objects, planning)},
     "frame": partial(from_script, "frame", parts="views"),
-    "road": partial(from_script, "road", parts="changes"),
+    "road": partial(from_script, "road", parts="changes steadiness"),
     "drive": partial(from_script, "drive", parts="edges tracking calibration"),
     "surveys": partial(from_script, "surveys", parts="accuracy profiles"),
     "paper": paper,

@@ -86,6 +86,27 @@ def changes(data: Path, settings: Settings) -> Table:
     return Table("Road F1 on SemanticKITTI", ["Scans", "Mean", "Worst", f"At {FAR[0]} to {FAR[1]} m"], rows)
 
 
+def steadiness(data: Path, settings: Settings) -> Table:
+    random, found = np.random.default_rng(0), defaultdict(list)
+    for one in semantickitti.load(data):
+        cloud = np.c_[one.scan.points, one.scan.fields["intensity"]]
+        road, ranges = detect(cloud, settings).road, np.linalg.norm(cloud[:, :3], axis=1)
+        strays = np.exp(2j * np.pi * random.random(8)) * ranges.max() * np.linspace(0.15, 1.2, 8)
+        turn = np.eye(4, dtype=np.float32)
+        turn[:3, :3] = Rotation.from_euler("z", random.uniform(0, 7)).as_matrix()
+        trials = [("a point added", np.vstack([cloud, (at.real, at.imag, 0, 0)]), road) for at in strays]
+        for index in ranges.argmax(), *random.integers(len(cloud), size=7):
+            trials.append(("a point dropped", np.delete(cloud, index, 0), np.delete(road, index)))
+        trials += [("a mirror image", cloud * signs, road) for signs in ((-1, 1, 1, 1), (1, -1, 1, 1))]
+        for name, changed, before in [*trials, ("any heading", cloud @ turn, road)]:
+            after = detect(np.float32(changed), settings).road[: len(before)]
+            found[name].append(100 * (after ^ before).sum() / (after | before).sum())
+    rows = [
+        [name, str(len(all_)), f"{np.mean(all_):.2f}%", f"{max(all_):.2f}%"] for name, all_ in found.items()
+    ]
+    return Table("The share of SemanticKITTI's road that changes", ["With", "Trials", "Mean", "Worst"], rows)
+
+
 def simulated(data: Path, settings: Settings) -> Table:
     rows = []
     for kind in SCENES:
@@ -173,7 +194,7 @@ def in_onnxruntime(layers: tuple[model.Layer, ...], image: np.ndarray, kind: str
     )
 
 
-PARTS = {part.__name__: part for part in (places, changes, simulated, kernels)}
+PARTS = {part.__name__: part for part in (places, changes, steadiness, simulated, kernels)}
 
 
 @click.command(help=__doc__)

@@ -9,7 +9,7 @@ import roadplane
 
 MODULES = [module.name for module in pkgutil.walk_packages(roadplane.__path__, "roadplane.")]
 # What only an extra, or ROS, brings.
-OPTIONAL = {"CSF", "distributed", "kiss_icp", "linefit", "open3d", "pypatchworkpp", "rclpy"}
+OPTIONAL = {"CSF", "distributed", "kiss_icp", "linefit", "open3d", "pypatchworkpp", "rclpy", "torch"}
 
 
 def test_every_module_loads():

@@ -280,18 +280,30 @@ FARTHEST: float = 10000000000.0
 
 @overload
 def draw_sample(
-    points: NDArray[numpy.float32], wanted: int, reach: float, softness: float, scale: float, shell: float
-) -> tuple[NDArray[numpy.float32], list[float], list[float], list[float], int, int]: ...
+    points: NDArray[numpy.float32],
+    wanted: int,
+    reach: float,
+    softness: float,
+    scale: float,
+    shell: float,
+    horizon: float,
+) -> tuple[NDArray[numpy.float32], list[float], list[float], list[int], int, int]: ...
 @overload
 def draw_sample(
-    points: NDArray[numpy.float64], wanted: int, reach: float, softness: float, scale: float, shell: float
-) -> tuple[NDArray[numpy.float32], list[float], list[float], list[float], int, int]:
+    points: NDArray[numpy.float64],
+    wanted: int,
+    reach: float,
+    softness: float,
+    scale: float,
+    shell: float,
+    horizon: float,
+) -> tuple[NDArray[numpy.float32], list[float], list[float], list[int], int, int]:
     """
     About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.
 
     Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;
-    the origin in their frame; the farthest of all such points, and their count; and how many of those drawn
-    are as far as any, to within the share `shell`.
+    the origin in their frame; the second moments of all such points, with weights that fade out at `horizon`,
+    and their count; and how many of those drawn are as far as any, to within the share `shell`.
     """
 
 def radii_about(rows: NDArray[numpy.float32], place: Sequence[float], shares: Sequence[float]) -> list[float]:

@@ -13,7 +13,7 @@ import click
 from roadplane.errors import NO_MEMORY, RoadplaneError, SettingsError
 from roadplane.version import __version__
 
-COMMANDS = ("demo", "detect", "calibrate", "view", "ros", "eval", "fetch", "synthetic")
+COMMANDS = ("demo", "detect", "calibrate", "train", "view", "ros", "eval", "fetch", "synthetic")
 
 
 class Commands(click.Group):

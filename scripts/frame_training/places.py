@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from road_training.mixture import idealise
 
 from roadplane.datasets import street as simulator
 from roadplane.datasets.classes import GROUND
 from roadplane.datasets.street import Body, Land, Sensor, Street
 from roadplane.datasets.street.chance import Draw
 from roadplane.datasets.street.maps import one_in_each_voxel
+from roadplane.training.mixture import idealise
 
 # In proportion to how often each is drawn.
 KINDS = (

@@ -19,8 +19,8 @@ def test_a_grid_lies_on_the_plane_and_reaches_the_points(spread, cell, is_sensor
     assert laid.foot == pytest.approx(-0.2 * up)
     assert axes @ axes.T == pytest.approx(np.eye(3))
     assert np.cross(*axes[:2]) == pytest.approx(up)
-    x, y, _ = axes @ points[ranges.argmax()]
-    assert abs(y) < 1e-4 < x
+    flat = points @ axes[:2].T * np.maximum(1 - (ranges[:, None] / 100) ** 2, 0)
+    assert abs(np.linalg.svd(flat, full_matrices=False)[2][0, 1]) < 0.002
     (side, width, doubling), farthest = laid.shape, np.quantile(ranges, 0.998)
     assert side == 512 or 0 < side - 2 * farthest / (1 + farthest / doubling) / width < 64
     assert cell <= width <= 1.42 * cell

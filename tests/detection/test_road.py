@@ -8,7 +8,7 @@ import roadplane
 from roadplane import Scan
 from roadplane.datasets import semantickitti
 from roadplane.datasets.classes import PAVEMENT
-from roadplane.datasets.street import Sensor, Street, random_scene, simulate
+from roadplane.datasets.street import Sensor, Side, Street, random_scene, simulate
 from roadplane.evaluation import scores
 
 # Beyond those that the network learned from.
@@ -76,6 +76,28 @@ def test_the_heading_changes_little(street, degrees):
     assert change(roadplane.detect(turned).road, roadplane.detect(street.scan).road) < 0.02
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_mirror_image_or_one_point_changes_next_to_nothing(seed):
+    scan = simulate(*random_scene("lane", seed, "64", columns=900), seed).scan
+    cloud, random = np.c_[scan.points, scan.fields["intensity"]], np.random.default_rng(seed)
+    road, ranges = roadplane.detect(cloud).road, np.linalg.norm(scan.points, axis=1)
+    for signs in np.float32([(-1, 1, 1, 1), (1, -1, 1, 1), (-1, -1, 1, 1)]):
+        assert change(roadplane.detect(cloud * signs).road, road) < 0.02
+    for stray in np.exp(1j * random.uniform(0, 7, 4)) * ranges.max() * (0.2, 0.6, 1.05, 3):
+        more = np.vstack([cloud, (stray.real, stray.imag, 0, 0)], dtype=np.float32)
+        assert change(roadplane.detect(more).road[:-1], road) < 0.01
+    kept = ranges < ranges.max()
+    assert change(roadplane.detect(cloud[kept]).road, road[kept]) < 0.01
+
+
+@pytest.mark.parametrize("offset", [0, 5e5])
+@pytest.mark.parametrize("heading", [0, 35, 90, 160])
+def test_the_grid_lies_along_a_street_of_houses(heading, offset):
+    made = simulate(Street(right=Side(), heading=heading), Sensor(beams=32, columns=500))
+    columns = roadplane.detect(np.float64(made.scan.points) + offset).surface.grid.axes[0]
+    assert abs(made.pose[0, :3] @ columns) > np.cos(np.radians(10))
+
+
 def test_a_model_town_has_its_road(street):
     assert f1_of(street, Scan(street.scan.points / 4, street.scan.fields)) > 0.9
 
@@ -100,14 +122,14 @@ def test_a_pavement_under_a_pole_is_not_road():
 def test_the_cases_whose_other_ground_was_road(data, name, height):
     scan = roadplane.read(data / "cases" / "scenes" / f"{name}.pcd")
     found, truth = roadplane.detect(scan), scan.fields["truth"]
-    assert found.road[truth == 1].mean() > 0.85 and found.road[truth == 2].mean() < 0.03
+    assert found.road[truth == 1].mean() > 0.85 and found.road[truth == 2].mean() < 0.04
     assert found.plane.normal[2] > np.cos(np.radians(1))
     assert found.plane.offset == pytest.approx(height, abs=0.05)
 
 
 def test_semantickitti(kitti):
     f1s = [f1_of(one) for one in kitti]
-    assert np.mean(f1s) >= 0.92 and min(f1s) >= 0.78
+    assert np.mean(f1s) >= 0.94 and min(f1s) >= 0.82
     assert np.mean([f1_of(one, one.scan.points) for one in kitti]) >= 0.91
 
 

@@ -8,7 +8,7 @@ from roadplane.geometry import level_axes
 
 
 def drawn_points(core, points, wanted=300, reach=np.inf):
-    rows, centre, *_ = core.draw_sample(points, wanted, reach, 0.5, 1.0, 0.0)
+    rows, centre, *_ = core.draw_sample(points, wanted, reach, 0.5, 1.0, 0.0, 100)
     return rows.T + np.array(centre)
 
 
@@ -27,8 +27,8 @@ def test_a_sample_is_of_the_valid_points_within_reach(core, random, count, lay_o
     points[::5] = np.resize([(np.nan, 1, 1), (0, 0, 0), (1, np.inf, 1), (1, 1, 2e10)], points[::5].shape)
     ranges = np.linalg.norm(np.float64(points), axis=1)
     kept = points[(ranges > 0) & (ranges < 25)]
-    rows, centre, origin, farthest, valid, on_shell = core.draw_sample(
-        lay_out(points), 300, 25, 0.5, 2.0, 0.1
+    rows, centre, origin, spread, valid, on_shell = core.draw_sample(
+        lay_out(points), 300, 25, 0.5, 2.0, 0.1, 20
     )
     assert valid == len(kept)
     assert rows.shape[1] == valid if valid <= 300 else 160 < rows.shape[1] < 350
@@ -36,7 +36,9 @@ def test_a_sample_is_of_the_valid_points_within_reach(core, random, count, lay_o
         out = np.linalg.norm(rows.T - origin, axis=1)
         assert np.allclose(origin, -2 * np.array(centre))
         assert on_shell == np.sum(out > 0.9 * out.max())
-        assert np.array_equal(farthest, kept[np.linalg.norm(kept, axis=1).argmax()])
+        faded = kept * np.maximum(1 - np.sum(kept**2, axis=1, keepdims=True) / 20**2, 0) * 2048 / 20
+        moments = (faded.T @ faded)[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        assert spread == pytest.approx(moments, rel=1e-5, abs=2 * valid)
         assert np.abs((rows.T / 2 + centre)[:, None] - kept).max(axis=2).min(axis=1).max() < 1e-5
 
 
@@ -59,7 +61,9 @@ def test_a_lattice_is_drawn_evenly(core):
 
 def test_the_centre_is_not_moved_by_far_points(core, random):
     points = np.vstack([random.normal([5e5, 5e6, 99], 3, (450, 3)), random.normal(0, 1e6, (50, 3))])
-    assert core.draw_sample(points, 500, np.inf, 0.5, 1.0, 0.0)[1] == pytest.approx([5e5, 5e6, 99], abs=1)
+    assert core.draw_sample(points, 500, np.inf, 0.5, 1.0, 0.0, 100)[1] == pytest.approx(
+        [5e5, 5e6, 99], abs=1
+    )
 
 
 def test_radii_are_quantiles(core, random):

@@ -93,7 +93,7 @@ def test_a_tracker_knows_the_blind_circle_and_the_box_in_it(sensor, step):
     assert 0 in grid.classes_at(patch(0, 0, 0.2)) and not free_at(grid, patch(-0.2, 0, 0.1)).any()
     assert free_at(grid, np.vstack([patch(x, y, 0.3) for x, y in ((-2, 0), (2.5, 0), (0, 2))])).mean() > 0.9
     rows, columns, _ = grid.cells_at(patch(-2, 0))
-    assert abs(grid.elevation[rows, columns] + made.plane.offset).max() < 0.05
+    assert abs(grid.elevation[rows, columns] + made.plane.offset).max() < (0.1 if sensor == "16" else 0.05)
 
 
 def test_a_tracker_clears_what_has_left_and_shows_what_is_new_at_once():

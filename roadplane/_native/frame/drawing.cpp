@@ -1,7 +1,5 @@
 #include "frame/drawing.hpp"
 
-#include <optional>
-
 #include "buffers.hpp"
 #include "marks.hpp"
 
@@ -33,44 +31,35 @@ constexpr size_t AHEAD = 512;
 
 struct Stretch {
     std::uint64_t chosen[STRETCH / 64] = {};
-    std::int32_t valid = 0, greatest_square = 0;
+    Ints valid = {}, spread[6] = {};
 };
 
+// The spread is summed in whole numbers, so that the order of the rows changes nothing. A stretch's fits 31 bits.
 template <typename T>
-Stretch look_over(const Cloud<T> cloud, size_t first, std::uint32_t limit, float within) {
+Stretch look_over(const Cloud<T> cloud, size_t first, std::uint32_t limit, float within, float horizon) {
     Stretch stretch;
-    Ints valid = {}, most = {};
+    const float most = 2048 / horizon, fall = most / (horizon * horizon);
     cloud.for_each_batch(first, lesser(first + STRETCH, cloud.count), [&](size_t start, const Batch<T>& points) {
         cloud.ask_for(start + AHEAD);
-        const Ints squares = points.squares(within);
-        set_marks(stretch.chosen, start - first, bits_where((squares > 0) & (hashes_of(points) < limit)));
-        valid = squares > 0 ? valid + 1 : valid, most = greater(most, squares);
+        const Ints squares = points.squares(within), valid = squares > 0;
+        set_marks(stretch.chosen, start - first, bits_where(valid & (hashes_of(points) < limit)));
+        stretch.valid -= valid;
+        const Floats weight = greater(Floats{}, most - fall * Floats(squares));
+        const auto weighted = [&](size_t axis) { return Floats(Ints(points.nearest[axis] * weight) & valid); };
+        const Floats x = weighted(0), y = weighted(1), z = weighted(2);
+        Ints* sum = stretch.spread;
+        for (const Floats term : {x * x, y * y, z * z, x * y, x * z, y * z}) *sum++ += convert<Ints>(term);
     });
-    stretch.valid = sum_of(valid), stretch.greatest_square = greatest_of(most);
     return stretch;
-}
-
-// The least of the points that have this square, in the stretches from these rows.
-template <typename T>
-std::array<T, 3> point_at(const Cloud<T> cloud, const std::vector<size_t>& firsts, std::int32_t square, float within) {
-    std::optional<std::array<T, 3>> least;
-    for (const size_t first : firsts)
-        cloud.for_each_batch(first, lesser(first + STRETCH, cloud.count), [&](size_t start, const Batch<T>& points) {
-            for (auto bits = bits_where(points.squares(within) == square); bits; bits &= bits - 1)
-                if (const auto point = cloud[start + lowest_bit(bits)]; !least || point < *least) least = point;
-        });
-    return least.value_or(std::array<T, 3>{});
 }
 
 // The points whose hashes are under a limit, in the cloud's order.
 template <typename T>
-Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within) {
+Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within, float horizon) {
     Drawn<T> drawn;
     drawn.points.reserve(size_t(double(cloud.count) * limit / UINT32_MAX * 1.1));
-    std::int32_t greatest = 1;
-    std::vector<size_t> farthest_stretches;
     for (size_t first = 0; first < cloud.count; first += STRETCH) {
-        const Stretch stretch = look_over(cloud, first, limit, within);
+        const Stretch stretch = look_over(cloud, first, limit, within, horizon);
         std::uint32_t chosen[STRETCH + SPARE_MARKS];
         const size_t count = list_marked(stretch.chosen, STRETCH / 64, first, chosen), had = drawn.points.size();
         drawn.points.resize(had + count);
@@ -81,11 +70,9 @@ Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within) {
             next += (point[0] != last[0]) | (point[1] != last[1]) | (point[2] != last[2]), last = point;
         }
         drawn.points.resize(size_t(next - drawn.points.data()));
-        drawn.valid += size_t(stretch.valid);
-        if (stretch.greatest_square > greatest) greatest = stretch.greatest_square, farthest_stretches.clear();
-        if (stretch.greatest_square == greatest) farthest_stretches.push_back(first);
+        drawn.valid += size_t(sum_of(stretch.valid));
+        for (size_t k = 0; k < 6; ++k) drawn.spread[k] += sum_of(stretch.spread[k]);
     }
-    drawn.farthest = point_at(cloud, farthest_stretches, greatest, within);
     return drawn;
 }
 
@@ -145,18 +132,18 @@ Pooled<std::array<T, 3>> in_order(const Pooled<std::array<T, 3>>& points, std::u
 }  // namespace
 
 template <typename T>
-Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach) {
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach, float horizon) {
     require(cloud.count <= UINT32_MAX && wanted > 0, "too many points, or none wanted");
     const std::uint32_t guess = limit_for(cloud.count, wanted);
-    Drawn<T> drawn = pass_over(cloud, guess, square_within(reach));
+    Drawn<T> drawn = pass_over(cloud, guess, square_within(reach), horizon);
     const std::uint32_t limit = limit_for(drawn.valid, wanted);
-    if (limit != guess) drawn = pass_over(cloud, limit, square_within(reach));
+    if (limit != guess) drawn = pass_over(cloud, limit, square_within(reach), horizon);
     drawn.points = in_order(drawn.points, limit);
     return drawn;
 }
 
-template Drawn<float> draw(const Cloud<float>&, size_t, float);
-template Drawn<double> draw(const Cloud<double>&, size_t, float);
+template Drawn<float> draw(const Cloud<float>&, size_t, float, float);
+template Drawn<double> draw(const Cloud<double>&, size_t, float, float);
 
 // Weiszfeld's steps, from the most central of the first few points.
 template <typename T>

@@ -10,13 +10,14 @@ template <typename T>
 struct Drawn {
     Pooled<std::array<T, 3>> points;
     size_t valid = 0;
-    std::array<T, 3> farthest = {};  // from the origin
+    // Sums of xx, yy, zz, xy, xz and yz over all the valid points, each times 2048 (1 - (range / horizon)^2) / horizon.
+    std::array<std::int64_t, 6> spread = {};
 };
 
 // Up to about `wanted` valid points nearer than `reach` to the origin, chosen and ordered by a hash of their
 // coordinates. So the order of the rows changes nothing, nor does any other point. A repeated point counts once.
 template <typename T>
-Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach);
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach, float horizon);
 
 // The point with about the least summed distance to the others. Unlike a median of each coordinate, it turns
 // with the scan.

@@ -32,6 +32,10 @@ class Side:
     """The share of the road's edge that parked cars take."""
     driveways: float = 0.0
     """Metres between dropped kerbs, on average; 0 for none."""
+    drive_widths: tuple[float, float] = (2.8, 7.0)
+    """The narrowest are footpaths, and the widest lead to yards."""
+    dive: float = 0.0
+    """From 0 to 1: how steeply driveways fall behind the pavement, as to a garage under a house."""
     bays: float = 0.0
     """The share of the verge that is parking bays."""
     yards: float = 0.0

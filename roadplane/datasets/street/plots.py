@@ -14,7 +14,10 @@ class Plots:
 
     def __init__(self, left: Side, right: Side, draw: Draw) -> None:
         sides = (right, left)
-        drives = [_stretches(draw, 4.5 / side.driveways if side.driveways else 0, 2.8, 7) for side in sides]
+        drives = [
+            _stretches(draw, 4.5 / side.driveways if side.driveways else 0, *side.drive_widths)
+            for side in sides
+        ]
         self.driveway = np.concatenate(drives) > 0
         flare = np.ones(1 + 2 * round(draw.between(0.5, 3.5, chance=0.55) / STEP), np.float32)
         self.crossover = np.convolve(self.driveway, flare, "same") > 0.5
@@ -22,9 +25,10 @@ class Plots:
         ramp = np.full(9, 1 / 9, np.float32)
         self.dropped = np.convolve(self.crossover.astype(np.float32), ramp, "same") * draw.between(0.55, 0.9)
         """The share of the kerb's height that is missing."""
-        grades = np.where(self.driveway, (2 * np.concatenate(drives) - 1) ** 3, 0).astype(np.float32)
+        dives = np.repeat([side.dive for side in sides], STEPS)
+        grades = np.where(self.driveway, (2 * np.concatenate(drives) - 1) ** 3 - dives, 0).astype(np.float32)
         self.climb = np.convolve(grades, ramp, "same")
-        """From -1 to 1: how steeply a driveway climbs."""
+        """From -2 to 1: how steeply a driveway climbs."""
         bays = [_stretches(draw, side.bays, 5, 22) for side in sides]
         self.bay = (np.concatenate(bays) > 0) & ~self.crossover
         self.yard = np.concatenate([_stretches(draw, side.yards, 5, 25) for side in sides]) > 0

@@ -23,6 +23,8 @@ SOFTNESS = 0.5
 SHELL_THICKNESS = 0.002
 # Fewer points of the sample are at one range by chance.
 FEWEST_MISSES = 10
+# Metres. A point's weight in the spread fades to nothing at this range, so no stray counts for much.
+HORIZON = 100.0
 
 
 class Sample(NamedTuple):
@@ -32,8 +34,8 @@ class Sample(NamedTuple):
     """In the input's frame and unit."""
     origin: Vector
     """The input's, in the sample's frame."""
-    farthest: Vector
-    """Of all the points, from the origin."""
+    spread: Vector
+    """How all the points lie about the origin: weighted sums of xx, yy, zz, xy, xz and yz, at any scale."""
     metres: float
     """In one unit of the input."""
     reach: float
@@ -63,17 +65,17 @@ def valid_points(points: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample:
-    asked = reach, SOFTNESS / metres, metres, SHELL_THICKNESS
-    rows, centre, origin, farthest, valid, on_shell = core.draw_sample(points, SIZE, *asked)
+    asked = reach, SOFTNESS / metres, metres, SHELL_THICKNESS, HORIZON / metres
+    rows, centre, origin, spread, valid, on_shell = core.draw_sample(points, SIZE, *asked)
     if valid < FEWEST_POINTS:
         raise too_few_points(valid, len(points))
     if 4 * (drawn := rows.shape[1]) < min(valid, SIZE):
         # Most points are repeats, as no-returns are once a cloud has been moved to another frame.
         wanted = SIZE * SIZE // (2 * drawn + 8)
-        rows, centre, origin, farthest, valid, on_shell = core.draw_sample(points, wanted, *asked)
+        rows, centre, origin, spread, valid, on_shell = core.draw_sample(points, wanted, *asked)
         if rows.shape[1] < 3:
             raise line_or_spot()
-    sample = Sample(rows, centre, origin, farthest, metres, reach, valid == len(points))
+    sample = Sample(rows, centre, origin, spread, metres, reach, valid == len(points))
     if on_shell >= FEWEST_MISSES and reach == math.inf and (shell := _range_of_misses(sample)):
         return draw(points, metres, shell / metres)
     return sample

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from roadplane._native import core, numbers_of
 from roadplane.detection.frame.cloud import Viewpoint
-from roadplane.detection.frame.sample import Sample
+from roadplane.detection.frame.sample import HORIZON, Sample
 from roadplane.detection.ground.options import GroundOptions
-from roadplane.geometry import Axes, Vector, from_level, level_axes
+from roadplane.geometry import Axes, Vector, combine, dot, from_level, level_axes
 
 # Metres. A street's central cell is about as wide as a person or a wheel, and this is its L.
 CELL, DOUBLING_RANGE = 0.3, 40.0
@@ -27,6 +27,8 @@ RIM = 5
 SIDE_STEP, MOST_SIDE = 32, 512
 # A place holds a row, above a column, in 16 bits each: so many steps to a cell.
 PLACE_STEPS = 128
+# The grid turns in steps, since the least turn sorts the points anew, and one point more should not.
+TURN_STEP = math.tau / 2048
 STREET = numbers_of(GroundOptions())
 
 
@@ -111,7 +113,7 @@ def lay(sample: Sample, view: Viewpoint, plane: Vector) -> Grid:
     height = a * x + b * y + c * z + d
     foot = x - height * a, y - height * b, z - height * c
     shape = _shape_for(*core.radii_about(sample.rows, foot, (0.9, 0.998)))
-    return Grid(shape, sample.outside(foot), _axes_towards(_farthest(sample, view), plane), sample.metres)
+    return Grid(shape, sample.outside(foot), _axes_along(_spread(sample, view), plane), sample.metres)
 
 
 def _shape_for(most: float, all_but_strays: float) -> Shape:
@@ -132,18 +134,20 @@ def _step_up(ratio: float) -> float:
     return math.sqrt(square)
 
 
-def _farthest(sample: Sample, view: Viewpoint) -> Vector:
-    """The way to the farthest point. Cells laid along it turn with the scan, and hold still in it."""
+def _spread(sample: Sample, view: Viewpoint) -> Vector:
     if view.is_sensor and math.dist(view.place, sample.origin) <= 1:
-        return sample.farthest
-    ways = sample.rows.T - np.array(view.place, np.float64)
-    return list(ways[np.einsum("ij,ij->i", ways, ways).argmax()].tolist())
+        return sample.spread
+    ways = sample.rows.T - np.array(view.place, np.float32)
+    return core.draw_sample(ways, 1, math.inf, 1, 1, 0, HORIZON)[3]
 
 
-def _axes_towards(way: Vector, plane: Vector) -> Axes:
-    (x, y, z), (a, b, c, _) = way, plane
-    x, y, z = b * z - c * y, c * x - a * z, a * y - b * x
-    if not (length := math.hypot(x, y, z)):
-        return level_axes(plane)
-    x, y, z = x / length, y / length, z / length
-    return (y * c - z * b, z * a - x * c, x * b - y * a), (x, y, z), (a, b, c)
+def _axes_along(spread: Vector, plane: Vector) -> Axes:
+    """Columns run the way that the points spread furthest, as along a street, and so turn with the scan."""
+    xx, yy, zz, xy, xz, yz = spread
+    first, second, up = level = level_axes(plane)
+    moments = (xx, xy, xz), (xy, yy, yz), (xz, yz, zz)
+    along, across = combine(first, moments), combine(second, moments)
+    angle = math.atan2(2 * dot(along, second), dot(along, first) - dot(across, second)) / 2
+    angle = TURN_STEP * round(angle / TURN_STEP)
+    cos, sin = math.cos(angle), math.sin(angle)
+    return combine((cos, sin, 0), level), combine((-sin, cos, 0), level), up

@@ -1,0 +1,1 @@
+"""Fitting the road network. Only `fitting` needs torch."""
