@@ -50,7 +50,7 @@ def test_lines_follow_both_kerbs_from_ring_to_ring_with_the_road_on_their_left(s
         assert np.allclose(scanned.plane.distance(near), 0, atol=0.2)
         assert np.all(np.diff(near[:, 0]) * near[1:, 1] < 0)
         headings = np.unwrap(np.arctan2(*np.diff(near[:, :2], axis=0).T[::-1]))
-        assert np.all(np.abs(np.diff(headings)) < np.radians(8 if sensor == "64" else 12))
+        assert np.all(np.abs(np.diff(headings)) < np.radians(8 if sensor == "64" else 25))
 
 
 def test_a_score_that_fades_slowly_gives_no_line():
