@@ -105,3 +105,15 @@ def test_real_snow_is_noise(data):
 def test_lower_land_is_no_reflection_and_a_cluttered_room_has_no_snow(data, name):
     found = detect(read(data / f"cases/scenes/{name}.pcd"))
     assert found.noise[found.labels == 0].mean() < 0.01
+
+
+@pytest.mark.parametrize("left", np.arange(0, 0.12, 0.02))
+def test_a_speck_is_noise_wherever_it_lies_and_a_thin_post_is_not(left):
+    made = simulate(replace(OPEN, things=(Thing("box", 9, 2, 0.04, 0.04, 1.0),)), Sensor(columns=2000))
+    speck = [(7, left + 0.025 * k, -0.9) for k in range(3)]
+    found = detect(np.vstack([made.scan.points, speck]))
+    assert (
+        found.noise[-3:].all()
+        and (made.things == 0).sum() > 5
+        and not found.noise[:-3][made.things == 0].any()
+    )

@@ -83,20 +83,22 @@ def in_the_air(placed: Placed, candidates: Flags, stacks: Stacks) -> Rows:
     assert isinstance(placed.surface, ScanSurface)
     is_afloat = (stacks.layers & np.uint32(layers_between(0, OPTIONS.afloat) | 1)) == 0
     specks = np.flatnonzero(is_afloat & ~stacks.is_joined & (stacks.counts <= OPTIONS.speck))
-    ranges = ranges_of(stacks.feet[specks])
     # Smaller stacks leave more points alone.
     fewest, reach = OPTIONS.weather[0] * placed.surface.grid.zoom**2, OPTIONS.weather[1]
-    near = specks[ranges < reach]
+    near = specks[ranges_of(stacks.feet[specks]) < reach]
     if stacks.counts[near].sum() >= fewest and _is_dim(placed, stacks.rows_of(near)).sum() >= fewest:
         return _falling(placed, np.flatnonzero(candidates & (placed.height > OPTIONS.settled)))
 
-    side = placed.surface.grid.shape.side
-    about = (np.arange(-2, 3)[:, None] * side + np.arange(-2, 3)).ravel()
-    crowds = np.bincount(stacks.cells, minlength=side * side).take(stacks.cells[specks, None] + about)
-    areas = (stacks.counts[specks] * ranges**2)[is_alone := crowds.sum(axis=1) == 1] / OPTIONS.speck_area
-    if not (areas * FINEST < 1).any():
-        return specks[:0]
-    return stacks.rows_of(specks[is_alone][areas * _solid_angle(placed) < 1])
+    side, specks = placed.surface.grid.shape.side, np.flatnonzero(is_afloat)
+    held = np.bincount(stacks.cells, stacks.counts + OPTIONS.speck * ~is_afloat, side * side)
+    for cells in range(3):  # each wider look has fewer specks to test
+        steps = np.arange(-cells, cells + 1)
+        counts = held.take((steps[:, None] * side + steps).reshape(-1, 1) + stacks.cells[specks]).sum(axis=0)
+        specks, counts = specks[counts <= OPTIONS.speck], counts[counts <= OPTIONS.speck]
+    areas = counts * ranges_of(stacks.feet[specks]) ** 2 / OPTIONS.speck_area
+    return (
+        stacks.rows_of(specks[areas * _solid_angle(placed) < 1]) if (areas * FINEST < 1).any() else specks[:0]
+    )
 
 
 def _falling(placed: Placed, rows: Rows) -> Rows:
