@@ -21,7 +21,7 @@ from roadplane.formats.escaping import printable
 @click.option("--labels", metavar="DIR", default="", help="The scans' labels, if those lie elsewhere.")
 @click.option("--poses", metavar="FILE|/TOPIC|estimate", help="Learn from the drive itself, with no labels.")
 @click.option(
-    "--steps", type=click.IntRange(1), default=3000, metavar="N", help="Of training (default 3000)."
+    "--steps", type=click.IntRange(1), default=1000, metavar="N", help="Of training (default 1000)."
 )
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores to use (default: all).")
 @click.option("--force", is_flag=True, help="Replace an earlier model.")

@@ -87,6 +87,8 @@ def simulate(count: int, scales: Sequence[float], jobs: int) -> list[Example]:
 
 def _labelled(path: Path, labels: str, settings: RunSettings) -> list[Example]:
     """None of them, if the scans have no labels."""
+    if not path.exists():
+        raise FileError(f"{path}: no such file or folder")
     wanted = EvalSettings(sequence=[str(path.absolute())], labels=labels, columns=str(settings.columns))
     try:
         frames = sequences.select(wanted).frames[settings.selection()]

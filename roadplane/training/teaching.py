@@ -18,8 +18,9 @@ from roadplane.training.examples import Example
 
 # Metres each way from the path of the point under the sensor, which is filled in so finely between scans.
 HALF_TRACK, BETWEEN = 0.7, 8
-# A tracked score's distance from a half is multiplied by this, so that doubts do not feed themselves.
-SHARPNESS = 2.0
+# Training leans towards road, so this tracked score is an even chance. Its distance from that is multiplied,
+# so that doubts do not feed themselves.
+EVEN, SHARPNESS = 0.65, 2.0
 
 
 class Visit(NamedTuple):
@@ -43,7 +44,7 @@ def teach(visits: Sequence[Visit], settings: Settings) -> list[Example]:
     onwards, backwards = _track(visits, settings), _track(visits[::-1], settings)[::-1]
     driven = [mask for _, run in groupby(onwards, lambda one: one.start) for mask in _driven(list(run))]
     chances = (
-        0.5 + SHARPNESS * (a.scores + b.scores - 1) / 2 for a, b in zip(onwards, backwards, strict=True)
+        0.5 + SHARPNESS * ((a.scores + b.scores) / 2 - EVEN) for a, b in zip(onwards, backwards, strict=True)
     )
     return [
         visit.example._replace(road=np.clip(chance, mask, 1).astype(np.float16))
