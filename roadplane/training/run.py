@@ -62,9 +62,8 @@ def train(path: Path, labels: str, settings: RunSettings, steps: int) -> Outcome
         source = own if rng.random() < OWN_SHARE else made
         return source[rng.integers(len(source))]
 
-    from roadplane.training.fitting import (
-        Learner,
-    )  # after the pool, since torch's threads do not survive a fork
+    # After the pool, since torch's threads do not survive a fork.
+    from roadplane.training.fitting import Learner
 
     learner = Learner(network.from_integers(shipped.layers), threads=settings.jobs)
     for step in tqdm(range(1, steps + 1), "Training", leave=False, disable=None):

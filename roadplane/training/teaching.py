@@ -57,11 +57,8 @@ def _track(visits: Sequence[Visit], settings: Settings) -> list[Seen]:
     for number, (read, pose, example) in enumerate(tqdm(visits, "Tracking", leave=False, disable=None)):
         scan = read()
         result = tracker.fuse(detect(scan, settings), pose)
-        assert (
-            tracker.pose is not None
-            and result.road_score is not None
-            and isinstance(result.surface, ScanSurface)
-        )
+        assert tracker.pose is not None and result.road_score is not None
+        assert isinstance(result.surface, ScanSurface)
         places = np.vstack([result.surface.grid.foot, scan.points[example.points]]) * result.metres
         places = places @ tracker.pose[:3, :3].T + tracker.pose[:3, 3]
         found.append(Seen(result.road_score[example.points], places[1:], places[0], number - tracker.scans))
