@@ -1,5 +1,6 @@
 """What `detect` promises about its input and its result."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -210,3 +211,20 @@ def test_detecting_loads_no_heavy_library():
 
 def test_a_result_has_each_of_its_fields_and_no_other(cloud):
     assert set(vars(roadplane.detect(cloud))) == {field.name for field in fields(roadplane.Result)}
+
+
+def test_a_scan_wakes_no_other_thread(data):
+    """BLAS's would spin on the other cores for a tenth of a second."""
+    program = f"""
+import time, numpy as np, roadplane
+scan, tracker = roadplane.read(r"{data}/formats/nebula_vls128_street.pcd"), roadplane.Tracker()
+for metres in range(5):
+    if metres == 1:  # the imports are done, and their threads asleep
+        time.sleep(0.5)
+        before = time.process_time() - time.thread_time()
+    found = tracker.detect(scan.points - np.float32([metres, 0, 0]), np.eye(4) + metres * np.eye(4, k=3))
+    found.objects, found.grid(), found.edges, roadplane.detect(scan)
+print(time.process_time() - time.thread_time() - before)
+"""
+    threads = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    assert float(subprocess.check_output([sys.executable, "-c", program], env=threads)) < 0.02

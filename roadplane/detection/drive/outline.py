@@ -37,7 +37,8 @@ class Outline:
     def __init__(self, result: Result, surface: ScanSurface) -> None:
         grid, every = surface.grid, 1 + len(result.labels) // MOST_POINTS | 1  # odd, or it may take one ring
         heights = result.height[::every]
-        spots = grid.metres_of(result.places[::every][(heights > LOWEST) & (heights < HIGHEST)]) @ (1, 1j)
+        spots = grid.metres_of(result.places[::every][(heights > LOWEST) & (heights < HIGHEST)])
+        spots = spots[:, 0] + 1j * spots[:, 1]
         spots = spots[(abs(spots) > NEAREST) & (abs(spots) < FARTHEST)]
         self.spots = spots[np.unique(_cells(spots), return_index=True)[1]].astype(np.complex64)
         """One for each cell, so that what is near counts for no more than its size."""

@@ -72,7 +72,8 @@ def sight(cloud: Cloud) -> tuple[float, float, float]:
     rays = cloud.sample.rows[:, : STUDY[1]] - np.array(place, np.float32)[:, None]
     ranges = np.sqrt(np.einsum("ij,ij->j", rays, rays)) + np.float32(1e-6)
     rays /= ranges
-    cosines = rays.T[: GLANCE[0]] @ rays
+    # In blocks, since a larger product wakes BLAS's threads, which then spin on the other cores.
+    cosines = np.vstack([block @ rays for block in np.array_split(rays.T[: GLANCE[0]], 8)])
     np.fill_diagonal(cosines, -1)
     nearest = cosines.argmax(axis=1)
     steps = np.abs(np.log(ranges[nearest] / ranges[: len(nearest)]))

@@ -17,9 +17,6 @@ Table = NDArray[np.float32]
 # A hull is how far a group reaches in each of these directions.
 ANGLES = np.arange(32, dtype=np.float32) * np.float32(math.pi / 16)
 WAYS = np.array([np.cos(ANGLES), np.sin(ANGLES), 0 * ANGLES])
-# From a hull to the length of its side that faces in each direction, but for a factor.
-NEXT = np.roll(np.eye(32, dtype=np.float32), 1, axis=0)
-SIDES = NEXT + NEXT.T - 2 * WAYS[0, 1] * np.eye(32, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -175,11 +172,13 @@ def _widths(hulls: Table) -> Table:
 
 def _headings(hulls: Table, is_seen_from_origin: bool) -> Table:
     """The mean direction, modulo a right angle, of the sides that face the sensor: the others are guesses."""
-    sides = hulls @ SIDES
+    # No matrix product, which would wake BLAS's threads.
+    sides = np.roll(hulls, 1, axis=1) + np.roll(hulls, -1, axis=1) - 2 * WAYS[0, 1] * hulls
     if is_seen_from_origin:
         sides *= hulls < 0
     sides *= sides
-    return np.asarray(np.arctan2(sides @ np.sin(4 * ANGLES), sides @ np.cos(4 * ANGLES)) / 4)
+    sines, cosines = (np.einsum("ij,j", sides, way(4 * ANGLES)) for way in (np.sin, np.cos))
+    return np.asarray(np.arctan2(sines, cosines) / 4)
 
 
 def _turns(headings: NDArray[np.floating]) -> NDArray[np.float64]:
