@@ -117,3 +117,11 @@ def test_a_speck_is_noise_wherever_it_lies_and_a_thin_post_is_not(left):
         and (made.things == 0).sum() > 5
         and not found.noise[:-3][made.things == 0].any()
     )
+
+
+@pytest.mark.parametrize("radians", [0, 0.4, 1])
+def test_three_sensors_two_degrees_out_add_fewer_obstacles_at_any_heading(data, radians):
+    x, y, z = read(data / "cases/planning/three_sensors_2deg.pcd").points.T
+    is_ground, turned = (abs(y) < 8.7) & (abs(z) < 0.04 * np.hypot(x, y)), np.exp(1j * radians) * (x + 1j * y)
+    found = detect(np.column_stack([turned.real, turned.imag, z]))
+    assert found.obstacles[is_ground].mean() < 0.5 * (~found.ground[is_ground]).mean()

@@ -14,8 +14,8 @@ from roadplane.detection.surface import ScanSurface
 
 # The steepest slope between two sensors' grounds, how near its plane a ring lies, and how high it may be.
 STEEPEST, THICKNESS, HIGHEST = 0.06, 0.06, 1.0
-# The stacks in an arc; and the stacks and arcs that each sheet needs, which low walls do not have.
-SHORTEST_ARC, SHEETS = 12, ((50, 6), (30, 3), (30, 3))
+# The stacks in an arc; and for each sheet, its stacks and the arcs afloat, which low walls do not reach.
+SHORTEST_ARC, SHEETS = 12, ((50, 8), (30, 8), (30, 8))
 # The surface is drawn towards a sheet, whose points then stand over it by these shares of their height.
 SHARES = 0.45, 1.4
 # Farther out a sheet is as high as a guard rail, and only long arcs are taken for it.
@@ -49,7 +49,7 @@ def second_ground(placed: Placed, stacks: Stacks) -> NDArray[np.intp]:
         if len(left) < fewest_stacks:
             break
         slopes, on = _plane_through(stacks.feet[left, :2], rises)
-        if on.sum() < fewest_stacks or len(set(arcs[left[on]])) < fewest_arcs:
+        if on.sum() < fewest_stacks or len(set(arcs[left])) < fewest_arcs:
             break
         sheets.append(slopes)
         left, rises = left[~on], rises[~on]
