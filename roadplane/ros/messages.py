@@ -138,7 +138,7 @@ class Found(Messages):
         if overhead <= OVERHEAD:
             return result.obstacles if overhead == OVERHEAD else result.obstacles & (result.height < overhead)
         higher = (result.height >= OVERHEAD) & (result.height < overhead)
-        return np.asarray(result.obstacles | higher & ~(result.noise | result.own_body()))
+        return np.asarray(result.obstacles | higher & ~result.sight.ignored)
 
     def _objects(self) -> bytes:
         objects = self.result.objects

@@ -71,7 +71,7 @@ def make(
     corner, shape = span(low - margin, high + margin, cell)
     labels = placed.labels | sight.ignored.view(np.uint8) * np.uint8(INVALID)
     points = placed.along(axes, corner @ axes)
-    classes, elevation = rasterise(points, placed.height, labels, shape, cell, overhead)
+    classes, elevation = core.rasterise_points(points, placed.height, labels, shape, cell, overhead)
     grid = OccupancyGrid(classes, elevation, corner @ axes, axes, float(cell), is_ground(classes))
     if isinstance(placed.surface, ScanSurface):
         shown = resample(sight.shown, placed.surface.grid, grid)
@@ -111,18 +111,6 @@ def span(low: NDArray[Any], high: NDArray[Any], cell: float) -> tuple[NDArray[np
     if columns * rows > MOST_CELLS or max(columns, rows) >= 1 << 20:
         raise SettingsError(f"a grid of {columns:,.0f} by {rows:,.0f} cells is too large: give a larger cell")
     return np.append(corner * cell, 0), (int(rows), int(columns))
-
-
-def rasterise(
-    points: NDArray[np.float32],
-    heights: NDArray[np.float32],
-    labels: NDArray[np.uint8],
-    shape: tuple[int, int],
-    cell: float,
-    overhead: float,
-) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Classes and elevations, from (N, 3) metres along the grid's axes from its corner."""
-    return core.rasterise_points(points, heights, labels, shape, cell, overhead)
 
 
 def resample(field: NDArray[np.uint8], cells: Grid, grid: OccupancyGrid) -> NDArray[np.uint8]:

@@ -62,13 +62,13 @@ def bottom_of(layers: NDArray[np.uint32]) -> NDArray[np.float32]:
     return top_of(layers & ~(layers - np.uint32(1))) - np.float32(LAYER)
 
 
-def stack(placed: Placed, rows: NDArray[np.intp], split: int = TO_A_CELL) -> Stacks:
+def stack(placed: Placed, rows: NDArray[np.intp]) -> Stacks:
     """Of those rows that have a place: a stray far beyond a scan's others has none."""
     points = placed.along(placed.axes, placed.middle, rows)
     if (lost := np.isnan(points[:, 0])).any():
         rows, points = rows[~lost], points.compress(~lost, axis=0)
     if isinstance(placed.surface, ScanSurface):
-        places = placed.places.take(rows)
+        places, split = placed.places.take(rows), TO_A_CELL
     else:
         flat = points[:, :2] - points[:, :2].min(axis=0, initial=np.inf)
         sides = flat.max(axis=0, initial=0).tolist()
