@@ -19,19 +19,13 @@ from roadplane.formats.escaping import printable
 
 
 @click.command()
-@click.argument("path", metavar="DRIVE", type=click.Path(readable=False, path_type=Path))
 @click.option("--poses", metavar="FILE|/TOPIC|estimate", help="The drive's poses (default: estimated).")
 @click.option(
     "-o", "--output", type=Path, metavar="FILE", help="Default: roadplane-out/<drive>.mounting.json."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
 @click.option("--force", is_flag=True, help="Replace a file that is not this drive's mounting.")
-@options.up
-@options.unit
-@options.columns
-@options.topic
-@options.frames
-@options.step
+@options.drive
 def command(path: Path, output: Path | None, as_json: bool, force: bool, **flags: Any) -> None:
     """Measure a sensor's height, roll, pitch and yaw on its vehicle.
 

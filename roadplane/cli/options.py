@@ -1,14 +1,13 @@
 """The flags that several commands share. One not given is None, so that `config.resolve` passes over it."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from roadplane.config import CLASS_USES, METHODS, SCENES, UNITS, Settings
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 config = click.option(
     "--config", "file", type=Path, metavar="FILE", help="Settings in TOML. Flags override them."
@@ -84,17 +83,15 @@ overhead = click.option(
 )
 jobs = click.option("-j", "--jobs", type=int, metavar="N", help="Worker processes (default: one a core).")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
-inputs = click.argument("inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+_INPUT = click.Path(readable=False, path_type=Path)
 
 
-def detector(command: Command) -> Command:
-    """A flag for each field of `Settings`, and a file of them."""
-    flags = config, method, road, clearance, scene, classes, up, unit, vehicle, model, threshold
-    for option in reversed(flags):
-        command = option(command)
-    return command
+def together(*flags: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda inner, flag: flag(inner), reversed(flags), command)
 
 
-def scans(command: Command) -> Command:
-    """What `detect` and `view` both take: the inputs, how to read them, and the detector's settings."""
-    return inputs(detector(columns(topic(frames(step(command))))))
+detector = together(config, method, road, clearance, scene, classes, up, unit, vehicle, model, threshold)
+"""A flag for each field of `Settings`, and a file of them."""
+_reading = together(columns, topic, frames, step)
+scans = together(click.argument("inputs", nargs=-1, required=True, type=_INPUT), detector, _reading)
+drive = together(click.argument("path", metavar="DRIVE", type=_INPUT), up, unit, _reading)

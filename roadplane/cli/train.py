@@ -16,7 +16,6 @@ from roadplane.formats.escaping import printable
 
 
 @click.command()
-@click.argument("path", metavar="DRIVE", type=click.Path(readable=False, path_type=Path))
 @click.option("-o", "--output", type=Path, metavar="FILE", required=True, help="The model, for --model.")
 @click.option("--labels", metavar="DIR", default="", help="The scans' labels, if those lie elsewhere.")
 @click.option("--poses", metavar="FILE|/TOPIC|estimate", help="Learn from the drive itself, with no labels.")
@@ -25,12 +24,7 @@ from roadplane.formats.escaping import printable
 )
 @click.option("-j", "--jobs", type=int, metavar="N", help="Cores to use (default: all).")
 @click.option("--force", is_flag=True, help="Replace an earlier model.")
-@options.up
-@options.unit
-@options.columns
-@options.topic
-@options.frames
-@options.step
+@options.drive
 def command(path: Path, output: Path, labels: str, steps: int, force: bool, **flags: Any) -> None:
     """Fit the road network to your sensor and your roads.
 
@@ -50,12 +44,8 @@ def command(path: Path, output: Path, labels: str, steps: int, force: bool, **fl
     from roadplane.training import run
 
     done = run.train(path, labels, settings, steps)
-    truth = "their labels" if done.labelled else "the tracked drive"
-    click.echo(
-        f"Learned from {done.learned:,} scans. Road F1 on the last {done.set_aside:,}, against {truth}: "
-        f"{100 * done.before:.1f} before, {100 * done.after:.1f} after."
-    )
-    if done.after < done.before:
-        raise DataError("the fitted model is worse there than the shipped one, so nothing was written")
+    click.echo(done.report)
+    if done.fault:
+        raise DataError(f"the fitted model {done.fault} than the shipped one, so nothing was written")
     model.save(output, model.load().scales, done.layers)
     click.echo(f"Wrote {printable(str(output))}", err=True)

@@ -42,6 +42,7 @@ class Example(NamedTuple):
     """Their indices in the scan."""
     road: NDArray[np.float16]
     """The chance that each is road."""
+    driven: NDArray[np.bool_] | None = None
 
     def image(self, view: int = 0) -> NDArray[np.int8]:
         return np.frombuffer(zlib.decompress(self.pixels[view]), np.int8).reshape(WINDOW, WINDOW, -1)

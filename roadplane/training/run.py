@@ -1,21 +1,21 @@
 """A run of `roadplane train`: from a user's scans, with labels or with poses, to a model that suits them."""
 
 import math
-import os
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from roadplane._native import core
-from roadplane.batch import calibrate, executors, motion
+from roadplane.batch import calibrate, motion
 from roadplane.batch.settings import RunSettings
+from roadplane.batch.workers import ordered_map
 from roadplane.datasets.labelled import NotFoundError
 from roadplane.detection.odometry import Odometry
 from roadplane.detection.road import model
@@ -36,16 +36,18 @@ SET_ASIDE = 0.2
 ROUNDS = 4
 # A scan that is nearer than this to the one before, in the poses' unit, adds nothing.
 LEAST_STEP = 0.1
+# The tracked drive is itself about four points of F1 from the truth. So it cannot correct a model that is
+# nearer to it than that, and a small gain on it is no gain.
+CONSISTENT, LEAST_GAIN = 0.96, 0.005
+# The share of the driven path that may be lost by chance. That path is the only truth in such a drive.
+PATH_SLACK = 0.005
 
 
 class Outcome(NamedTuple):
     layers: list[model.Layer]
-    learned: int
-    set_aside: int
-    labelled: bool
-    before: float
-    after: float
-    """Road F1 on the scans set aside: against their labels, or else what the drive taught at first."""
+    report: str
+    fault: str | None
+    """Why the layers are not to be trusted over the shipped ones."""
 
 
 def train(path: Path, labels: str, settings: RunSettings, steps: int) -> Outcome:
@@ -54,8 +56,13 @@ def train(path: Path, labels: str, settings: RunSettings, steps: int) -> Outcome
     if not own:
         visits = _visits(path, settings)
         own = teaching.teach(visits, settings)
+        if (agreed := _f1(shipped.layers, own)) > CONSISTENT and _path(shipped.layers, own) > CONSISTENT:
+            raise DataError(
+                f"{path}: has nothing to teach without labels, so nothing was written: the shipped model "
+                f"already finds its path, and agrees with the tracked drive (road F1 {100 * agreed:.1f})"
+            )
     count = math.floor((1 - SET_ASIDE) * len(own))
-    own, aside = own[:count], own[count:]
+    first, own, aside = own, own[:count], own[count:]
     made = simulate(20 + steps // STEPS_A_SIMULATED, shipped.scales, settings.jobs)
 
     def draw(rng: np.random.Generator) -> Example:
@@ -73,15 +80,20 @@ def train(path: Path, labels: str, settings: RunSettings, steps: int) -> Outcome
                 model.save(so_far := Path(folder, "model.npz"), shipped.scales, learner.integers(draw))
                 own = teaching.teach(visits[:count], replace(settings, model=str(so_far)))
     layers = learner.integers(draw)
-    return Outcome(layers, count, len(aside), not visits, _f1(shipped.layers, aside), _f1(layers, aside))
+    before, after = _f1(shipped.layers, aside), _f1(layers, aside)
+    truth = "the tracked drive" if visits else "their labels"
+    report = f"Learned from {count:,} scans. Road F1 on the last {len(aside):,}, against {truth}: "
+    report += f"{100 * before:.1f} before, {100 * after:.1f} after."
+    if after < before + LEAST_GAIN * bool(visits):
+        return Outcome(layers, report, "is worse there" if after < before else "is hardly better there")
+    loses_path = visits and _path(layers, first) < _path(shipped.layers, first) - PATH_SLACK
+    return Outcome(layers, report, "finds less of the driven path" if loses_path else None)
 
 
 def simulate(count: int, scales: Sequence[float], jobs: int) -> list[Example]:
-    with closing(executors.Pool(jobs or os.cpu_count() or 1)) as pool:
-        made = pool.executor.map(
-            partial(mixture.simulated, scales=scales), range(FIRST_SEED, FIRST_SEED + count)
-        )
-        return [one for one in tqdm(made, "Simulating", count, leave=False, disable=None) if one]
+    seeds = range(FIRST_SEED, FIRST_SEED + count)
+    made = ordered_map(partial(mixture.simulated, scales=scales), seeds, count, jobs, chunk=1)
+    return [one for one in tqdm(made, "Simulating", count, leave=False, disable=None) if one]
 
 
 def _labelled(path: Path, labels: str, settings: RunSettings) -> list[Example]:
@@ -129,10 +141,19 @@ def _visits(path: Path, settings: RunSettings) -> list[teaching.Visit]:
     return visits
 
 
-def _f1(layers: Sequence[model.Layer], examples: Sequence[Example]) -> float:
+def _road(layers: Sequence[model.Layer], examples: Sequence[Example]) -> NDArray[np.bool_]:
     run = core.RoadNetwork(layers).run
-    found = np.array(
-        [run(one.image()).ravel()[answers_at(one.places[0])] > network.MOST / 2 for one in examples]
+    return (
+        np.array([run(one.image()).ravel()[answers_at(one.places[0])] for one in examples]) > network.MOST / 2
     )
-    road = np.array([one.road > 0.5 for one in examples])
+
+
+def _f1(layers: Sequence[model.Layer], examples: Sequence[Example]) -> float:
+    found, road = _road(layers, examples), np.array([one.road > 0.5 for one in examples])
     return float(2 * np.sum(found & road) / max(found.sum() + road.sum(), 1))
+
+
+def _path(layers: Sequence[model.Layer], examples: Sequence[Example]) -> float:
+    """The share of the ground that was driven over that is found as road."""
+    found = _road(layers, examples)[np.array([one.driven for one in examples])]
+    return float(found.mean()) if len(found) else 1.0

@@ -47,7 +47,7 @@ def teach(visits: Sequence[Visit], settings: Settings) -> list[Example]:
         0.5 + SHARPNESS * ((a.scores + b.scores) / 2 - EVEN) for a, b in zip(onwards, backwards, strict=True)
     )
     return [
-        visit.example._replace(road=np.clip(chance, mask, 1).astype(np.float16))
+        visit.example._replace(road=np.clip(chance, mask, 1).astype(np.float16), driven=mask)
         for visit, chance, mask in zip(visits, chances, driven, strict=True)
     ]
 

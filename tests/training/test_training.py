@@ -1,5 +1,7 @@
 """Fitting the road network. The parts that need torch run where it is installed."""
 
+import re
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -144,9 +146,21 @@ def test_fitting_follows_the_users_own_labels(drive, tmp_path):
     assert "exists" in train(tmp_path).output
 
 
-def test_a_worse_model_is_not_written(drive, tmp_path, monkeypatch):
+def test_a_drive_that_is_already_consistent_teaches_nothing(drive, tmp_path):
+    with pytest.raises(roadplane.RoadplaneError, match="nothing to teach"):
+        run.train(written(tmp_path, drive), "", RunSettings(), 1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "gain", "fault"),
+    [(1.0, None, "is worse"), (1e-4, 0.002, "hardly better"), (1.0, 0.05, "driven path")],
+)
+def test_a_model_that_is_not_clearly_better_is_not_written(drive, tmp_path, monkeypatch, rate, gain, fault):
     pytest.importorskip("torch")
-    monkeypatch.setattr(run, "RATE", 1.0)
+    monkeypatch.setattr(run, "RATE", rate)
+    monkeypatch.setattr(run, "CONSISTENT", 1.0)
+    if gain:
+        monkeypatch.setattr(run, "_f1", lambda layers, _: 0.9 + gain * (layers is not model.load().layers))
     result = train(written(tmp_path, drive), "--steps", "4")
-    assert result.exit_code == 1 and "nothing was written" in result.output
+    assert result.exit_code == 1 and re.search(f"{fault} .* nothing was written", result.output)
     assert {path.name for path in tmp_path.iterdir()} == {"poses.txt", "velodyne"}
