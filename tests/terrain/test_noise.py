@@ -43,6 +43,18 @@ def test_so_it_does_in_a_real_tile(data, name):
     assert_survives(scan.points, scan.fields["classification"] == 2, name)
 
 
+@pytest.mark.parametrize("density", [8, 30, 300])
+def test_low_spray_over_open_ground_is_noise_but_lamps_and_thin_crowns_are_not(density):
+    random, width = np.random.default_rng(0), (60_000 / density) ** 0.5
+    ground = np.column_stack([random.uniform(0, width, (60_000, 2)), random.normal(0, 0.02, 60_000)])
+    gap = density**-0.5
+    lamp, crown = random.normal([3, 3, 7], gap / 2, (4, 3)), random.normal([3, 11, 9], 1.5 * gap, (25, 3))
+    spray = random.uniform([width / 2, 0, 2.5], [width, width, 19], (30, 3))
+    noise = detect(np.vstack([ground, lamp, crown, spray])).noise
+    assert not noise[: -len(spray)].any()
+    assert noise[-len(spray) :].mean() > 0.85
+
+
 def test_noise_is_found_whichever_way_is_up_and_in_any_unit():
     points, moved = trials.in_the_air(*village(10), np.random.default_rng(5))
     assert detect(points[:, [1, 2, 0]] / 0.3048, up="y", unit="ft").noise[moved].mean() > 0.9

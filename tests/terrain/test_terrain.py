@@ -238,6 +238,41 @@ def test_a_wall_whose_foot_is_hidden_is_not_ground(lowest_seen, density, turn):
     assert found[len(street) :][z < lowest_seen + 0.1].mean() < 0.1
 
 
+def street(random, grade=0.0):
+    x, y = random.uniform([0, -8], [60, 0], (20_000, 2)).T
+    return np.column_stack([x, y, grade * y + random.normal(0, 0.02, len(x))])
+
+
+@pytest.mark.parametrize("turn", [0, 30])
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize(("away", "lowest_seen"), [(5, 1.2), (20, 1.5), (45, 1), (80, 2)])
+def test_rows_on_a_far_wall_stand_on_the_streets_level(away, lowest_seen, rows, turn):
+    random = np.random.default_rng(0)
+    near = np.column_stack(
+        [random.uniform(0, 60, 20_000), np.full(20_000, -20), random.uniform(1, 5, 20_000)]
+    )
+    far = np.array([[x, away, lowest_seen + row] for x in np.arange(10, 50, 0.3) for row in range(rows)])
+    points = np.vstack([street(random), near, far + random.normal(0, 0.02, far.shape)])
+    terrain = find_terrain(Rotation.from_euler("z", turn, degrees=True).apply(points) + GRID)
+    assert terrain.labels[:20_000].mean() > 0.999
+    assert not terrain.labels[-len(far) :].any()
+    np.testing.assert_allclose(terrain.heights[-len(far) :], far[:, 2], atol=0.15)
+
+
+@pytest.mark.parametrize("grade", [-0.15, 0, 0.05, 0.15])
+@pytest.mark.parametrize("beyond", ["rings", "sparse survey"])
+def test_thin_ground_beyond_a_street_stays_ground(beyond, grade):
+    random = np.random.default_rng(0)
+    wall = np.column_stack(
+        [random.uniform(0, 60, 20_000), np.full(20_000, -20), random.uniform(4, 8, 20_000)]
+    )
+    x, y = random.uniform(0, [60, 150], (1800, 2)).T
+    if beyond == "rings":
+        y = random.choice([2, 4.5, 7.5, 12, 17, 26], len(x))
+    land = np.column_stack([x, y, grade * y + random.normal(0, 0.02, len(x))])
+    assert find_terrain(np.vstack([street(random, grade), wall, land]) + GRID).labels[-len(x) :].mean() > 0.98
+
+
 @pytest.mark.parametrize("density", [0.1, 0.3, 1, 4])
 def test_sparse_woods_and_their_borders_are_not_taken_for_walls(landscape, density):
     points, _ = landscape("forest", density=density)
@@ -306,4 +341,4 @@ def test_few_walls_of_a_real_vehicles_map_are_ground(data):
     found = roadplane.detect(roadplane.read(data / "cases/frames/slam_map_inverted.pcd")).ground
     truth = np.load(data / "cases/frames/slam_map_inverted.truth.npy").astype(bool)
     assert found[truth].mean() > 0.94
-    assert found[~truth].mean() < 0.07
+    assert found[~truth].mean() < 0.052

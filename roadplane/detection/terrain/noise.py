@@ -1,6 +1,7 @@
 """A map's noise: small clusters under its ground, or in the air over everything solid. Lengths are metres."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ TREES = 20.0
 # An aerial or a tree top stands out by less than this, and so many gaps between points: a sparse survey has
 # a few points of a whole tree. Lower specks count only where this share of the points is higher.
 HIGH, HIGH_GAPS, SPRAY = 6.0, 10.0, 0.003
+# Or where they are this high and have no more points than this, in voxels twice as wide. A lamp has more.
+LOW, PAIR = 2.0, 2
 
 
 def in_tiles(
@@ -80,6 +83,7 @@ def _in_the_air(
     rows, over = _over_solid(points, metres, raised, heights, 3 * side, lambda voxels: voxels[:, 3] > FULL)
     is_near_top = np.zeros_like(raised)
     is_near_top[rows[over > 0]] = True
+    above_all = rows[over > max(LOW, 2 * side)]
     highest = rows[(over > high) & (heights[rows] > TREES)]
     has_spray = len(highest) > SPRAY * len(points)
     chosen = raised if has_spray else is_near_top
@@ -92,7 +96,8 @@ def _in_the_air(
     over *= _sizes(voxels)[voxel_of] < SHORTEST_WIRE
     if len(lone := np.intersect1d(rows[over > high], highest)) > SPRAY * len(points):
         return rows[over > 1]
-    return lone
+    few, clear = _over_solid(points, metres, chosen, heights, 2 * side, lambda v: _sizes(v) > PAIR)
+    return np.union1d(lone, reduce(np.intersect1d, (above_all, few[clear > 0], rows[over > 0])))
 
 
 def _over_solid(

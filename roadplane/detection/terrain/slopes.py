@@ -21,10 +21,8 @@ def survivors(
     found = (squares.held_about(slice(None), 1) < 9) & (squares.sums_about(covered - WOODED, 1) > 0)
     if not len(rows := np.flatnonzero(sound & (squares.held_about(found, 1) > 0))):
         return np.zeros_like(found)
-    (x, y, z), small = (seeds[rows, :3] - seeds[0, :3]).T, Squares(seeds[rows], SIDE)
-    terms = np.array([x, y, np.ones_like(x), z]) * small.lowest(z, sound[rows])
-    sums = np.array([[small.sums_about(a * b, REACH) for b in terms] for a in terms[:3]]).transpose(2, 0, 1)
-    east, north, base = np.linalg.solve(sums[..., :3] + np.diag([1, 1, 0]), sums[..., 3:])[..., 0].T
-    level = core.Network(np.column_stack([seeds[rows, :2], z - east * x - north * y - base]))
-    found[rows] &= level.survive_opening(~sound[rows], numbers) & (np.hypot(east, north) > STEEP)
+    near, small = seeds[rows], Squares(seeds[rows], SIDE)
+    slopes, heights = small.planes(near, small.lowest(near[:, 2], sound[rows]), REACH)
+    level = core.Network(np.column_stack([near[:, :2], heights]))
+    found[rows] &= level.survive_opening(~sound[rows], numbers) & (np.hypot(*slopes.T) > STEEP)
     return np.asarray(found & sound & covered)

@@ -50,6 +50,14 @@ class Squares:
         field.put(self.of[chosen], 1)
         return self._in_windows(field, reach)
 
+    def planes(self, rows: Table, counted: NDArray[np.bool_], reach: int) -> tuple[Table, Table]:
+        """The slopes of the plane through that window's counted rows, and the row's height over it."""
+        x, y, z = (rows[:, :3] - rows[0, :3]).T
+        terms = np.array([x, y, np.ones_like(x), z])
+        sums = np.array([[self.sums_about(a * b, reach) for b in terms] for a in terms[:3] * counted]).T
+        fitted = np.linalg.solve(sums[:, :3] + np.diag([1, 1, 1e-9]), sums[:, 3, :, None])[..., 0]
+        return fitted[:, :2], z - (fitted.T * terms[:3]).sum(axis=0)
+
     def _in_windows(
         self, field: NDArray[Any], reach: int, join: Any = np.add, beyond: Any = 0
     ) -> NDArray[Any]:
