@@ -164,6 +164,14 @@ def standard_names(names: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def reuse_memory() -> None:
+    """For a process of our own. Once glibc has freed a block this large, it keeps smaller ones for reuse.
+
+    Otherwise each scan's arrays come in new pages, whose faults may take longer than the detector.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 def check_count(count: int) -> None:
     if count > MAX_POINTS:
         raise DataError(f"{count:,} points are more than the limit of {MAX_POINTS:,}")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from roadplane.batch.frames import Frame
 from roadplane.batch.settings import RunSettings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import kitti
-from roadplane.detection import Labelling, Objects, OccupancyGrid, Result
+from roadplane.detection import Labelling, Objects, Result
 from roadplane.display.colours import label_colours
 from roadplane.errors import FileError
-from roadplane.files import atomic_write
+from roadplane.files import write_text
 from roadplane.formats.annotation import with_result
 from roadplane.labels import NON_GROUND
 from roadplane.scan import Scan
@@ -76,17 +75,8 @@ def write_objects(path: Path, scan: Scan, objects: Objects) -> None:
     points = np.bincount(objects.ids + 1, minlength=len(boxes) + 1)[1:]
     places, sizes = scan.to_file(boxes[:, :3]), scan.to_file(boxes[:, 3:6])
     table = np.column_stack([np.arange(len(boxes)), places, sizes, boxes[:, 6], objects.on_road, points])
-    with atomic_write(path) as file:
-        header = "object,x,y,z,length,width,height,heading,on_road,points"
-        np.savetxt(file, table, "%d" + ",%.3f" * 6 + ",%.4f,%d,%d", header=header, comments="")
-
-
-def write_grid(path: Path, grid: OccupancyGrid) -> None:
-    """As `np.savez_compressed`, whose tighter packing takes three times as long as making the grid."""
-    with atomic_write(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, values in vars(grid).items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, values)
+    rows = ("%d" + ",%.3f" * 6 + ",%.4f,%d,%d\n") * len(table) % tuple(table.ravel().tolist())
+    write_text(path, f"object,x,y,z,length,width,height,heading,on_road,points\n{rows}")
 
 
 def save(
@@ -132,15 +122,22 @@ def save(
             seen = scan.points[result.road], scan.points[result.ground]
             kitti.write_plane(path, calibration.plane_ahead(result.plane, seen, METRES_PER_UNIT[unit]))
         case "grid" if isinstance(result, Result):
-            write_grid(path, result.grid(**settings.grid()))
+            from roadplane.formats import npz
+
+            npz.write(path, vars(result.grid(**settings.grid())))
         case "objects" if isinstance(result, Result):
             write_objects(path, scan, result.objects)
         case "edges" if isinstance(result, Result):
-            from roadplane.formats import geojson, las, systems
+            from roadplane.formats import geojson
 
             if not split:
                 raise FileError("a map's road, and so its edges, are found only with --poses")
-            geojson.write(path, [*map(scan.to_file, result.edges)], systems.of(las.header_of(scan)))
+            system = None
+            if formats.own_suffix(scan) in (".las", ".laz"):  # their libraries take 0.2 s to import
+                from roadplane.formats import las, systems
+
+                system = systems.of(las.header_of(scan))
+            geojson.write(path, [*map(scan.to_file, result.edges)], system)
         case "dtm" if isinstance(result, Result):
             from roadplane.survey import save_dtm
 

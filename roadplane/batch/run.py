@@ -22,6 +22,7 @@ from roadplane.detection import odometry
 from roadplane.detection.drive import mounting
 from roadplane.detection.road import model
 from roadplane.errors import FileError
+from roadplane.scan import reuse_memory
 
 CRASHED = Outcome(error=DIED)
 
@@ -113,6 +114,7 @@ class Run:
                 yield from surveys.classify(tiles, list(self.tiles))
             if scans := [task for task in stream if not self.is_tile(task.frame)]:
                 rest.append(scans)
+        reuse_memory()
         tasks, settings = list(chain.from_iterable(rest)), self.settings
         workers = settings.jobs, settings.scheduler
         if settings.poses or "mcap" in settings.save:
@@ -180,7 +182,8 @@ def require_means(settings: RunSettings) -> None:
         kitti.read_calibration(Path(settings.calib))
     if settings.mounting:
         mounting.read(Path(settings.mounting))
-    model.load(settings.model)  # the shipped one too, or the first scan's time would include it
+    if settings.road or settings.model:
+        model.load(settings.model)  # the shipped one too, or the first scan's time would include it
     if settings.poses == "estimate":
         odometry.require()
     if "dtm" in settings.save:

@@ -34,16 +34,13 @@ def save_result(done: survey.Classified | Exception, task: Task, plan: Plan) -> 
     if isinstance(done, Exception):
         raise done
     settings, whole = task.job.settings, cache(done.whole)
-    profile = cache(lambda: done.profile(np.asarray(task.job.trajectory)))
 
     def write(kind: str, path: Path) -> str | None:
-        if kind.startswith("profile"):
-            profile().save(path)
-            return None
         if kind not in survey.STREAMED:
             return outputs.save(kind, path, *whole(), settings, str(task.frame), plan.cameras[kind])
         done.save(kind, path, settings.road_class, settings.cell, settings.only_classes, settings.interval)
         return None
 
     figures = summary.map_figures(done, done.counts, done.is_split, done.unit, done.seconds)
-    return conclude(task, plan, figures | {"stamp": None, "frame_id": None}, write)
+    profile = partial(done.profile, np.asarray(task.job.trajectory))
+    return conclude(task, plan, figures | {"stamp": None, "frame_id": None}, write, profile)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -170,12 +169,12 @@ def finish(task: Task, plan: Plan, find: Find | None = None, regardless: bool = 
         unit = settings.unit_of(scan)
         if scan.source and not (scan.unit or scan.source.suffix.endswith(".bin")):
             require_lengths(scan.points[:: 1 + len(scan.points) // 256])
-        scan = replace(scan, unit=None if unit == "m" else unit)
+        if scan.unit or unit != "m":
+            scan = replace(scan, unit=None if unit == "m" else unit)
         result, seconds, more = find(scan) if find else (*timed(detect, scan, settings), {})
     if plan.is_done:
         return Outcome(plan.old | {"scan": name}, skipped=True)
 
-    @cache
     def profile() -> Any:
         from roadplane.survey import profile_of
 
@@ -184,20 +183,28 @@ def finish(task: Task, plan: Plan, find: Find | None = None, regardless: bool = 
         return profile_of(scan, result, task.job.trajectory)
 
     def write(kind: str, path: Path) -> str | None:
-        if kind.startswith("profile"):
-            profile().save(path)
-            return None
         return outputs.save(kind, path, scan, result, settings, name, plan.cameras[kind])
 
     found = figures(result, unit, seconds) | {"stamp": scan.stamp, "frame_id": scan.frame_id} | more
-    return conclude(task, plan, found, write)
+    return conclude(task, plan, found, write, profile)
 
 
-def conclude(task: Task, plan: Plan, found: Record, write: Callable[[str, Path], str | None]) -> Outcome:
+def conclude(
+    task: Task,
+    plan: Plan,
+    found: Record,
+    write: Callable[[str, Path], str | None],
+    profile: Callable[[], Any],
+) -> Outcome:
     """Write the missing outputs, and the record of what was `found`."""
     record = {"scan": str(task.frame)} | found | plan.heading | {"outputs": plan.outputs()}
     if not task.job.force:  # again, since a long run leaves time for files to arrive
         ownership.require_ours(plan.path, plan.files)
+    notes, measured = [], None
     with ownership.recording(plan.path, record):
-        notes = [write(kind, plan.path.parent / entry["file"]) for kind, entry in plan.missing.items()]
+        for kind, entry in plan.missing.items():
+            if kind.startswith("profile"):
+                (measured := measured or profile()).save(plan.path.parent / entry["file"])
+            else:
+                notes.append(write(kind, plan.path.parent / entry["file"]))
     return Outcome(record, notes=tuple(filter(None, notes)))

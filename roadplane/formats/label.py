@@ -12,7 +12,6 @@ from roadplane.labels import NON_GROUND, OTHER_GROUND, ROAD
 
 # SemanticKITTI's road, other-ground and other-object. An invalid point is its 0, unlabelled.
 _CLASSES = {ROAD: 40, OTHER_GROUND: 49, NON_GROUND: 99}
-_TABLE = bytes(_CLASSES.get(label, 0) for label in range(256))
 _STORED = np.dtype("<u4")
 
 
@@ -51,6 +50,6 @@ def write(
 
 def encode(labels: NDArray[np.uint8], split: bool = True) -> NDArray[np.uint32]:
     """`Result.labels` as SemanticKITTI classes. Ground that was not `split` is not called road."""
-    table = _TABLE if split else _TABLE.replace(bytes([_CLASSES[ROAD]]), bytes([_CLASSES[OTHER_GROUND]]))
-    classes = np.asarray(labels, np.uint8).tobytes().translate(table)  # quicker than NumPy's indexing
-    return np.frombuffer(classes, np.uint8).astype(_STORED)
+    classes, labels = _CLASSES if split else _CLASSES | {ROAD: _CLASSES[OTHER_GROUND]}, np.asarray(labels)
+    parts = ((labels == label).view(np.uint8) * np.uint8(kind) for label, kind in classes.items())
+    return np.asarray(sum(parts), _STORED)  # several times quicker than looking each up

@@ -39,8 +39,8 @@ _HINT = "name a point's values with --columns, as in x,y,z,intensity,ring"
 
 def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
     with opened(path, "raw point") as file:
-        size = bytes_left(file)
-        record = columns if columns is not None else _layout(_sample(file, size), suffix(path))
+        size, named = bytes_left(file), suffix(path)
+        record = columns if columns is not None else _layout(_sample(file, size), named)
         count, extra = divmod(size, record.itemsize)
         if extra:
             raise DataError(
@@ -55,8 +55,8 @@ def read(path: Path, columns: np.dtype[Any] | None = None) -> Scan:
             if record is NUSCENES:
                 _require_whole_turn(floats)
             fields = {name: records[name] for name in (record.names or ())[3:]}
-            return Scan(floats[:, :3], fields, Source(suffix(path), layout=record))
-        scan = from_records(records, suffix(path), record)
+            return Scan(floats[:, :3], fields, Source(named, layout=record))
+        scan = from_records(records, named, record)
         _check_plausible(scan.points[:: 1 + count // _SAMPLE_FLOATS])
         return scan
 
@@ -128,14 +128,15 @@ def _layout(floats: NDArray[np.float32], named: str) -> np.dtype[Any]:
     _check_plausible(floats)
     record = NUSCENES if named == ".pcd.bin" else KITTI
     floats = np.where(np.isfinite(floats), floats, 0)
-    if _repeats(floats, 2):
+    signed = np.arcsinh(floats)  # so that far points do not decide alone
+    if _repeats(signed, 2):
         raise DataError("seems to hold 2 floats a point, as from a 2D scanner, which sees no surface")
-    if _repeats(floats, record.itemsize // 4):
+    if _repeats(signed, record.itemsize // 4):
         return record
     if _has_rings(floats):
         record = NUSCENES
     expected = record.itemsize // 4
-    shares = _column_shares(floats)
+    shares = _column_shares(signed)
     best = max(shares.values())
     if shares[expected] < _NEARLY * best - _CHANCE / max(len(floats), 1):
         width = next(width for width, share in shares.items() if share >= _NEARLY * best)
@@ -144,14 +145,13 @@ def _layout(floats: NDArray[np.float32], named: str) -> np.dtype[Any]:
     return record
 
 
-def _repeats(floats: NDArray[np.float32], width: int) -> bool:
+def _repeats(signed: NDArray[np.float32], width: int) -> bool:
     """Whether values are far nearer to those `width` before them than to their neighbours.
 
     That holds along a scanner's ring, and spares most files the dearer tests.
     """
-    signed = np.arcsinh(floats)  # so that far points do not decide alone
     along, across = signed[width:] - signed[:-width], signed[1:] - signed[:-1]
-    return len(floats) == _SAMPLE_FLOATS and bool(along @ along < _SMOOTH * (across @ across))
+    return len(signed) == _SAMPLE_FLOATS and bool(along @ along < _SMOOTH * (across @ across))
 
 
 def _halves_agree(floats: NDArray[np.float32], width: int) -> bool:
@@ -165,17 +165,16 @@ def _halves_agree(floats: NDArray[np.float32], width: int) -> bool:
     return bool(np.count_nonzero(apart) <= (1 - _NEARLY) * np.count_nonzero(lengths))
 
 
-def _column_shares(floats: NDArray[np.float32]) -> dict[int, float]:
+def _column_shares(signed: NDArray[np.float32]) -> dict[int, float]:
     """For each width, the share of the values' variance that their columns explain.
 
     At the right width each column is one quantity, with its own sign and size. A wrong width mixes them.
     """
-    if not floats.any():
+    if not signed.any():
         return dict.fromkeys(_WIDTHS, 0.0)
-    signed = np.arcsinh(floats)  # so that far points do not decide alone
     values = np.zeros((2, _SAMPLE_FLOATS), np.float32)
-    values[:, : len(floats)] = [feature - feature.mean() for feature in (signed, np.abs(signed))]
-    total = float(np.square(values).sum()) * len(floats) or 1.0
+    values[:, : len(signed)] = [feature - feature.mean() for feature in (signed, np.abs(signed))]
+    total = float(np.vdot(values, values)) * len(signed) or 1.0
     ones = np.ones(_SAMPLE_FLOATS, np.float32)
     sums = {width: ones[: _SAMPLE_FLOATS // width] @ values.reshape(2, -1, width) for width in _WIDTHS}
     return {width: width * float(np.vdot(column, column)) / total for width, column in sums.items()}

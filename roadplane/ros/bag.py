@@ -86,7 +86,6 @@ class Writer:
         from mcap import writer
         from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-        messages.reuse_memory()
         self._definitions = get_typestore(Stores.ROS2_HUMBLE)
         for name, fields in _VISION_MSGS.items():
             self._definitions.register(get_types_from_msg(fields, f"vision_msgs/msg/{name}"))

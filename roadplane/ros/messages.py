@@ -40,14 +40,6 @@ _BOX_COLOURS = {True: (1.0, 0.15, 0.2, 1.0), False: (0.7, 0.55, 0.95, 1.0)}  # f
 _CLASSES = {True: "on_road", False: "off_road"}
 
 
-def reuse_memory() -> None:
-    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
-
-    Otherwise each cloud's messages come in new pages, whose faults take longer than the detector.
-    """
-    np.empty(31 << 20, np.uint8)
-
-
 class Frame(NamedTuple):
     name: str
     pose: NDArray[np.float64]

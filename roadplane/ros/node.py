@@ -25,6 +25,7 @@ from roadplane.ros.follower import Follower, Manner, overrides
 from roadplane.ros.labeller import Labeller, Report
 from roadplane.ros.poses import Poses, is_tf
 from roadplane.ros.settings import NodeSettings
+from roadplane.scan import reuse_memory
 
 _KEPT = Manner(reliable=True, latched=True)  # which suits any subscriber
 # Seconds between looks at who publishes, and without a cloud before that is reported.
@@ -165,7 +166,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
 
 def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNode] = RoadplaneNode) -> None:
     """Until the process is interrupted or told to end."""
-    messages.reuse_memory()
+    reuse_memory()
     try:
         rclpy.init(args=["roadplane", *ros_arguments])
     except RuntimeError as error:

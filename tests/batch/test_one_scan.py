@@ -210,8 +210,10 @@ def test_a_bad_setting_is_wrong_usage_and_names_its_file(desk, line):
     assert re.fullmatch(r"Error: a\.toml: .*\n", desk.detect("a.bin", "--config", "a.toml", code=2).stderr)
 
 
-def test_one_scan_loads_no_heavy_library(desk):
-    process = desk.start("-X", "importtime", "-m", "roadplane", "detect", desk.scan("a.bin"))
+@pytest.mark.parametrize("words", ["drive/000000.bin", "drive -j 1 --save label,objects,grid,edges"])
+def test_scans_load_no_heavy_library(desk, words):
+    desk.drive("drive", 2)
+    process = desk.start("-X", "importtime", "-m", "roadplane", "detect", *words.split())
     imported = set(re.findall(r"\| +(\w+)", process.communicate()[1]))
     assert process.returncode == 0
     assert "numpy" in imported
