@@ -9,32 +9,15 @@ from typing import Any, TypeVar
 from roadplane.errors import SettingsError
 from roadplane.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, between, number, one_of, or_zero, require, whole
 
-SINGLE_PLANE_METHODS = (
-    "psgm",
-    "irls",
-    "alp",
-    "dpcp-d",
-    "reaper",
-    "l21",
-    "ransac",
-    "pca",
-    "ggd",
-    "cop",
-    "se-rpca",
-)
+_BASELINES = ("reaper", "l21", "ransac", "pca", "ggd", "cop", "se-rpca")
+SINGLE_PLANE_METHODS = ("psgm", "irls", "alp", "dpcp-d", *_BASELINES)
 METHODS = ("dpcp", *SINGLE_PLANE_METHODS)
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 UNITS = tuple(METRES_PER_UNIT)
 SCENES = ("auto", "scan", "map")
 CLASS_USES = ("respect", "trust", "ignore")
-UP_AXES = {
-    "x": (1, 0, 0),
-    "y": (0, 1, 0),
-    "z": (0, 0, 1),
-    "-x": (-1, 0, 0),
-    "-y": (0, -1, 0),
-    "-z": (0, 0, -1),
-}
+UP_AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
+UP_AXES |= {f"-{axis}": (-x, -y, -z) for axis, (x, y, z) in UP_AXES.items()}
 # Of every command's settings, by name. Those with parts, such as `up`, are checked by being parsed.
 RULES = {
     "method": one_of(METHODS),
@@ -135,8 +118,8 @@ def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
 
 
 def resolve(kind: type[AnySettings], file: Path | None, flags: Mapping[str, Any]) -> AnySettings:
-    """Build the dataclass `kind` from a TOML file, then the flags that were given (those not None)."""
-    given = {name: value for name, value in flags.items() if value is not None}
+    """Build the dataclass `kind` from a TOML file, then the flags that were given (not None or empty)."""
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
     if file is None:
         return build(kind, given)
     import tomli

@@ -16,15 +16,8 @@ MAX_POINTS = 50_000_000
 
 AXES = ("x", "y", "z")
 # What files call reflectance, in order of preference. CloudCompare puts "scalar_" before a field's name.
-INTENSITY_NAMES = (
-    "intensity",
-    "scalar_intensity",
-    "intensities",
-    "reflectance",
-    "reflectivity",
-    "remission",
-    "i",
-)
+_OTHER_WORDS = ("reflectance", "reflectivity", "remission", "i")
+INTENSITY_NAMES = ("intensity", "scalar_intensity", "intensities", *_OTHER_WORDS)
 WANTED_SHAPE = "points must be an array of shape (N, 3) or wider, one row a point"
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -178,8 +171,6 @@ def check_count(count: int) -> None:
 
 
 def _as_array(cloud: Any) -> NDArray[Any]:
-    if type(cloud) is np.ndarray:
-        return cloud
     if hasattr(cloud, "to_records") and {*AXES} <= {str(name).lower() for name in cloud.columns}:
         return np.asarray(cloud.to_records(index=False))  # a data frame, whose columns go by name
     if isinstance(cloud, np.ndarray) and hasattr(cloud, "filled"):  # naming np.ma would import it

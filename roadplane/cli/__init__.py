@@ -31,12 +31,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except RoadplaneError as error:
-            click.echo(f"Error: {error}", err=True)
+        except (RoadplaneError, MemoryError) as error:
+            click.echo(f"Error: {NO_MEMORY if isinstance(error, MemoryError) else error}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
-        except MemoryError:
-            click.echo(f"Error: {NO_MEMORY}", err=True)
-            ctx.exit(1)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise

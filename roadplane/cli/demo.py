@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from roadplane.batch.task import timed
+from roadplane.detection import detect
+
 
 @click.command()
 @click.option(
@@ -16,8 +19,11 @@ def command(output: Path, view: bool) -> None:
     from roadplane.evaluation import demo
 
     click.echo("This scan is simulated, so every point's true label is known. The detector is the real one.")
-    done = demo.run()
-    click.echo(done.text())
-    click.echo(f"Wrote {' and '.join(map(click.format_filename, done.save(output)))}", err=True)
+    street = demo.junction()
+    result, seconds = timed(detect, street.scan)
+    click.echo(demo.describe(street, result, seconds))
+    click.echo(
+        f"Wrote {' and '.join(map(click.format_filename, demo.save(output, street, result)))}", err=True
+    )
     if view:
-        viewer.show(viewer.Frame(demo.NAME, done.street.scan.points, done.result))
+        viewer.show(viewer.Frame(demo.NAME, street.scan.points, result))

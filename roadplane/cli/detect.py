@@ -65,7 +65,7 @@ def command(
 
     Run it again to finish an interrupted run: it skips the scans that are up to date.
     """
-    settings = config.resolve(RunSettings, file, flags | {"save": flags["save"] or None})
+    settings = config.resolve(RunSettings, file, flags)
     if view:
         from roadplane.batch import viewing
         from roadplane.display import viewer

@@ -82,7 +82,6 @@ def command(named: tuple[str, ...], file: Path | None, as_json: bool, **flags: A
     from roadplane.evaluation.settings import EvalSettings
 
     flags["sequence"] += named
-    flags |= {name: flags[name] or None for name in ("sequence", "predictions")}
     run = run_folder.run(resolve(EvalSettings, file, flags))
     if as_json:
         with run.json.open(encoding="utf-8") as lines:

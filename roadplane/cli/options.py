@@ -65,9 +65,8 @@ columns = click.option(
 topic = click.option(
     "--topic",
     multiple=True,
-    callback=lambda _context, _option, names: names or None,
     metavar="NAME",
-    help="The point cloud topic of a bag that has several. Repeat it for more.",
+    help="The point cloud topic of a bag with several. Repeat for more.",
 )
 force = click.option(
     "--force", is_flag=True, help="Redo everything, and replace files that are not roadplane's, but no input."

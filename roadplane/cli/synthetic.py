@@ -32,7 +32,7 @@ from roadplane.evaluation.synthetic.settings import EXPERIMENTS, SyntheticSettin
 @click.option(
     "--seed", type=int, metavar="N", help=f"The first data set's seed (default {SyntheticSettings.seed})."
 )
-def command(experiments: tuple[str, ...], file: Path | None, **flags: Any) -> None:
+def command(file: Path | None, **flags: Any) -> None:
     """Run the DPCP papers' experiments on random data.
 
     \b
@@ -45,7 +45,7 @@ def command(experiments: tuple[str, ...], file: Path | None, **flags: Any) -> No
 
     With none named, all run, in a few minutes. Each writes a CSV, a PNG and a PDF.
     """
-    settings = resolve(SyntheticSettings, file, flags | {"experiments": experiments or None})
+    settings = resolve(SyntheticSettings, file, flags)
 
     from roadplane.evaluation.synthetic.run import run
 

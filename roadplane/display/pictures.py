@@ -53,17 +53,9 @@ SENSOR_STYLE: dict[str, Any] = {
 }
 
 
-def save(
-    path: Path,
-    points: NDArray[Any],
-    result: Labelling,
-    title: str = "",
-    image: Path | None = None,
-    projection: NDArray[Any] | None = None,
-    unit: str | None = None,
-) -> None:
-    """Write `draw`'s picture as a PNG."""
-    write(Path(path), draw(points, result, title, image, projection, unit))
+def save(path: Path, *arguments: Any, **options: Any) -> None:
+    """Write as a PNG what `draw` makes of the other arguments."""
+    write(Path(path), draw(*arguments, **options))
 
 
 def write(path: Path, figure: Figure) -> None:

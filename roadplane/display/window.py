@@ -17,10 +17,6 @@ DISPLAY_PATIENCE = 5.0  # s; a display forwarded over a slow link answers well w
 WITHOUT_A_WINDOW = "`roadplane detect --save png` draws a picture without one"
 
 
-class ViewerError(RoadplaneError):
-    """This machine cannot open the viewer."""
-
-
 def require() -> ModuleType:
     """Open3D, once it is known to load and to have a display. Call it before slow work, to fail early."""
     if sys.platform == "linux":
@@ -29,8 +25,8 @@ def require() -> ModuleType:
         import open3d
     except (ImportError, OSError) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "open3d":
-            raise ViewerError("the viewer needs Open3D: pip install open3d (the `view` extra)") from error
-        raise ViewerError(
+            raise RoadplaneError("the viewer needs Open3D: pip install open3d (the `view` extra)") from error
+        raise RoadplaneError(
             f"Open3D does not load ({one_line(error)}); "
             "on Debian or Ubuntu: apt install libgl1 libegl1 libusb-1.0-0"
         ) from error
@@ -48,7 +44,7 @@ def opened(title: str, visible: bool = True) -> Iterator[Any]:
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
         window = open3d.visualization.VisualizerWithKeyCallback()
         if not window.create_window(title, *SIZE, visible=visible):
-            raise ViewerError(
+            raise RoadplaneError(
                 "cannot open an OpenGL window: install a driver (on Debian or Ubuntu, libgl1-mesa-dri); "
                 + WITHOUT_A_WINDOW
             )
@@ -63,7 +59,7 @@ def _require_x_display() -> None:
     name = os.environ.get("DISPLAY")
     if not name or not _display_answers():
         cause = f"the display {name} does not answer" if name else "there is no display"
-        raise ViewerError(
+        raise RoadplaneError(
             f"{cause}: use a desktop or `ssh -X`, or `xvfb-run roadplane view --screenshot FILE`; "
             + WITHOUT_A_WINDOW
         )
@@ -73,7 +69,7 @@ def _display_answers() -> bool:
     try:
         xlib = ctypes.CDLL("libX11.so.6")
     except OSError as error:
-        raise ViewerError("the viewer needs Xlib; on Debian or Ubuntu: apt install libx11-6") from error
+        raise RoadplaneError("the viewer needs Xlib; on Debian or Ubuntu: apt install libx11-6") from error
     xlib.XOpenDisplay.restype = ctypes.c_void_p
     answered = threading.Event()
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadplane import subspace
+from roadplane.batch.task import timed
 from roadplane.datasets.labelled import Mounting
 from roadplane.detection import Result, detect
 from roadplane.detection.single_plane import lift, plane_of
@@ -64,16 +65,11 @@ class Contest:
 
     def ask_detector(self, method: str) -> Answer:
         settings = replace(self.settings.detector(), method=method, unit="m", classes="ignore")
-        began = perf_counter()
-        result = detect(self.scan, settings)
-        answer = self.of_result(result, perf_counter() - began)
+        answer = self.of_result(*timed(detect, self.scan, settings))
         return answer if method == "dpcp" else replace(answer, height=None, result=None)
 
     def ask_function(self, method: str) -> Answer:
-        own_copy = self.own_copy()
-        began = perf_counter()
-        given = self.functions[method](own_copy)
-        seconds = perf_counter() - began
+        given, seconds = timed(self.functions[method], own_copy := self.own_copy())
         if isinstance(given, Result):
             predictions.require_length(given.labels, len(own_copy.points), "what it returned")
             return self.of_result(given, seconds)
@@ -107,9 +103,7 @@ class Contest:
             if peer.learns:
                 # On this scan and not the one before, so that no frame's score depends on another's.
                 segment(cloud)
-            began = perf_counter()
-            found = segment(cloud)
-            seconds = perf_counter() - began
+            found, seconds = timed(segment, cloud)
         ids = None
         if found.objects is not None:
             ids = np.full(len(self.scan.points), -1)

@@ -23,6 +23,7 @@ from roadplane.scan import Scan, as_scan
 
 # What the detector loads for edges, for snow and for poses that do not fit. No cloud should wait for them.
 ON_FIRST_USE = ("contourpy", "scipy.sparse", "scipy.spatial")
+Publish = Callable[[str, bytes], None]
 
 
 class Report(NamedTuple):
@@ -47,7 +48,7 @@ class Labeller:
         for name in ON_FIRST_USE:
             import_module(name)
 
-    def label(self, message: Any, topics: Collection[str], publish: Callable[[str, bytes], None]) -> Report:
+    def label(self, message: Any, topics: Collection[str], publish: Publish, figures: bool = True) -> Report:
         """Publish a PointCloud2's messages on `topics`, each as soon as it is built."""
         header = Header(stamp_of(message), message.header.frame_id)
         settings, frame, lack = self.settings, None, None
@@ -62,7 +63,7 @@ class Labeller:
             for topic in messages.TOPICS:
                 if topic in topics and (data := outputs.build(topic)):
                     publish(topic, data)
-            return Report(header, level, text, outputs.figures()).warning(lack)
+            return Report(header, level, text, outputs.figures() if figures else {}).warning(lack)
 
         try:
             scan, cloud = self._read(message)

@@ -60,25 +60,27 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         self.create_timer(LOOK_EVERY, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def on_cloud(self, message: Any) -> None:
-        started = time.monotonic()
+        started, has_reader = time.monotonic(), self._diagnostics.get_subscription_count() > 0
         for follower in filter(None, (self._odometry, self._moving)):
             follower.catch_up()
-        report = self.labeller.label(message, list(filter(self._is_wanted, self._outputs)), self._publish)
+        report = self.labeller.label(message, self._wanted(), self._publish, figures=has_reader)
         self._heard = time.monotonic()
         report.figures["time (ms)"] = f"{1e3 * (self._heard - started):.2f}"
-        self._report(report)
+        self._report(report, has_reader)
 
-    def _is_wanted(self, topic: str) -> bool:
+    def _wanted(self) -> list[str]:
         """A latched cloud may be the only one, so its answers are all built."""
-        return bool(self._clouds.manner.latched or self._outputs[topic].get_subscription_count())
+        outputs, is_latched = self._outputs, self._clouds.manner.latched
+        return [topic for topic in outputs if is_latched or outputs[topic].get_subscription_count()]
 
     def _publish(self, topic: str, data: bytes) -> None:
         self._outputs[topic].publish(data)
         self._holding.add(topic)
 
-    def _report(self, report: Report) -> None:
+    def _report(self, report: Report, has_reader: bool = True) -> None:
         header, level, text, figures = report
-        self._diagnostics.publish(cdr.diagnostics(header, level, self.get_name(), text, figures))
+        if has_reader:
+            self._diagnostics.publish(cdr.diagnostics(header, level, self.get_name(), text, figures))
         if level != messages.OK:
             self.get_logger().warning(printable(text), throttle_duration_sec=5.0)
 
@@ -94,7 +96,7 @@ class RoadplaneNode(Node):  # type: ignore[misc]
         if self._moving:
             self._moving.follow(settings.odometry if by_tf else "/tf" if needs_tf else "")
         self._clouds.follow(settings.topic)
-        for topic in [topic for topic in self._holding if not self._is_wanted(topic)]:
+        for topic in self._holding.difference(self._wanted()):
             self._advertise(topic)  # no longer built, so what it holds would be stale for the next subscriber
         if time.monotonic() - self._heard > SILENCE:
             self._heard = time.monotonic()

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from roadplane import subspace
+from roadplane.batch.task import timed
 from roadplane.errors import SettingsError
 from roadplane.evaluation.synthetic import solvers
 from roadplane.evaluation.synthetic.settings import MOST_INLIERS, SyntheticSettings
@@ -95,9 +95,8 @@ def clustering(settings: SyntheticSettings) -> list[Trial]:
         union = draw_union(ambient, count, inliers, outliers, level, seed)
         # RANSAC needs a threshold, and is told the truth: twice the inliers' deviation.
         threshold = max(ransac.THRESHOLD, 2 * level / ambient**0.5) if method == "ransac" else None
-        began = perf_counter()
-        found = subspace.cluster(union.points, count, method, seed=seed, threshold=threshold)
-        seconds = perf_counter() - began
+        cluster = partial(subspace.cluster, seed=seed, threshold=threshold)
+        found, seconds = timed(cluster, union.points, count, method)
         case = {"method": method, "ambient": ambient, "outlier_share": share, "seed": seed}
         return [case | {"accuracy": union.accuracy(found.nearest), "seconds": seconds}]
 
