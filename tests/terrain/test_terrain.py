@@ -53,6 +53,15 @@ def test_the_surface_is_the_true_one():
     assert np.isnan(found.surface.z_at([GRID[:2] + 100, GRID[:2] + 1e5, [np.nan, 0]])).all()
 
 
+def test_a_dense_surface_keeps_its_kerb_and_its_camber():
+    random = np.random.default_rng(0)
+    xy = random.uniform(-15, 15, (90_000, 2))
+    from_kerb = np.abs(xy @ [0.8, 0.6]) - 4
+    z = np.where(from_kerb > 0, 0.15, -0.03 * from_kerb)
+    found = find_terrain(np.column_stack([xy, z + random.normal(0, 0.005, len(z))])).surface.z_at(xy)
+    assert np.quantile(np.abs(found - z)[np.abs(from_kerb) > 0.6], 0.999) < 0.025
+
+
 def test_the_surface_pickles_and_is_read_only():
     points, _ = town(40, 2)
     surface = find_terrain(points).surface

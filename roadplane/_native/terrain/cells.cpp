@@ -36,7 +36,7 @@ Cell summarise(Row* first, Row* last, const std::uint8_t* barred) {
         return row.point.z > bottom->point.z + 2 * LAYER && row.point.z < bottom->point.z + 4 * LAYER;
     });
     const bool upright = just_above >= 2 && just_above * 4 >= size;
-    const auto& [level, index] = bottom[(size - 1) / (upright ? 16 : 4)];
+    const auto& [level, index, place] = bottom[(size - 1) / (upright ? 16 : 4)];
     const double spread = size < 3 || upright ? std::nan("") : bottom[3 * size / 4].point.z - level.z;
     const std::ptrdiff_t count = last - first;
     return {level,        float(spread),

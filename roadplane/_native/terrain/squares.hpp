@@ -62,50 +62,44 @@ inline unsigned place_in_block(const Point& p) {
 
 struct Row {
     Point point;
-    std::uint32_t index;
+    std::uint32_t index, place;
 };
 
 // Calls visit(first, last) with the rows of each occupied cell. Successive cells are mostly neighbours, and their
 // order does not depend on the rows'. Rows for which read(i) is not placed are left out.
 template <typename Read, typename Visit>
 void for_each_cell(size_t count, Read read, Visit visit) {
-    std::unordered_map<std::uint64_t, size_t> cursors;
-    const auto for_each_cursor = [&](auto use) {
-        std::uint64_t last_block = 0;
-        size_t* cursor = nullptr;
-        for (size_t i = 0; i < count; ++i) {
-            const Point p = read(i);
-            if (!is_placed(p)) continue;
-            const std::uint64_t block = block_of(p);
-            if (!cursor || block != last_block) cursor = &cursors[last_block = block];
-            use(*cursor, i);
-        }
-    };
-    for_each_cursor([](size_t& size, size_t) { ++size; });
-    std::vector<std::pair<std::uint64_t, size_t>> blocks(cursors.begin(), cursors.end());
+    std::unordered_map<std::uint64_t, std::vector<std::uint32_t>> members;
+    std::uint64_t last_block = 0;
+    std::vector<std::uint32_t>* list = nullptr;
+    for (size_t i = 0; i < count; ++i) {
+        const Point p = read(i);
+        if (!is_placed(p)) continue;
+        if (const std::uint64_t block = block_of(p); block != last_block) list = &members[last_block = block];
+        list->push_back(std::uint32_t(i));
+    }
+    std::vector<std::uint64_t> blocks;
+    for (const auto& block : members) blocks.push_back(block.first);
     std::sort(blocks.begin(), blocks.end());
-    size_t total = 0;
-    for (const auto& [block, size] : blocks) cursors[block] = total, total += size;
-    std::vector<std::uint32_t> order(total);
-    for_each_cursor([&](size_t& next, size_t i) { order[next++] = std::uint32_t(i); });
 
-    std::vector<Row> rows;
-    std::vector<std::uint16_t> places;
+    std::vector<Row> rows, given;
     std::vector<std::uint32_t> ends(BLOCK_CELLS + 1);
-    const std::uint32_t* members = order.data();
-    for (const auto& block : blocks) {
-        const size_t size = block.second;
-        rows.resize(size), places.resize(size);
+    for (std::uint64_t block : blocks) {
+        const std::vector<std::uint32_t> own = std::move(members[block]);
+        const size_t size = own.size();
+        rows.resize(size), given.resize(size);
         std::fill(ends.begin(), ends.end(), 0);
-        for (size_t i = 0; i < size; ++i) ++ends[(places[i] = std::uint16_t(place_in_block(read(members[i])))) + 1];
+        for (size_t i = 0; i < size; ++i) {
+            const Point p = read(own[i]);
+            given[i] = {p, own[i], place_in_block(p)}, ++ends[given[i].place + 1];
+        }
         std::partial_sum(ends.begin(), ends.end(), ends.begin());
-        for (size_t i = 0; i < size; ++i) rows[ends[places[i]]++] = {read(members[i]), members[i]};
+        for (const Row& row : given) rows[ends[row.place]++] = row;
         for (size_t first = 0; first < size;) {
-            const size_t last = ends[place_in_block(rows[first].point)];
+            const size_t last = ends[rows[first].place];
             visit(rows.data() + first, rows.data() + last);
             first = last;
         }
-        members += size;
     }
 }
 

@@ -29,7 +29,7 @@ Flags find_hanging(const Seeds& seeds, const Flags& ground, const Flags& upright
 struct Vertex : Point {
     double slope_x, slope_y;
     double band;       // How far from the surface the ground's points lie here.
-    double roughness;  // The scatter of the seeds about it; NaN unless it is one.
+    double roughness;  // The scatter of the seeds about it. For another cell, minus its distance from the surface.
 };
 
 // Sets the slope, roughness and band of the network's vertices. Upright cells say nothing of the last two.

@@ -55,21 +55,20 @@ Sample Sampler::at(const Point& p) {
 }
 
 void Labeller::operator()(const Row* first, const Row* last) {
-    size_t on_ground[16] = {}, just_over[16] = {};
-    raised.clear();
+    int excess[16] = {};  // of points just over the ground, in each column
+    size_t count = 0;
+    raised.resize(greater(raised.size(), size_t(last - first)));
     for (const Row* row = first; row < last; ++row) {
         const Sample sample = sampler.at(row->point);
         const double height = row->point.z - sample.z;
         const bool ground = is_ground(row->point.z, sample);
         labels[row->index] = ground, heights[row->index] = float(height);
-        const size_t column = column_of(row->point);
-        on_ground[column] += ground, just_over[column] += !ground && height > 0 && height < LOW;
-        if (ground && height > sample.band / 3 && !is_at_wall(sample)) raised.push_back(row);
+        excess[column_of(row->point)] += (!ground & (height > 0) & (height < LOW)) - ground;
+        raised[count] = row, count += ground & (3 * height > sample.band) & !is_at_wall(sample);
     }
     // The foot of a wall or a wheel is within the band too, and a vehicle's map is dense with them. The trail
     // of a passing car is thinner than the road under it.
-    for (const Row* row : raised)
-        if (const size_t column = column_of(row->point); just_over[column] >= on_ground[column]) labels[row->index] = 0;
+    for (size_t k = 0; k < count; ++k) labels[raised[k]->index] = excess[column_of(raised[k]->point)] < 0;
 }
 
 }  // namespace roadplane::terrain

@@ -23,7 +23,7 @@ T circle_determinant(Site a, Site b, Site c, Site d) {
 }
 
 // Exact: doubles err by less than 2^60 here, and a smaller determinant survives arithmetic modulo 2^64.
-bool in_circle(Site a, Site b, Site c, Site d) {
+inline bool in_circle(Site a, Site b, Site c, Site d) {
     const auto offset = [d](Site s) { return std::uint32_t((s.x - d.x + NEAR) | (s.y - d.y + NEAR)); };
     if ((offset(a) | offset(b) | offset(c)) >= 2 * NEAR)
         if (const auto rough = circle_determinant<double>(a, b, c, d); std::abs(rough) > 0x1p61) return rough > 0;
@@ -60,9 +60,9 @@ Index Tin::walk(Site site, Index at) const {
     for (;;) {
         const Triangle& t = triangles[at];
         const Site a = sites[t.corners[0]], b = sites[t.corners[1]], c = sites[t.corners[2]];
-        const int exit = turn(b, c, site) < 0 ? 0 : turn(c, a, site) < 0 ? 1 : turn(a, b, site) < 0 ? 2 : -1;
-        if (exit < 0) return at;
-        at = t.across[exit];
+        const std::int64_t first = turn(b, c, site), second = turn(c, a, site);
+        if ((first | second | turn(a, b, site)) >= 0) return at;
+        at = t.across[(first >= 0) + ((first | second) >= 0)];
     }
 }
 
@@ -107,7 +107,7 @@ void Tin::insert(const std::vector<Index>& chosen) {
     // Sparse rounds first: a front that swept over empty land would make long triangles, and flip them all again.
     Index at = 0;
     size_t done = 0;
-    for (size_t stride : {4096, 512, 64, 8, 1}) {
+    for (size_t stride = triangles.size() > chosen.size() ? 1 : 4096; stride; stride /= 4) {
         for (size_t i = 0; i < chosen.size(); i += stride)
             if (!done || i & (done - 1)) at = add(chosen[i], at);
         done = stride;

@@ -74,7 +74,7 @@ std::pair<Flags, Flags> judge(const Tin& tin, const Flags& chosen, const Flags& 
         const Sample s = sampler.at(cells[i]);
         // Slopes across a wall would throw the surface far off where it overhangs the last vertex.
         const double tilt = is_at_wall(s) ? 0 : 1;
-        vertices[i] = {cells[i], tilt * s.slope_x, tilt * s.slope_y, s.band, std::nan("")};
+        vertices[i] = {cells[i], tilt * s.slope_x, tilt * s.slope_y, s.band, -std::abs(cells[i].z - s.z)};
         fitting[i] = fits(i, s), far_above[i] = cells[i].z > s.highest + storey;
     }
     return {std::move(fitting), std::move(far_above)};

@@ -13,8 +13,8 @@ from roadplane._native import core, numbers_of
 from roadplane.detection.terrain import decks, facades, slopes
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.squares import Squares, contents_of
-from roadplane.detection.terrain.surface import VERTEX_COLUMNS
-from roadplane.detection.terrain.tiles import Table
+from roadplane.detection.terrain.surface import ROUGHNESS, VERTEX_COLUMNS, is_corner
+from roadplane.detection.terrain.tiles import Table, where
 
 Flags = NDArray[np.bool_]
 
@@ -42,10 +42,12 @@ def find(cells: Table, options: TerrainOptions, beyond: Callable[[], Table] | No
     in_company = Squares(cells, ABOUT).sums_about(contents["count"], 1) >= FEWEST_ABOUT
     if not in_company.any():
         return np.empty((0, VERTEX_COLUMNS))
-    pits = _pits(cells, numbers)
+    lowest = squares.lowest(cells[:, 2], in_company)
+    sought = lowest | (2 * np.count_nonzero(lowest) > len(cells))  # all, unless that would take long
+    pits = _among(sought, _pits(where(cells, sought), numbers))
     is_seed = squares.lowest(cells[:, 2], in_company & ~pits)
     covered = squares.greatest(cells[:, 2] + contents["top"]) > cells[:, 2] + options.storey
-    seeds = core.Network(seed_cells := cells[is_seed])
+    seeds = core.Network(seed_cells := where(cells, is_seed))
 
     strays = seeds.strays(numbers)
     floor = seeds.survive_opening(strays, numbers_of(replace(options, widest_window=UNDERGROWTH)))
@@ -82,7 +84,11 @@ def find(cells: Table, options: TerrainOptions, beyond: Callable[[], Table] | No
     decks.sink(vertices, squares.greatest(_among(is_seed, under_deck, -np.inf)))
     ground |= decks.open_under_classed(cells, vertices, ground | pits, options.headroom)
     facades.discount(cells, squares, vertices, ground)
-    vertices[:, :3] *= scale
+    # Beside a step, the triangles need every vertex.
+    at_step = ground & ((vertices[:, 2] != cells[:, 2]) | (vertices[:, ROUGHNESS] < -options.clearance))
+    vertices[(squares.held_about(at_step, 1) > 0) & ~is_corner(vertices), ROUGHNESS] = np.nan
+    if scale > 1:
+        vertices[:, :3] *= scale
     return vertices.compress(ground, axis=0)
 
 
@@ -142,6 +148,6 @@ def _add_fitting_cells(
     surface.describe(ground, cells, vertices, numbers)
     rest = eligible & ~ground
     first, far_above = surface.judge(rest, is_seed, perched, cells, vertices, numbers)
-    surface.insert(first)
+    surface.insert(first & is_corner(vertices))
     second, _ = surface.judge(rest & ~first & ~far_above, is_seed, perched, cells, vertices, numbers)
     return vertices, ground | first | second

@@ -62,6 +62,7 @@ class Squares:
         self, field: NDArray[Any], reach: int, join: Any = np.add, beyond: Any = 0
     ) -> NDArray[Any]:
         for _ in range(2 if reach else 0):  # down the rows and then, turned over, down the columns
-            padded = np.pad(field, [(reach, reach), (0, 0)], constant_values=beyond)
+            padded = np.full((len(field) + 2 * reach, field.shape[1]), beyond, field.dtype)
+            padded[reach:-reach] = field
             field = reduce(join, (padded[k : k + len(field)] for k in range(2 * reach + 1))).T
         return np.asarray(field.ravel().take(self.of))

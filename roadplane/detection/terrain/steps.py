@@ -13,7 +13,7 @@ from roadplane.detection.terrain import ground
 from roadplane.detection.terrain.classes import Marks
 from roadplane.detection.terrain.options import TerrainOptions
 from roadplane.detection.terrain.squares import Squares
-from roadplane.detection.terrain.surface import BAND, CELL_COLUMNS, ROUGHNESS, SLOPES
+from roadplane.detection.terrain.surface import BAND, CELL_COLUMNS, ROUGHNESS, SLOPES, is_corner
 from roadplane.detection.terrain.tiles import Key, Table, Tiling, where
 from roadplane.errors import NoGroundError
 from roadplane.labels import INVALID
@@ -77,7 +77,7 @@ def label(
     points: NDArray[Any], metres: float, vertices: Table, landmarks: Table, marks: Marks
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """Labels and heights. Without vertices, heights are over the nearest landmark."""
-    labels, heights = core.terrain_labels(points, metres, vertices)
+    labels, heights = core.terrain_labels(points, metres, where(vertices, is_corner(vertices)))
     if not len(vertices):
         valid = labels == 0
         lost = points[valid].astype(np.float64) * metres
@@ -102,7 +102,7 @@ def count_layers(
     if not len(vertices) or 3 * on_ground > len(labels):
         return np.array([on_ground, 0])
     over, band = heights[labels == 0], float(np.median(vertices[:, BAND]))
-    roughness = np.nanmedian(np.append(vertices[:, ROUGHNESS], 0))
+    roughness = np.median(np.append(vertices[vertices[:, ROUGHNESS] > 0, ROUGHNESS], 0))
     if roughness > ROUGHEST:
         is_steep = np.median(np.hypot(*vertices[:, SLOPES].T)) > STEEP
         above = np.count_nonzero(over < 30 * roughness) // (4 if is_steep else 2)

@@ -9,13 +9,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadplane._native import core
 from roadplane.detection.surface import as_table
-from roadplane.detection.terrain.tiles import FARTHEST, Key, Table, Tiling, box_of
+from roadplane.detection.terrain.tiles import FARTHEST, Key, Table, Tiling, box_of, where
 
 # The columns of the loops' tables.
 CELL_COLUMNS, VERTEX_COLUMNS = 5, 7
 SLOPES, BAND, ROUGHNESS = slice(3, 5), 5, 6
 # Metres from seen ground within which the surface is known.
 REACH = 30.0
+# Metres. A vertex this near to the seeds' surface adds nothing to it but triangles.
+NEEDLESS = 0.01
+
+
+def is_corner(vertices: Table) -> NDArray[np.bool_]:
+    """Of the triangles. A seed has a roughness, and another vertex minus its distance from their surface."""
+    off = -vertices[:, ROUGHNESS]
+    return np.asarray(~((off > 0) & (off < NEEDLESS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,5 +65,6 @@ def elevations(tiling: Tiling, load: Callable[[Key], Table | None], places: Tabl
     left, bottom = (float(np.floor(v[np.abs(v) < FARTHEST].min(initial=FARTHEST))) for v in places.T[:2])
     for rows in replace(tiling, corner=(left, bottom)).group(places).values():
         low, high = box_of(here := places[rows])
-        found[rows] = core.terrain_elevations(here, tiling.near(low, high, load, VERTEX_COLUMNS), reach)
+        vertices = tiling.near(low, high, load, VERTEX_COLUMNS)
+        found[rows] = core.terrain_elevations(here, where(vertices, is_corner(vertices)), reach)
     return found

@@ -91,9 +91,9 @@ def where(rows: Table, wanted: NDArray[np.bool_]) -> Table:
 
 def box_of(rows: Table) -> Table:
     """The least and the greatest x and y."""
-    return np.array([[extreme(rows[:, k]) for k in range(2)] for extreme in (np.min, np.max)])
+    return np.array([(column.min(), column.max()) for column in rows[:, :2].T.copy()]).T
 
 
 def between(rows: Table, low: Table, high: Table) -> NDArray[np.bool_]:
-    x, y = rows[:, 0], rows[:, 1]
+    x, y = rows[:, 0].copy(), rows[:, 1].copy()  # which compare several times faster
     return np.asarray((x >= low[0]) & (x < high[0]) & (y >= low[1]) & (y < high[1]))
