@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from roadplane.config import Settings
 from roadplane.detection import Result, detect
 from roadplane.detection.road import edges
-from roadplane.detection.terrain.tiles import Key, Table, Tiling, between, box_of
+from roadplane.detection.terrain.tiles import Key, Table, Tiling, between, box_of, where
 from roadplane.errors import DataError, NoGroundError
 from roadplane.geometry import level_axes
 from roadplane.labels import INVALID, NON_GROUND, OTHER_GROUND, ROAD
@@ -34,6 +34,8 @@ BLUR = 4  # cells that the smoothing reaches
 HEADROOM = 3.0  # between ways that cross
 # A bridge's deck is this far over the terrain, and its points this near to the level that the views saw.
 RAISED, ON_DECK = 0.3, 0.1
+# A view's ground, its road scores, and the trust in each.
+Vote = tuple[Table, NDArray[np.float32], NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,23 +151,24 @@ def thin(cloud: Table) -> Table:
 
 def view_from(place: Table, cloud: Table) -> tuple[NDArray[np.float32], Table] | None:
     """What a scanner over the ground at `place` would see of the cloud, and the scanner's place."""
-    ranges, z = np.hypot(cloud[:, 0] - place[0], cloud[:, 1] - place[1]), cloud[:, 2]
+    x, y, z = cloud[:, 0] - place[0], cloud[:, 1] - place[1], cloud[:, 2].copy()
+    ranges = np.sqrt(x * x + y * y)
     # A centre line may have no z, and then any height will do.
     under = z[(ranges < 2.5) & ~(z > place[2] + 0.5) & ~(z < place[2] - HIGHEST_POSE)]
     if not len(under):
         return None
     scanner = np.append(place[:2], np.quantile(under, 0.2) + HEIGHT)
     near = np.flatnonzero(ranges < REACH)
-    seen, ranges = (cloud[near] - np.append(scanner, 0)).astype(np.float32), ranges[near].astype(np.float32)
-    elevations = np.degrees(np.arctan2(seen[:, 2], ranges))
-    beams = (elevations - LOWEST_BEAM) * (BEAMS / (HIGHEST_BEAM - LOWEST_BEAM))
-    columns = ((np.arctan2(seen[:, 1], seen[:, 0]) / (2 * np.pi) + 0.5) * COLUMNS).astype(np.intp) % COLUMNS
+    x, y, z, ranges = (values[near].astype(np.float32) for values in (x, y, z - scanner[2], ranges))
+    beams = (np.arctan2(z, ranges) * (180 / np.pi) - LOWEST_BEAM) * (BEAMS / (HIGHEST_BEAM - LOWEST_BEAM))
+    columns = ((np.arctan2(y, x) / (2 * np.pi) + 0.5) * COLUMNS).astype(np.int32) % COLUMNS
     in_view = (beams >= 0) & (beams < BEAMS)
     rays = np.where(in_view, beams.astype(np.intp) * COLUMNS + columns, BEAMS * COLUMNS)
     nearest = np.full(BEAMS * COLUMNS + 1, np.inf, np.float32)
     np.minimum.at(nearest, rays, ranges)
     nearest[-1] = -1
-    return seen[ranges == nearest[rays]], scanner
+    seen = cloud.take(near[ranges == nearest[rays]], axis=0)
+    return (seen - np.append(scanner, 0)).astype(np.float32), scanner
 
 
 def tiles_along(places: Table) -> dict[Key, Table]:
@@ -177,26 +180,39 @@ def tiles_along(places: Table) -> dict[Key, Table]:
     return {key: np.array(near) for key, near in found.items()}
 
 
-def find_field(key: Key, cloud: Table, places: Table, settings: Settings) -> RoadField | None:
-    """A tile's road, from the thinned cloud of its window. None if no view sees ground."""
+def _vote_from(place: Table, cloud: Table, settings: Settings) -> Vote | None:
+    if (view := view_from(place, cloud)) is None:
+        return None
+    seen, scanner = view
+    try:
+        result = detect(seen, clearance=settings.clearance, model=settings.model, scene="scan", up="z")
+    except (NoGroundError, DataError):
+        return None
+    assert result.road_score is not None
+    ground = seen[result.ground, :3]
+    trust = 1 / (1 + (ground[:, 0] ** 2 + ground[:, 1] ** 2) / TRUSTED_RANGE**2)
+    return ground + scanner, result.road_score[result.ground], trust
+
+
+def find_field(
+    key: Key, cloud: Table, places: Table, settings: Settings, kept: dict[bytes, Vote | None] | None = None
+) -> RoadField | None:
+    """A tile's road, from the thinned cloud of its window. None if no view sees ground.
+
+    `kept` holds, by place, the votes that other tiles may share.
+    """
     votes = Votes(*np.round(TILING.box(key, 2 * BLUR * CELL) / CELL).astype(np.int64))
-    settings = Settings(clearance=settings.clearance, model=settings.model, scene="scan", up="z")
     near, centre = cloud, np.full(2, np.inf)
     for place in places:
-        if np.abs(place[:2] - centre).max() > 3 * STRIDE:
-            centre = place[:2]
-            near = cloud[between(cloud, centre - (REACH + 3 * STRIDE), centre + (REACH + 3 * STRIDE))]
-        if (view := view_from(place, near)) is None:
-            continue
-        seen, scanner = view
-        try:
-            result = detect(seen, settings)
-        except (NoGroundError, DataError):
-            continue
-        assert result.road_score is not None
-        ground = seen[result.ground, :3]
-        trust = 1 / (1 + (np.hypot(ground[:, 0], ground[:, 1]) / TRUSTED_RANGE) ** 2)
-        votes.add(ground + scanner, result.road_score[result.ground], trust)
+        if (name := place.tobytes()) not in (known := {} if kept is None else kept):
+            if np.abs(place[:2] - centre).max() > 3 * STRIDE:
+                centre = place[:2]
+                near = where(
+                    cloud, between(cloud, centre - (REACH + 3 * STRIDE), centre + REACH + 3 * STRIDE)
+                )
+            known[name] = _vote_from(place, near, settings)
+        if vote := known[name]:
+            votes.add(*vote)
     return votes.field()
 
 
@@ -241,11 +257,13 @@ def with_road(scan: Any, result: Result, poses: NDArray[Any]) -> Result:
         return result
     tiles = {key: thin(cloud[rows]) for key, rows in TILING.group(cloud).items()}
     require_on_map(places, *box_of(cloud[result.labels != INVALID]))
-    fields = {
-        key: find_field(key, TILING.window(key, tiles.get, 4), near, result.settings)
-        for key, near in tiles_along(places).items()
-        if key in tiles
-    }
+    along = {key: near for key, near in tiles_along(places).items() if key in tiles}
+    last_use = {place.tobytes(): key for key, near in along.items() for place in near}
+    fields: dict[Key, RoadField | None] = {}
+    kept: dict[bytes, Vote | None] = {}
+    for key, near in along.items():
+        fields[key] = find_field(key, TILING.window(key, tiles.get, 4), near, result.settings, kept)
+        kept = {name: vote for name, vote in kept.items() if last_use[name] != key}
     if not any(fields.values()):
         return result
     unsplit = np.where(result.ground, np.uint8(ROAD), result.labels)
