@@ -66,7 +66,8 @@ def serve(run: Run) -> None:
         def on_cloud(self, message: Any) -> None:
             began = time.thread_time()
             super().on_cloud(message)
-            delay, work = (time.time_ns() - received[type(message)]) / 1e6, time.thread_time() - began
+            arrival = received.get(type(message), 0)  # the first of the warm-up may come by no callback
+            delay, work = (time.time_ns() - arrival) / 1e6, time.thread_time() - began
             sum(range(CONTROL_STEPS))
             control = time.thread_time() - began - work
             memory = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")

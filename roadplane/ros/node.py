@@ -184,5 +184,6 @@ def run(settings: NodeSettings, ros_arguments: list[str], kind: type[RoadplaneNo
             raise
     finally:
         if node:
-            node.destroy_node()
+            with suppress(ValueError):  # an interrupt left a topic half made
+                node.destroy_node()
         rclpy.try_shutdown()

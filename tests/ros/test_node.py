@@ -494,3 +494,21 @@ def test_a_bad_parameter_ends_it_with_the_cause(arguments, cause):
     assert ended.returncode == 2
     assert cause in ended.stderr
     assert "Traceback" not in ended.stderr
+
+
+INTERRUPTED = """
+from roadplane.ros import node, settings
+class Interrupted(node.RoadplaneNode):
+    def _look(self):
+        if self.executor:
+            self.add_waitable = interrupt
+            self._advertise("ground")
+def interrupt(_):
+    raise KeyboardInterrupt
+node.run(settings.NodeSettings(), [], Interrupted)
+"""
+
+
+def test_an_interrupt_while_a_topic_is_half_made_ends_it_cleanly():
+    ended = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, timeout=PATIENCE)
+    assert ended.returncode == 0, ended.stderr
