@@ -56,6 +56,7 @@ def discount(cells: Table, squares: Squares, vertices: Table, ground: NDArray[np
     np.minimum(vertices[:, BAND], np.where(tall, *BANDS), out=vertices[:, BAND], where=at_edge & ~sure)
     rows, shrunk = np.flatnonzero(ground & ~sure), vertices.copy()
     shrunk[:, :2], shrunk[:, SLOPES] = cells[:, :2] / SHRINKING, slopes * SHRINKING
+    sure &= (squares.held_about(sure, 1) < 9) | (squares.held_about(ground & ~sure, 1) > 0)  # its rim will do
     for gap in GAPS:
         beside = core.terrain_elevations(shrunk[rows, :2], shrunk[sure], gap / SHRINKING)
         sure[rows] = z[rows] < beside + STEP + gap * GRADE * bare[rows]
