@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import roadplane
-from roadplane.datasets.classes import GROUND, VEHICLES
-from roadplane.datasets.street import Sensor, Street, random_sensor, random_street, simulate
+from roadplane.datasets.classes import GROUND, ROAD, VEHICLES
+from roadplane.datasets.street import Sensor, Side, Street, random_scene, random_sensor, random_street, simulate
 from roadplane.evaluation import scores
 
 SENSORS = ["16", "32", "64", "128", "forward"]
@@ -92,6 +92,34 @@ def test_height_is_over_the_local_ground_even_on_a_hill():
 @pytest.mark.parametrize("sensor", ["16", "32"])
 def test_a_sparse_sensor_keeps_the_ground_of_a_hill(sensor, hill):
     assert np.mean([trials.hill_kept(trials.hill_ahead(hill, sensor, seed)) for seed in range(20, 26)]) > 0.9
+
+
+@pytest.mark.parametrize("hill", [0.1, 0.15, 0.2])
+def test_the_last_ring_on_a_hill_is_ground_however_wide_the_gap_before_it(hill):
+    far = []
+    for seed in range(40, 56):
+        truth = trials.hill_ahead(hill, "16", seed)
+        on_road = np.isin(truth.classes, ROAD) & (truth.scan.points[:, 0] > 35)
+        far += roadplane.detect(truth.scan, road=False).ground[on_road].tolist()
+    assert len(far) > 100 and np.mean(far) > 0.88
+
+
+@pytest.mark.parametrize("sensor", ["32", "64"])
+def test_the_foot_of_a_high_kerb_between_parked_cars_is_no_hole(sensor):
+    side, sunken = Side(kerb=0.2, parked=0.6), 0
+    for seed in range(8):
+        street = Street(left=side, right=side, width=7, camber=0.04, offset=0.3 * seed - 1, heading=45 * seed)
+        truth = simulate(street, Sensor.named(sensor, columns=900), seed)
+        found = roadplane.detect(truth.scan, road=False)
+        sunken += np.count_nonzero(~found.ground & np.isin(truth.classes, ROAD) & (found.height < 0))
+    assert sunken < 30
+
+
+@pytest.mark.parametrize("seed", range(500, 530))
+def test_the_land_below_a_raised_way_is_not_surely_its_plane_once_the_way_shows(seed):
+    truth = simulate(*random_scene(("embankment", "walkway")[seed % 2], seed, columns=500), seed)
+    found, shows = roadplane.detect(truth.scan), np.isin(truth.classes, ROAD).mean() > 0.03
+    assert abs(found.plane.offset - truth.plane.offset) < 0.3 or found.confidence < 0.7 or not shows
 
 
 @pytest.mark.parametrize("half_width", [15, 50, 90])

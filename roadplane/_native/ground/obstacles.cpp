@@ -83,12 +83,12 @@ Pooled<Obstacle> find_obstacles(const Cells& cells, const Patches& patches, floa
     const float clearance = options["clearance"], widest = options["widest"], ridge = options["ridge"];
     const float even = options["smooth"], growth = options["smooth_growth"], gain = options["roughness_gain"];
     const float bank = options["bank"], bank_gain = options["bank_gain"];
-    const float seam = options["seam"], flush = options["flush"];
+    const float seam = options["seam"], flush = options["flush"], tallest = options["tallest"];
     const float gentlest = options["gentlest_ramp"], steepest = options["steepest_ramp"];
     const float *lowest = cells.lowest, *tops = cells.tops;
     const size_t side = cells.grid.side;
 
-    const auto [roughness, weights] = measure_roughness_reusing(cells, surface, ground, options["tallest"], widest);
+    const auto [roughness, weights] = measure_roughness_reusing(cells, surface, ground, tallest, widest);
     // Many patches make rough ground, but a tall one must not hide itself, nor a flat top.
     for (const std::uint32_t cell : patches.members) {
         const auto is_level = [&](size_t other) { return std::abs(tops[other] - tops[cell]) < TOP_SHARE * clearance; };
@@ -121,9 +121,10 @@ Pooled<Obstacle> find_obstacles(const Cells& cells, const Patches& patches, floa
         const auto is = [sides = patches.sides[cell]](Side one) { return (sides & one) != 0; };
         const bool is_beam = is(RIDGE) & (over < ridge * clearance) & (fall < bank / 2);
         const bool stands = (is(OVER) | is_beam) & (tops[cell] - ground[cell] > over);
-        const bool sinks = is(UNDER) & (ground[cell] - lowest[cell] > under);
+        bool sinks = is(UNDER) & (ground[cell] - lowest[cell] > under);
         if (!(stands | sinks)) continue;
         const LineOfSight sight(cells, cell);
+        sinks = sinks && sight.has_a_rim(ground, 0.8f * clearance, 0.35f * clearance, tallest);
         if (sight.is_on_a_seam(flush, seam) ||
             (tops[cell] - lowest[cell] < flush && sight.tops_a_ramp(surface, flush, gentlest, steepest)))
             obstacles[count++] = {cell, (lowest[cell] + tops[cell]) / 2, INFINITE, INFINITE};

@@ -18,16 +18,36 @@ public:
     bool tops_a_ramp(const float* surface, float tolerance, float gentlest, float steepest) const {
         float ranges[3] = {range_at(0)}, levels[3] = {middle_of(cell)};
         int found = 1;
-        for (int steps = 2; steps < 9 && steps < out && found < 3; ++steps) {
+        for (int steps = 2; steps < greater(9.0f, 0.6f * out) && steps < out && found < 3; ++steps) {
             const size_t other = at(steps, 0);
             if (!(cells.lowest[other] < INFINITE)) continue;
             if (cells.tops[other] - lesser(surface[other] + tolerance, cells.lowest[other]) > tolerance) return false;
             ranges[found] = range_at(steps++), levels[found++] = middle_of(other);
         }
         if (found < 3) return false;
-        const float slope = (levels[1] - levels[2]) / (ranges[1] - ranges[2]);
-        return slope > gentlest && slope < steepest &&
-               std::abs(levels[0] - levels[1] - slope * (ranges[0] - ranges[1])) < tolerance;
+        const float slope = (levels[1] - levels[2]) / (ranges[1] - ranges[2]), gap = ranges[0] - ranges[1];
+        const float miss = std::abs(levels[0] - levels[1] - slope * gap);
+        return slope > gentlest && slope < steepest && miss < tolerance * (1 + gap / 2.5f);
+    }
+
+    // Whether a step up ends the cell's level on its near side, or on both the others, and on none does it go on to
+    // ground that is not `sunk`. A kerb's foot has no such rim, nor has what shows between two cars.
+    bool has_a_rim(const float* surface, float sunk, float step, float tallest) const {
+        int rims = 0;
+        for (const auto& [inwards, across] : {std::pair(1, 0), {0, 1}, {0, -1}}) {
+            float last = cells.lowest[cell];
+            for (int steps = 1; steps < 12 && steps < out; ++steps) {
+                const size_t other = at(steps * inwards, float(steps * across));
+                const float low = cells.lowest[other];
+                if (!(low < INFINITE)) continue;
+                if (std::abs(low - std::exchange(last, low)) > step) {
+                    rims += (1 + inwards) * (cells.tops[other] - surface[other] < tallest);
+                    break;
+                }
+                if (surface[other] - low < sunk) return false;
+            }
+        }
+        return rims >= 2;
     }
 
     // Whether the cell is at, or flush beside, a step across the line of sight that nearer rings have in proportion.

@@ -44,7 +44,8 @@ List seed(const Terrain terrain, const Spans& spans, float near, float highest) 
         const Ints flat = load(terrain.bare + at) == 1, close = magnitude(rise) < near;
         store(terrain.bare + at, flat & close ? all(1) : 0);
         store(terrain.state + at, convert<Bytes>(flat & ~close & std::int32_t(WAITING)));
-        reachable.set(at, flat & ~close & (rise < highest));
+        // The surface lags further behind the last ring of a higher hill.
+        reachable.set(at, flat & ~close & (rise < highest + greater(Floats{}, load(terrain.surface + at))));
     });
     for (size_t row = 0; row < side; ++row) {
         std::uint8_t *first = terrain.state + row * side, *last = first + side;
@@ -168,8 +169,7 @@ void climb_slopes(const Cells& cells, const float* surface, float eye, const Opt
     drop_small_patches(terrain, reached, options["least_patch"]);
     const float flush = options["flush"], gentlest = options["gentlest_ramp"], steepest = options["steepest_ramp"];
     for (const std::uint32_t cell : flat)
-        if (cells.bare[cell] == 0 && cells.levels[cell] - surface[cell] < terrain.most_rise / 2 &&
-            LineOfSight(cells, cell).tops_a_ramp(surface, flush, gentlest, steepest))
+        if (cells.bare[cell] == 0 && LineOfSight(cells, cell).tops_a_ramp(surface, flush, gentlest, steepest))
             cells.bare[cell] = 1;
 }
 
