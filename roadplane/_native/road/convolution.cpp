@@ -1,87 +1,73 @@
 #include "road/convolution.hpp"
 
-#if defined(__AVX2__)
-#include <immintrin.h>
+#include "lanes.hpp"
+
+// Most Arm processors in vehicles have dot products, which a build for all of them may not assume.
+#if defined(__aarch64__) && defined(__linux__) && !defined(__ARM_FEATURE_DOTPROD)
+#define ASKS_FOR_DOT_PRODUCTS
+#include <sys/auxv.h>
 #endif
 
 namespace roadplane {
 namespace {
 
-#if defined(__AVX2__)
-
-// RUN pixels of GROUP channels. Each pixel reads `rows` rows of `length` bytes, `step` bytes after the one before.
-struct Tile {
-    const std::uint8_t* from;
-    int rows, length, pitch, step;
-    const std::int8_t* weights;
-    const float *gains, *biases;
-    std::uint8_t* to;
-    int channels;
-};
-
-std::int32_t four_at(const std::uint8_t* bytes) {
-    std::int32_t four;
-    std::memcpy(&four, bytes, 4);
-    return four;
-}
-
-#if !defined(__AVX512VNNI__)
-
-void compute(const Tile& tile) {
-    const __m256i ones = _mm256_set1_epi16(1);
-    for (int half = 0; half < GROUP; half += 8) {
-        __m256i sums[RUN];
-        for (__m256i& sum : sums) sum = _mm256_setzero_si256();
-        const std::int8_t* weights = tile.weights + 4 * half;
-        for (int row = 0; row < tile.rows; ++row)
-            for (auto at = tile.from + row * tile.pitch, end = at + tile.length; at < end;
-                 at += 4, weights += 4 * GROUP) {
-                const __m256i weight = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(weights));
-                for (int pixel = 0; pixel < RUN; ++pixel) {
-                    const __m256i pairs =
-                        _mm256_maddubs_epi16(_mm256_set1_epi32(four_at(at + pixel * tile.step)), weight);
-                    sums[pixel] = _mm256_add_epi32(sums[pixel], _mm256_madd_epi16(pairs, ones));
-                }
-            }
-        const __m256 gain = _mm256_loadu_ps(tile.gains + half), bias = _mm256_loadu_ps(tile.biases + half);
-        for (int pixel = 0; pixel < RUN; ++pixel) {
-            const __m256 value = _mm256_add_ps(_mm256_mul_ps(_mm256_cvtepi32_ps(sums[pixel]), gain), bias);
-            const __m256i whole = _mm256_cvttps_epi32(_mm256_min_ps(value, _mm256_set1_ps(MOST_ACTIVATION)));
-            const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
-            _mm_storel_epi64(reinterpret_cast<__m128i*>(tile.to + pixel * tile.channels + half),
-                             _mm_packus_epi16(words, words));
-        }
-    }
-}
-
+// A step takes four inputs. AVX2 sums a bundle of steps in 16 bits, which saves a third of its multiplications.
+#if defined(__AVX2__) && !defined(__AVX512VNNI__)
+constexpr size_t BUNDLE = 3;
 #else
+constexpr size_t BUNDLE = 1;
+#endif
+using Bundle = std::array<Ints, BUNDLE>;
 
-// The masked forms, with every lane on, spare GCC 12 a false warning about an undefined vector.
-void compute(const Tile& tile) {
-    constexpr __mmask16 ALL = 0xffff;
-    __m512i sums[RUN];
-    for (__m512i& sum : sums) sum = _mm512_setzero_si512();
-    const std::int8_t* weights = tile.weights;
-    for (int row = 0; row < tile.rows; ++row)
-        for (auto at = tile.from + row * tile.pitch, end = at + tile.length; at < end; at += 4, weights += 4 * GROUP) {
-            const __m512i weight = _mm512_loadu_si512(weights);
-            for (int pixel = 0; pixel < RUN; ++pixel)
-                sums[pixel] =
-                    _mm512_dpbusd_epi32(sums[pixel], _mm512_set1_epi32(four_at(at + pixel * tile.step)), weight);
-        }
-    const __m512 gain = _mm512_loadu_ps(tile.gains), bias = _mm512_loadu_ps(tile.biases);
-    for (int pixel = 0; pixel < RUN; ++pixel) {
-        __m512 value = _mm512_add_ps(_mm512_mul_ps(_mm512_maskz_cvtepi32_ps(ALL, sums[pixel]), gain), bias);
-        value = _mm512_maskz_max_ps(ALL, _mm512_maskz_min_ps(ALL, value, _mm512_set1_ps(MOST_ACTIVATION)),
-                                    _mm512_setzero_ps());
-        const __m128i bytes = _mm512_maskz_cvtepi32_epi8(ALL, _mm512_maskz_cvttps_epi32(ALL, value));
-        _mm_storeu_si128(reinterpret_cast<__m128i*>(tile.to + pixel * tile.channels), bytes);
-    }
+// Adds, in each lane, the products of the inputs' bytes and the weights'.
+ALWAYS_INLINE Ints add_products(Ints sums, const Bundle& all_inputs, const Bundle& all_weights) {
+    [[maybe_unused]] const Ints inputs = all_inputs[0], weights = all_weights[0];
+#if defined(__AVX512VNNI__)
+    return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(inputs), __m512i(weights)));
+#elif defined(__AVX2__)
+    __m256i pairs = {};
+    for (size_t k = 0; k < BUNDLE; ++k)
+        pairs = _mm256_add_epi16(pairs, _mm256_maddubs_epi16(__m256i(all_inputs[k]), __m256i(all_weights[k])));
+    sums += Ints(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    asm volatile("" : "+x"(sums));  // or GCC starts every bundle at once, and runs out of registers
+    return sums;
+#elif defined(__SSE2__)
+    const auto odd = [](Ints bytes) { return _mm_srai_epi16(__m128i(bytes), 8); };
+    const auto even = [=](Ints bytes) { return odd(Ints(Words(bytes) << 8)); };
+    return sums + Ints(_mm_madd_epi16(even(inputs), even(weights))) + Ints(_mm_madd_epi16(odd(inputs), odd(weights)));
+#elif defined(__ARM_FEATURE_DOTPROD)
+    return Ints(vdotq_s32(int32x4_t(sums), int8x16_t(inputs), int8x16_t(weights)));
+#elif defined(__aarch64__)
+    const auto a = int8x16_t(inputs), b = int8x16_t(weights);
+    const int16x8_t pairs = vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
+    return Ints(vpadalq_s16(int32x4_t(sums), pairs));
+#else
+    for (const int shift : {0, 8, 16, 24})
+        sums += (Ints(Words(inputs) << shift) >> 24) * (Ints(Words(weights) << shift) >> 24);
+    return sums;
+#endif
 }
 
-#endif
-
-#endif
+// Puts each step of GROUP outputs into the first bundle whose sums no input could then overflow.
+std::vector<std::vector<int>> bundled(const std::int8_t* weights, int terms) {
+    std::vector<std::vector<int>> bundles;
+    for (int step = 0; step < terms; step += 4) {
+        const auto has_room = [&](std::vector<int> steps) {
+            int reach[GROUP][2][2] = {}, most = 0;  // for each pair of weights, up and down
+            steps.push_back(step);
+            for (const int first : steps)
+                for (int k = 0; k < 4 * GROUP; ++k) {
+                    const int weight = weights[k / 4 * terms + first + k % 4];
+                    most = greater(most, reach[k / 4][k / 2 % 2][weight < 0] += std::abs(weight));
+                }
+            return most * MOST_ACTIVATION <= INT16_MAX;
+        };
+        const auto found = std::find_if(bundles.begin(), bundles.end(),
+                                        [&](const auto& steps) { return steps.size() < BUNDLE && has_room(steps); });
+        (found == bundles.end() ? bundles.emplace_back() : *found).push_back(step);
+    }
+    return bundles;
+}
 
 }  // namespace
 
@@ -93,60 +79,64 @@ void Image::fill_border(std::uint8_t value) const {
 
 Convolution::Convolution(int outputs, int size, int inputs, const std::int8_t* given, const float* gains,
                          const float* biases)
-    : outputs(outputs),
-      size(size),
-      inputs(inputs),
-      weights(given, given + outputs * size * size * inputs),
-      gains(gains, gains + outputs),
-      biases(biases, biases + outputs) {
-#if defined(__AVX2__)
+    : outputs(outputs), size(size), inputs(inputs), gains(gains, gains + outputs), biases(biases, biases + outputs) {
     const int terms = size * size * inputs;
-    for (int output = 0; output < outputs; ++output)
-        for (int term = 0; term < terms; ++term)
-            weights[(output / GROUP * terms + term / 4 * 4) * GROUP + output % GROUP * 4 + term % 4] =
-                given[output * terms + term];
-#endif
-}
-
-#if defined(__AVX2__)
-
-void Convolution::apply(const Image& from, const Image& to) const {
-    const int back = (size - 1) / 2, step = stride();
-    for (int group = 0; group < outputs; group += GROUP)
-        for (int row = 0; row < to.side; ++row)
-            for (int column = 0; column < to.side; column += RUN)
-                compute({from.at(step * row - back, step * column - back), size, size * inputs, from.pitch(),
-                         step * inputs, weights.data() + group * size * size * inputs, gains.data() + group,
-                         biases.data() + group, to.at(row, column) + group, outputs});
-}
-
-#else
-
-// Compilers turn dot products of 16-bit numbers into whatever vector instructions there are.
-void Convolution::apply(const Image& from, const Image& to) const {
-    constexpr int TOGETHER = 8;
-    const int back = (size - 1) / 2, length = size * inputs, terms = size * length;
-    const Buffer<std::int16_t> patch(terms);
-    for (int row = 0; row < to.side; ++row)
-        for (int column = 0; column < to.side; ++column) {
-            const std::uint8_t* corner = from.at(stride() * row - back, stride() * column - back);
-            for (int line = 0; line < size; ++line)
-                std::copy_n(corner + line * from.pitch(), length, patch + line * length);
-            for (int first = 0; first < outputs; first += TOGETHER) {
-                const std::int16_t *weight = weights.data() + first * terms, *input = patch;
-                std::int32_t sums[TOGETHER] = {};
-                for (int term = 0; term < terms; ++term)
-                    for (int k = 0; k < TOGETHER; ++k) sums[k] += input[term] * weight[k * terms + term];
-                std::uint8_t results[TOGETHER];
-                for (int k = 0; k < TOGETHER; ++k) {
-                    const float value = float(sums[k]) * gains[first + k] + biases[first + k];
-                    results[k] = std::uint8_t(greater(0.0f, lesser(float(MOST_ACTIVATION), value)));
-                }
-                std::copy_n(results, TOGETHER, to.at(row, column) + first);
+    for (int first = 0; first < outputs; first += GROUP, given += GROUP * terms) {
+        Group& group = groups.emplace_back();
+        for (const std::vector<int>& steps : bundled(given, terms))
+            for (size_t j = 0; j < BUNDLE; ++j) {
+                const int step = group.steps.emplace_back(steps[j % steps.size()]);
+                for (int k = 0; k < 4 * GROUP; ++k)
+                    group.weights.push_back(j < steps.size() ? given[k / 4 * terms + step + k % 4] : 0);
             }
-        }
+    }
 }
 
+template <typename Add>
+void Convolution::apply_with(const Image from, const Image to, Add add) const {
+    // As many sums as the registers hold.
+    constexpr int VECTORS = GROUP / WIDTH, PIXELS = VECTORS > 1 ? RUN / 3 : RUN;
+    const int back = (size - 1) / 2, length = size * inputs, step = stride(), apart = step * inputs;
+    for (int first = 0; first < outputs; first += GROUP) {
+        const Group& group = groups[first / GROUP];
+        std::vector<size_t> offsets;
+        for (const int term : group.steps) offsets.push_back(term / length * from.pitch() + term % length);
+        const float *gain = &gains[first], *bias = &biases[first];
+        const auto compute = [&](const std::uint8_t* corner, std::uint8_t* out) {
+            Ints sums[PIXELS][VECTORS] = {};
+            const std::int8_t* weight = group.weights.data();
+            for (auto at = offsets.begin(); at != offsets.end(); at += BUNDLE, weight += 4 * GROUP * BUNDLE)
+                for (int pixel = 0; pixel < PIXELS; ++pixel)
+                    for (int k = 0; k < VECTORS; ++k) {
+                        Bundle fours, own;
+                        for (size_t j = 0; j < BUNDLE; ++j) {
+                            fours[j] = load_as<std::int32_t>(corner + pixel * apart + at[j]) + Ints{};
+                            own[j] = load_as<Ints>(weight + 4 * (GROUP * j + WIDTH * k));
+                        }
+                        sums[pixel][k] = add(sums[pixel][k], fours, own);
+                    }
+            for (int pixel = 0; pixel < PIXELS; ++pixel, out += to.channels)
+                for (int k = 0; k < GROUP; k += WIDTH) {
+                    const Floats value = convert<Floats>(sums[pixel][k / WIDTH]) * load(gain + k) + load(bias + k);
+                    store(out + k,
+                          convert<Bytes>(convert<Ints>(greater(Floats{}, lesser(all(MOST_ACTIVATION), value)))));
+                }
+        };
+        for (int row = 0; row < to.side; ++row)
+            for (int column = 0; column < to.side; column += PIXELS)
+                compute(from.at(step * row - back, step * column - back), to.at(row, column) + first);
+    }
+}
+
+void Convolution::apply(const Image& from, const Image& to) const {
+#if defined(ASKS_FOR_DOT_PRODUCTS)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        return apply_with(from, to, [](Ints sums, const Bundle& four, const Bundle& weight) {
+            asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(four[0]), "w"(weight[0]));
+            return sums;
+        });
 #endif
+    apply_with(from, to, [](const auto&... parts) { return add_products(parts...); });
+}
 
 }  // namespace roadplane

@@ -36,11 +36,15 @@ public:
     void apply(const Image& from, const Image& to) const;
 
 private:
-#if defined(__AVX2__)
-    std::vector<std::int8_t> weights;  // (outputs / GROUP, size * size * inputs / 4, GROUP, 4)
-#else
-    std::vector<std::int16_t> weights;  // as given
-#endif
+    template <typename Add>
+    void apply_with(Image from, Image to, Add add) const;
+
+    struct Group {
+        std::vector<int> steps;            // the first of each four terms, in the order in which they are taken
+        std::vector<std::int8_t> weights;  // (steps, GROUP, 4)
+    };
+
+    std::vector<Group> groups;
     std::vector<float> gains, biases;
 };
 
