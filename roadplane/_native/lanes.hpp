@@ -157,6 +157,11 @@ Lanes shuffled(Lanes a, Lanes b, std::index_sequence<K...>) {
 // Of `a` followed by `b`: lanes First, First + Step, and so on.
 template <size_t First, size_t Step, typename Lanes>
 Lanes slice(Lanes a, Lanes b) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    if constexpr (Step == 2)  // GCC would move single lanes between the halves, which is slow on AMD's
+        return Lanes(
+            _mm256_permute4x64_pd(__m256d(_mm256_shuffle_ps(__m256(a), __m256(b), First ? 0xdd : 0x88)), 0xd8));
+#endif
     return shuffled<First, Step, 1>(a, b, std::make_index_sequence<WIDTH>());
 }
 

@@ -287,7 +287,10 @@ def draw_sample(
     scale: float,
     shell: float,
     horizon: float,
-) -> tuple[NDArray[numpy.float32], list[float], list[float], list[int], int, int]: ...
+    column: NDArray[numpy.float32] | None = None,
+) -> tuple[
+    NDArray[numpy.float32], list[float], list[float], list[int], int, int, NDArray[numpy.float32] | None
+]: ...
 @overload
 def draw_sample(
     points: NDArray[numpy.float64],
@@ -297,13 +300,16 @@ def draw_sample(
     scale: float,
     shell: float,
     horizon: float,
-) -> tuple[NDArray[numpy.float32], list[float], list[float], list[int], int, int]:
+    column: NDArray[numpy.float32] | None = None,
+) -> tuple[
+    NDArray[numpy.float32], list[float], list[float], list[int], int, int, NDArray[numpy.float32] | None
+]:
     """
     About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.
 
     Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;
     the origin in their frame; the second moments of all such points, with weights that fade out at `horizon`,
-    and their count; and how many of those drawn are as far as any, to within the share `shell`.
+    and their count; how many drawn are as far as any, to within the share `shell`; and a copy of `column`.
     """
 
 def radii_about(rows: NDArray[numpy.float32], place: Sequence[float], shares: Sequence[float]) -> list[float]:
@@ -453,7 +459,7 @@ def unwarp_places(
     shift: Sequence[float],
 ) -> NDArray[numpy.float32]:
     """
-    Each point as axes @ (x, y, height over the plane) + shift; NaN beyond the grid.
+    (3, N): each point as axes @ (x, y, height over the plane) + shift; NaN beyond the grid.
     """
 
 def resample_cells(
@@ -475,7 +481,7 @@ def rasterise_points(
     overhead: float,
 ) -> tuple[NDArray[numpy.uint8], NDArray[numpy.float32]]:
     """
-    Each cell's class and its ground's z, from points that count from the grid's corner.
+    Each cell's class and its ground's z, from (3, N) points that count from the grid's corner.
 
     Points `overhead` or higher are left out.
     """
@@ -500,7 +506,7 @@ def stack_points(
     Sort points into stacks, `split` to a cell's side.
 
     Returns each point's stack; for each stack, a place, its layers as bits, its mean point less the
-    heights, its count and whether it touches another; and the pairs that touch, with their count.
+    heights as a column, its count and whether it touches another; and the pairs that touch, with their count.
     """
 
 def join_links(links: NDArray[numpy.int32], kinds: NDArray[numpy.int8]) -> NDArray[numpy.int32]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from roadplane._native import core
 from roadplane.config import Settings
 from roadplane.detection.surface import ScanSurface, Surface
-from roadplane.geometry import Plane, level_axes
+from roadplane.geometry import Plane, dot, level_axes
 from roadplane.labels import INVALID, OTHER_GROUND, ROAD
 
 
@@ -56,7 +56,7 @@ class Placed(Labelling):
     """In one unit of the input."""
     places: NDArray[Any] = field(repr=False)
     """Each point's place on a scan's grid, or a map's points."""
-    intensity: NDArray[Any] | None = field(default=None, repr=False)
+    intensity: NDArray[np.float32] | None = field(default=None, repr=False)
     """A scan's."""
 
     def positions(self) -> NDArray[np.float64]:
@@ -81,15 +81,14 @@ class Placed(Labelling):
     def along(
         self, axes: NDArray[np.float64], origin: NDArray[np.float64], rows: NDArray[np.intp] | None = None
     ) -> NDArray[np.float32]:
-        """The points as metres along `axes`, from an origin given in metres."""
+        """The points as metres along `axes`, from an origin given in metres. Each column is contiguous."""
         places, heights = self.places, self.height
         if rows is not None:
             places, heights = places.take(rows, axis=0), heights.take(rows)
         if not isinstance(self.surface, ScanSurface):
             valid = np.where(np.isnan(heights)[:, None], np.nan, places.astype(np.float64))
-            return np.asarray((valid * self.metres - origin) @ axes.T, dtype=np.float32)
-        grid = self.surface.grid
-        turn, shift = axes @ np.transpose(grid.axes), axes @ (np.array(grid.foot) * self.metres - origin)
-        return core.unwarp_places(
-            places, heights, self.surface.elevations, grid.shape, turn.tolist(), shift.tolist()
-        )
+            return np.asarray(axes @ (valid * self.metres - origin).T, dtype=np.float32).T
+        grid, own = self.surface.grid, axes.tolist()
+        offset = [self.metres * at - start for at, start in zip(grid.foot, origin.tolist(), strict=True)]
+        turn, shift = [[dot(u, v) for v in grid.axes] for u in own], [dot(u, offset) for u in own]
+        return core.unwarp_places(places, heights, self.surface.elevations, grid.shape, turn, shift).T

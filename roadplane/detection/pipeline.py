@@ -38,12 +38,11 @@ def detect(scan: Any, settings: Settings | None = None, **options: Any) -> Resul
 
 def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
     """With a `height`, the ground is sought only so many metres under the sensor."""
-    points, intensity = scan.usable_points(), scan.fields.get("intensity")
-    # First, since that brings the points beside it into the cache.
-    intensity = None if intensity is None or settings.scene == "map" else intensity.copy()
+    points = scan.usable_points()
+    intensity = None if settings.scene == "map" else scan.fields.get("intensity")
     # The compiled loops take any strides, but not the odd addresses of packed records.
     points = points if points.flags.aligned else points.copy()
-    drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
+    drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)], intensity)
 
     is_full = settings.method == "dpcp"
     frame = (
@@ -62,7 +61,7 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
     elif frame.scene == "map":
         from roadplane.detection.terrain import classes, maps
 
-        intensity, marks = None, classes.marks_of(scan, settings.classes)
+        marks = classes.marks_of(scan, settings.classes)
         plane, labels, heights, surface = maps.find(points, drawn, up, settings.clearance, marks)
         places = points if points.flags.owndata and not points.flags.writeable else points.copy()
     else:
@@ -70,7 +69,7 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
         surface, places, labels, heights, _ = found
     support = core.area_on_plane(drawn.rows, SUPPORT_POINTS, plane, SUPPORT_BAND, SUPPORT_VOXEL)
     if settings.road and is_full and frame.scene == "scan":
-        labels, score, over_grid = split(found, intensity, settings)
+        labels, score, over_grid = split(found, drawn.intensity, settings)
         plane = found.surface.grid.to_sample(over_grid, drawn) if over_grid else plane
 
     view = frame.view
@@ -91,7 +90,7 @@ def find(scan: Scan, settings: Settings, height: float | None = None) -> Result:
         settings=settings,
         metres=drawn.metres,
         places=places,
-        intensity=intensity,
+        intensity=drawn.intensity if frame.scene == "scan" else None,
         trail=(),
     )
 

@@ -54,7 +54,7 @@ def example_of(
     """`known` are the points' classes. Without them, `road` is left to be filled in."""
     rng, points = np.random.default_rng([seed, 14]), np.ascontiguousarray(scan.usable_points())
     try:
-        drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)])
+        drawn = sample.draw(points, METRES_PER_UNIT[settings.unit_of(scan)], scan.fields.get("intensity"))
         frame = decision.decide(drawn, scan, settings)
     except (DataError, NoGroundError):
         return None
@@ -80,7 +80,7 @@ def example_of(
         view = frame.view._replace(place=(frame.view.place + rng.uniform(-0.2, 0.2, 3)).tolist())
         shaken = _shaken(points, views[0].surface.grid, rng)
         views.append(ground.find(shaken, turned, view, frame.plane, settings.clearance))
-    images = (inputs.measure(view, scan.fields.get("intensity"), scales).image for view in views)
+    images = (inputs.measure(view, drawn.intensity, scales).image for view in views)
     return Example(
         [zlib.compress(image.tobytes(), 1) for image in images],
         np.array([_half_cells(view, taught) for view in views]),

@@ -8,6 +8,7 @@ namespace roadplane {
 namespace {
 
 using Rows = Array<const float, 2>;
+using Column = nb::ndarray<const float, nb::ndim<1>, nb::device::cpu>;
 
 Sample sample_of(const Rows& rows, size_t count = 3) {
     require(rows.shape(0) == count, "a sample has the wrong number of rows");
@@ -16,12 +17,15 @@ Sample sample_of(const Rows& rows, size_t count = 3) {
 
 template <typename T>
 auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, double scale, float shell,
-                 float horizon) {
+                 float horizon, std::optional<Column> column) {
+    require(!column || column->size() == points.shape(0), "each point needs a value");
+    const auto copy = column ? std::optional(allocate<float>(column->size())) : std::nullopt;
+    const Carried carried = column ? Carried{column->data(), column->stride(0), copy->data()} : Carried{};
     Drawn<T> drawn;
     std::array<double, 3> centre;
     {
         nb::gil_scoped_release released;
-        drawn = draw(cloud_of(points), wanted, reach, horizon);
+        drawn = draw(cloud_of(points), wanted, reach, horizon, carried);
         centre = geometric_median(drawn.points, softness);
     }
     const size_t count = drawn.points.size();
@@ -32,7 +36,7 @@ auto draw_sample(Points<T> points, size_t wanted, float reach, double softness, 
     const std::array<double, 3> origin = {-centre[0] * scale, -centre[1] * scale, -centre[2] * scale};
     const Vector near_origin = {float(origin[0]), float(origin[1]), float(origin[2])};
     const size_t on_shell = count_on_shell({rows.data(), count}, near_origin, shell);
-    return std::tuple(rows, centre, origin, drawn.spread, drawn.valid, on_shell);
+    return std::tuple(rows, centre, origin, drawn.spread, drawn.valid, on_shell, copy);
 }
 
 // A loop whose first argument is a sample, as a function of its rows.
@@ -117,11 +121,12 @@ void bind_frame(nb::module_& module) {
         "About `wanted` valid points nearer than `reach` to the origin, whatever the order of the rows.\n\n"
         "Returns (points - centre) * scale as (3, n); their centre, a median that is a mean within `softness`;\n"
         "the origin in their frame; the second moments of all such points, with weights that fade out at `horizon`,\n"
-        "and their count; and how many of those drawn are as far as any, to within the share `shell`.";
+        "and their count; how many drawn are as far as any, to within the share `shell`; and a copy of "
+        "`column`.";
     module.def("draw_sample", &draw_sample<float>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
-               "scale"_a, "shell"_a, "horizon"_a, drawing);
+               "scale"_a, "shell"_a, "horizon"_a, "column"_a.noconvert() = nb::none(), drawing);
     module.def("draw_sample", &draw_sample<double>, "points"_a.noconvert(), "wanted"_a, "reach"_a, "softness"_a,
-               "scale"_a, "shell"_a, "horizon"_a, drawing);
+               "scale"_a, "shell"_a, "horizon"_a, "column"_a.noconvert() = nb::none(), drawing);
     module.def("radii_about", on_rows(radii), "rows"_a.noconvert(), "place"_a, "shares"_a,
                "The distances from a place within which these shares of the points lie, to about a fiftieth.");
     module.def("thinning_about", on_rows(thinning), "rows"_a.noconvert(), "places"_a, "probes"_a, "neighbours"_a,

@@ -17,9 +17,9 @@ void renumber(Index* parents, size_t count) {
         if (parents[i] >= 0) parents[i] = parents[i] == i ? sets++ : parents[parents[i]];
 }
 
-auto stack_points(Places places, std::uint32_t split, Array<const float, 2> points, Values heights, float layer) {
+auto stack_points(Places places, std::uint32_t split, Points<float> points, Values heights, float layer) {
     const size_t count = places.size();
-    require(points.shape(0) == count && points.shape(1) == 3 && heights.size() == count && split <= PLACE_STEPS,
+    require(points.shape(0) == count && heights.size() == count && split <= PLACE_STEPS,
             "each place needs a point and a height");
     const std::uint32_t* place = places.data();
     std::uint32_t width = 0, rows = 0;
@@ -46,14 +46,16 @@ auto stack_points(Places places, std::uint32_t split, Array<const float, 2> poin
 
     const size_t stacks = before[words];
     auto layers = allocate<std::uint32_t>(stacks), firsts = allocate<std::uint32_t>(stacks);
-    auto means = allocate<float>(stacks, 3), counts = allocate<float>(stacks);
+    auto means = allocate<float>(3, stacks), counts = allocate<float>(stacks);
     auto joined = allocate<bool>(stacks);
     std::fill_n(joined.data(), stacks, false);
     const Buffer<Four> sums(stacks, Four{});
     std::fill_n(layers.data(), stacks, 0);
-    const float *point = points.data(), *height = heights.data(), per_layer = 1 / layer;
+    const Cloud<float> cloud = cloud_of(points);
+    const float *height = heights.data(), per_layer = 1 / layer;
     std::uint32_t *bits_of = layers.data(), *first = firsts.data();
-    for (size_t i = 0; i < count; ++i, point += 3) {
+    for (size_t i = 0; i < count; ++i) {
+        const Vector point = cloud[i];
         const Index stack = own[i] = number_of(own[i]);
         bits_of[stack] |= 1u << int(lesser(31.0f, greater(0.0f, height[i] * per_layer + 1)));
         sums[stack] += Four{point[0], point[1], point[2] - height[i], 1}, first[stack] = place[i];
@@ -62,7 +64,7 @@ auto stack_points(Places places, std::uint32_t split, Array<const float, 2> poin
     Index *link = links.data(), stack = 0;
     for (size_t word = 0; word < words; ++word)
         for (std::uint64_t bits = held[word]; bits; bits &= bits - 1, ++stack) {
-            for (size_t k = 0; k < 3; ++k) means.data()[3 * stack + k] = sums[stack][k] / sums[stack][3];
+            for (size_t k = 0; k < 3; ++k) means.data()[k * stacks + stack] = sums[stack][k] / sums[stack][3];
             counts.data()[stack] = sums[stack][3];
             for (const size_t step : {1u, width - 1, width, width + 1}) {
                 const size_t other = 64 * word + lowest_bit(bits) + step;
@@ -105,21 +107,23 @@ Output<Index> join_links(Array<const Index, 2> links, Array<const std::int8_t, 1
     return sets;
 }
 
-Output<float> reach_of(Array<const float, 2> points, Array<const Index, 1> groups, size_t count,
+Output<float> reach_of(Points<float> points, Array<const Index, 1> groups, size_t count,
                        Array<const float, 3> directions) {
     const size_t width = directions.shape(2), step = directions.shape(0) == 1 ? 0 : 3 * width;
-    require(points.shape(0) == groups.size() && points.shape(1) == 3 && directions.shape(1) == 3 && width % 4 == 0 &&
+    require(points.shape(0) == groups.size() && directions.shape(1) == 3 && width % 4 == 0 &&
                 (step == 0 || directions.shape(0) == count),
             "each point needs a group, and each group its directions");
     auto reach = allocate<float>(count, 2, width);
     std::fill_n(reach.data(), reach.size(), -INFINITE);
-    const float *point = points.data(), *ways = directions.data();
+    const Cloud<float> cloud = cloud_of(points);
+    const float* ways = directions.data();
     const Index* group_of = groups.data();
     float* reaches = reach.data();
     for (size_t i = 0, size = groups.size(); i < size; ++i) {
         const size_t group = group_of[i];
         if (group >= count) continue;
-        const float *way = ways + group * step, x = point[3 * i], y = point[3 * i + 1], z = point[3 * i + 2];
+        const float* way = ways + group * step;
+        const auto [x, y, z] = cloud[i];
         float* most = reaches + 2 * width * group;
         for (size_t k = 0; k < width; k += 4) {
             const Four along = load_as<Four>(way + k) * x + load_as<Four>(way + width + k) * y +
@@ -151,10 +155,11 @@ auto merge_hulls(Array<const float, 2> given, Array<const bool, 1> chosen, float
         const auto [_, low, high, a] = *one;
         for (auto other = one + 1; other != starts.end() && std::get<0>(*other) < hulls[a][0] + gap; ++other) {
             const auto [start, its_low, its_high, b] = *other;
-            float apart = greater(low - its_high, its_low - high);
-            if (apart >= gap) continue;
-            for (size_t k = 0; k < 2 * WAYS; ++k) apart = greater(apart, -hulls[a][k] - hulls[b][k ^ WAYS]);
-            if (apart < gap) pairs.emplace_back(apart, a, b);
+            if (greater(low - its_high, its_low - high) >= gap) continue;
+            Floats gaps = all(-INFINITE);
+            for (size_t k = 0; k < 2 * WAYS; k += WIDTH)
+                gaps = greater(gaps, -load(&hulls[a][k]) - load(&hulls[b][k ^ WAYS]));
+            if (const float apart = greatest_of(gaps); apart < gap) pairs.emplace_back(apart, a, b);
         }
     }
     std::sort(pairs.begin(), pairs.end());
@@ -179,10 +184,11 @@ auto merge_hulls(Array<const float, 2> given, Array<const bool, 1> chosen, float
 }  // namespace
 
 void bind_objects(nb::module_& module) {
-    module.def("stack_points", &stack_points, "places"_a, "split"_a, "points"_a, "heights"_a, "layer"_a,
-               "Sort points into stacks, `split` to a cell's side.\n\n"
-               "Returns each point's stack; for each stack, a place, its layers as bits, its mean point less the\n"
-               "heights, its count and whether it touches another; and the pairs that touch, with their count.");
+    module.def(
+        "stack_points", &stack_points, "places"_a, "split"_a, "points"_a, "heights"_a, "layer"_a,
+        "Sort points into stacks, `split` to a cell's side.\n\n"
+        "Returns each point's stack; for each stack, a place, its layers as bits, its mean point less the\n"
+        "heights as a column, its count and whether it touches another; and the pairs that touch, with their count.");
     module.def("join_links", &join_links, "links"_a, "kinds"_a,
                "Each member's set. A link joins two of one kind, and a negative kind has the set -1.\n\n"
                "One of kind 0 that is linked to a positive one joins the first such, and no other.");

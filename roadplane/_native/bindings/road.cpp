@@ -16,14 +16,13 @@ namespace {
 
 using ROADPLANE_MODULE::RoadNetwork;
 
-using Column = nb::ndarray<const float, nb::ndim<1>, nb::device::cpu>;
 using Inputs = nb::ndarray<const std::int8_t, nb::shape<WINDOW, WINDOW, CHANNELS>, nb::c_contig, nb::device::cpu>;
 using Answers = nb::ndarray<const std::uint8_t, nb::shape<SQUARES, SQUARES, HALF_CELLS>, nb::c_contig, nb::device::cpu>;
 using Layer = std::tuple<Array<const std::int8_t, 4>, Values, Values>;
 
 constexpr size_t MOST_CHANNELS = 512;
 
-auto road_inputs(Places places, Values heights, Labels labels, Column intensities, Field surface, Field tops,
+auto road_inputs(Places places, Values heights, Labels labels, Values intensities, Field surface, Field tops,
                  GridShape shape, std::array<float, CHANNELS> scales) {
     const Grid grid(shape);
     const size_t count = places.size();
@@ -34,11 +33,7 @@ auto road_inputs(Places places, Values heights, Labels labels, Column intensitie
     GroundCells cells;
     {
         nb::gil_scoped_release released;
-        gather_ground({{places.data(), count, grid.side},
-                       heights.data(),
-                       labels.data(),
-                       intensities.data(),
-                       intensities.stride(0)},
+        gather_ground({{places.data(), count, grid.side}, heights.data(), labels.data(), intensities.data()},
                       surface.data(), cells);
         write_inputs(cells, grid, surface.data(), tops.data(), scales, inputs.data());
     }
@@ -95,7 +90,7 @@ auto road_cells(Array<const float, 2> rows, Array<const std::int32_t, 1> half_ce
 
 void bind_road(nb::module_& module) {
     module.def("road_inputs", &road_inputs, "places"_a.noconvert(), "heights"_a.noconvert(), "labels"_a.noconvert(),
-               "intensities"_a.noconvert(), "surface"_a.noconvert(), "tops"_a.noconvert(), "grid"_a, "scales"_a,
+               "intensities"_a, "surface"_a.noconvert(), "tops"_a.noconvert(), "grid"_a, "scales"_a,
                "The network's inputs, from the points of label 1; their cells' x, y, height and count of points\n"
                "as (4, k); and where an answer for each of those cells will be.");
     nb::class_<RoadNetwork>(module, "RoadNetwork",

@@ -31,35 +31,41 @@ constexpr size_t AHEAD = 512;
 
 struct Stretch {
     std::uint64_t chosen[STRETCH / 64] = {};
-    Ints valid = {}, spread[6] = {};
+    std::int32_t valid;
+    std::array<std::int32_t, 6> spread;
 };
 
 // The spread is summed in whole numbers, so that the order of the rows changes nothing. A stretch's fits 31 bits.
 template <typename T>
 Stretch look_over(const Cloud<T> cloud, size_t first, std::uint32_t limit, float within, float horizon) {
     Stretch stretch;
+    Ints count = {}, xx = {}, yy = {}, zz = {}, xy = {}, xz = {}, yz = {};
     const float most = 2048 / horizon, fall = most / (horizon * horizon);
     cloud.for_each_batch(first, lesser(first + STRETCH, cloud.count), [&](size_t start, const Batch<T>& points) {
         cloud.ask_for(start + AHEAD);
         const Ints squares = points.squares(within), valid = squares > 0;
         set_marks(stretch.chosen, start - first, bits_where(valid & (hashes_of(points) < limit)));
-        stretch.valid -= valid;
         const Floats weight = greater(Floats{}, most - fall * Floats(squares));
         const auto weighted = [&](size_t axis) { return Floats(Ints(points.nearest[axis] * weight) & valid); };
         const Floats x = weighted(0), y = weighted(1), z = weighted(2);
-        Ints* sum = stretch.spread;
-        for (const Floats term : {x * x, y * y, z * z, x * y, x * z, y * z}) *sum++ += convert<Ints>(term);
+        count -= valid, xx += convert<Ints>(x * x), yy += convert<Ints>(y * y), zz += convert<Ints>(z * z);
+        xy += convert<Ints>(x * y), xz += convert<Ints>(x * z), yz += convert<Ints>(y * z);
     });
+    stretch.valid = sum_of(count);
+    stretch.spread = {sum_of(xx), sum_of(yy), sum_of(zz), sum_of(xy), sum_of(xz), sum_of(yz)};
     return stretch;
 }
 
 // The points whose hashes are under a limit, in the cloud's order.
 template <typename T>
-Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within, float horizon) {
+Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within, float horizon, const Carried carried) {
     Drawn<T> drawn;
     drawn.points.reserve(size_t(double(cloud.count) * limit / UINT32_MAX * 1.1));
     for (size_t first = 0; first < cloud.count; first += STRETCH) {
         const Stretch stretch = look_over(cloud, first, limit, within, horizon);
+        const auto end = std::int64_t(carried.to ? lesser(first + STRETCH, cloud.count) : 0);
+#pragma GCC unroll 8
+        for (auto i = std::int64_t(first); i < end; ++i) carried.to[i] = carried.from[i * carried.stride];
         std::uint32_t chosen[STRETCH + SPARE_MARKS];
         const size_t count = list_marked(stretch.chosen, STRETCH / 64, first, chosen), had = drawn.points.size();
         drawn.points.resize(had + count);
@@ -70,8 +76,8 @@ Drawn<T> pass_over(const Cloud<T> cloud, std::uint32_t limit, float within, floa
             next += (point[0] != last[0]) | (point[1] != last[1]) | (point[2] != last[2]), last = point;
         }
         drawn.points.resize(size_t(next - drawn.points.data()));
-        drawn.valid += size_t(sum_of(stretch.valid));
-        for (size_t k = 0; k < 6; ++k) drawn.spread[k] += sum_of(stretch.spread[k]);
+        drawn.valid += size_t(stretch.valid);
+        for (size_t k = 0; k < 6; ++k) drawn.spread[k] += stretch.spread[k];
     }
     return drawn;
 }
@@ -132,18 +138,18 @@ Pooled<std::array<T, 3>> in_order(const Pooled<std::array<T, 3>>& points, std::u
 }  // namespace
 
 template <typename T>
-Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach, float horizon) {
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach, float horizon, Carried carried) {
     require(cloud.count <= UINT32_MAX && wanted > 0, "too many points, or none wanted");
     const std::uint32_t guess = limit_for(cloud.count, wanted);
-    Drawn<T> drawn = pass_over(cloud, guess, square_within(reach), horizon);
+    Drawn<T> drawn = pass_over(cloud, guess, square_within(reach), horizon, carried);
     const std::uint32_t limit = limit_for(drawn.valid, wanted);
-    if (limit != guess) drawn = pass_over(cloud, limit, square_within(reach), horizon);
+    if (limit != guess) drawn = pass_over(cloud, limit, square_within(reach), horizon, {});
     drawn.points = in_order(drawn.points, limit);
     return drawn;
 }
 
-template Drawn<float> draw(const Cloud<float>&, size_t, float, float);
-template Drawn<double> draw(const Cloud<double>&, size_t, float, float);
+template Drawn<float> draw(const Cloud<float>&, size_t, float, float, Carried);
+template Drawn<double> draw(const Cloud<double>&, size_t, float, float, Carried);
 
 // Weiszfeld's steps, from the most central of the first few points.
 template <typename T>

@@ -14,10 +14,17 @@ struct Drawn {
     std::array<std::int64_t, 6> spread = {};
 };
 
+// A value for each point, copied while the points beside it are in the cache.
+struct Carried {
+    const float* from = nullptr;
+    std::int64_t stride = 0;
+    float* to = nullptr;
+};
+
 // Up to about `wanted` valid points nearer than `reach` to the origin, chosen and ordered by a hash of their
 // coordinates. So the order of the rows changes nothing, nor does any other point. A repeated point counts once.
 template <typename T>
-Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach, float horizon);
+Drawn<T> draw(const Cloud<T>& cloud, size_t wanted, float reach, float horizon, Carried carried);
 
 // The point with about the least summed distance to the others. Unlike a median of each coordinate, it turns
 // with the scan.

@@ -13,12 +13,14 @@ void average_ground(const ScoredPoints& points, const float* heights, float* see
     points.binned.for_each_block([&](size_t start, size_t size, const std::uint32_t* cell) {
         const std::uint8_t* label = points.labels + start;
         if (!any_ground(label, size)) return;
-        alignas(32) float ground[BLOCK], terms[4 * BLOCK];
-        for (size_t i = 0; i < size; ++i) ground[i] = float(std::int32_t(is_ground(label[i])));
+        alignas(32) float terms[4 * BLOCK];
         for (size_t i = 0; i < size; ++i) {
             const float score = points.scores[start + i], height = heights[start + i];
-            terms[4 * i] = ground[i], terms[4 * i + 1] = ground[i] > 0 ? score : 0.0f;
-            terms[4 * i + 2] = ground[i] > 0 ? height : 0.0f, terms[4 * i + 3] = 0;
+            const auto if_ground = [=](float value) {
+                return same_bits<float>(same_bits<std::int32_t>(value) & -std::int32_t(is_ground(label[i])));
+            };
+            terms[4 * i] = if_ground(1), terms[4 * i + 1] = if_ground(score);
+            terms[4 * i + 2] = terms[4 * i + 3] = if_ground(height);
         }
         for_each_interleaved(size, [&](size_t i) {
             float *sum = sums + 4 * size_t(cell[i]), total[4];

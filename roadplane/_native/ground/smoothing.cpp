@@ -32,7 +32,7 @@ ALWAYS_INLINE Sums sum_rows(const float* level, const float* given, const float*
 template <size_t Block>
 ALWAYS_INLINE Sums sum_columns(const Sums* columns) {
     if constexpr (Block == 1) {
-        return *columns;
+        return {columns->weights, columns->residuals};  // GCC would copy the whole in halves, and then wait
     } else {
         const auto in_pairs = [](Floats a, Floats b) { return slice<0, 2>(a, b) + slice<1, 2>(a, b); };
         const Sums a = sum_columns<Block / 2>(columns), b = sum_columns<Block / 2>(columns + Block / 2);

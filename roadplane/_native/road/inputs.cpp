@@ -21,43 +21,32 @@ std::int32_t squash(float value, float scale) {
     return std::int32_t(share * MOST_INPUT + (MOST_INPUT + 1.5f)) - (MOST_INPUT + 1);
 }
 
-inline void terms_of(const float* height, const float* intensity, std::int64_t stride, std::int64_t count,
-                     float* __restrict terms) {
-    for (std::int64_t i = 0; i < count; ++i) {
-        const float above = height[i], shine = intensity[i * stride];
-        terms[4 * i] = 1, terms[4 * i + 1] = above, terms[4 * i + 2] = above * above;
-        terms[4 * i + 3] = std::abs(shine) < FARTHEST ? shine : 0.0f;
-    }
-}
-
 // Adds each ground point's 1, height, height squared and intensity to its cell, and the others' to spare cells.
 void sum_ground(const LabelledPoints& points, float* sums) {
     const std::uint32_t* places = points.binned.places;
     const size_t count = points.binned.count, side = points.binned.side;
-    const std::int64_t stride = points.intensity_stride;
     for (size_t start = 0; start < count; start += BLOCK) {
         const size_t size = lesser(BLOCK, count - start);
         const std::uint8_t* label = points.labels + start;
         if (!std::memchr(label, 1, size)) continue;
         alignas(32) std::int32_t cell[BLOCK];
         alignas(32) float terms[4 * BLOCK];
-        for (size_t i = 0; i < size; ++i) {
+        for (int i = 0; i < int(size); ++i) {
             const HalfCell at(places[start + i], side);
-            cell[i] = (at.inside() & (label[i] == 1)) ? at.cell() : CELLS + std::int32_t(i >> 6);
+            cell[i] = (at.inside() & (label[i] == 1)) ? at.cell() : CELLS + (i >> 6);
         }
-        const float* first = points.intensities + std::int64_t(start) * stride;
-        if (stride == 4)
-            terms_of(points.heights + start, first, 4, size, terms);
-        else
-            terms_of(points.heights + start, first, stride, size, terms);
+        const float *height = points.heights + start, *intensity = points.intensities + start;
+        for (size_t i = 0; i < size; ++i) {
+            const float above = height[i], shine = intensity[i];
+            terms[4 * i] = 1, terms[4 * i + 1] = above, terms[4 * i + 2] = above * above;
+            terms[4 * i + 3] = std::abs(shine) < FARTHEST ? shine : 0.0f;
+        }
         const auto add = [&](size_t i) {
             float *sum = sums + 4 * size_t(cell[i]), total[4];
             for (size_t k = 0; k < 4; ++k) total[k] = sum[k] + terms[4 * i + k];
             std::copy_n(total, 4, sum);
         };
-        for_each_interleaved(size, add, [=](size_t i) {
-            prefetch(first, std::int64_t(BLOCK + i) * stride), prefetch(first, std::int64_t(BLOCK + i + 4) * stride);
-        });
+        for_each_interleaved(size, add, [=](size_t i) { prefetch(intensity, std::int64_t(BLOCK + i)); });
     }
 }
 

@@ -13,7 +13,6 @@ struct LabelledPoints {
     const float* heights;  // over the surface
     const std::uint8_t* labels;
     const float* intensities;
-    std::int64_t intensity_stride;
 };
 
 // The window's cells that hold ground. Each list has room for all of its cells.

@@ -42,6 +42,8 @@ class Sample(NamedTuple):
     """The range, in the input's unit, from which points are no returns; infinite for most scans."""
     all_valid: bool
     """Whether each of the cloud's points is a return."""
+    intensity: NDArray[np.float32] | None
+    """A copy of every point's, which costs least in the pass that draws."""
 
     def inside(self, place: Vector) -> list[float]:
         """A place in the input's frame, in the sample's."""
@@ -64,21 +66,30 @@ def valid_points(points: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray((square > 0) & (square < core.FARTHEST**2))
 
 
-def draw(points: NDArray[Any], metres: float, reach: float = math.inf) -> Sample:
-    asked = reach, SOFTNESS / metres, metres, SHELL_THICKNESS, HORIZON / metres
-    rows, centre, origin, spread, valid, on_shell = core.draw_sample(points, SIZE, *asked)
+def draw(points: NDArray[Any], metres: float, intensity: Any = None, reach: float = math.inf) -> Sample:
+    asked = reach, SOFTNESS / metres, metres, SHELL_THICKNESS, HORIZON / metres, _as_float32(intensity)
+    rows, centre, origin, spread, valid, on_shell, copy = core.draw_sample(points, SIZE, *asked)
     if valid < FEWEST_POINTS:
         raise too_few_points(valid, len(points))
     if 4 * (drawn := rows.shape[1]) < min(valid, SIZE):
         # Most points are repeats, as no-returns are once a cloud has been moved to another frame.
         wanted = SIZE * SIZE // (2 * drawn + 8)
-        rows, centre, origin, spread, valid, on_shell = core.draw_sample(points, wanted, *asked)
+        rows, centre, origin, spread, valid, on_shell, copy = core.draw_sample(points, wanted, *asked)
         if rows.shape[1] < 3:
             raise line_or_spot()
-    sample = Sample(rows, centre, origin, spread, metres, reach, valid == len(points))
+    sample = Sample(rows, centre, origin, spread, metres, reach, valid == len(points), copy)
     if on_shell >= FEWEST_MISSES and reach == math.inf and (shell := _range_of_misses(sample)):
-        return draw(points, metres, shell / metres)
+        return draw(points, metres, copy, shell / metres)
     return sample
+
+
+def _as_float32(intensity: NDArray[Any] | None) -> NDArray[np.float32] | None:
+    if intensity is None or intensity.ndim != 1 or intensity.dtype.kind not in "fiu":
+        return None
+    if intensity.dtype == np.float32 and intensity.flags.aligned:
+        return intensity
+    with np.errstate(over="ignore"):
+        return intensity.astype(np.float32)
 
 
 def too_few_points(valid: int, count: int) -> DataError:

@@ -62,7 +62,9 @@ FINEST = 5e-6
 
 def reflections(placed: Placed, candidates: Flags) -> Rows:
     assert isinstance(placed.surface, ScanSurface)
-    sunken = stack(placed, np.flatnonzero(candidates & (placed.height < 0)))
+    if not len(rows := np.flatnonzero(candidates & (placed.height < 0))):
+        return rows
+    sunken = stack(placed, rows)
     patches = sunken.patches(np.ones(len(sunken.feet), bool)).take(sunken.of_point)
     widths = core.reach_of(sunken.points, patches, patches.max(initial=-1) + 1, WAYS).sum(axis=1).max(axis=1)
     depths, slopes = -placed.height[sunken.rows], eye_of(placed.sensor_height) / ranges_of(sunken.points)
@@ -70,7 +72,9 @@ def reflections(placed: Placed, candidates: Flags) -> Rows:
     is_covered = placed.surface.seen.take(cells := sunken.cells[sunken.of_point])
     # A ditch's side leads down from its rim.
     levels = np.minimum(depths / OPTIONS.deep, 100).astype(np.intp)
-    is_side, is_land = np.isin(cells, cells[levels == 0]), np.bincount(levels)[levels] >= OPTIONS.land
+    is_rim = np.zeros(placed.surface.seen.size, bool)
+    is_rim[cells[levels == 0]] = True
+    is_side, is_land = is_rim[cells], np.bincount(levels)[levels] >= OPTIONS.land
     is_false = (levels > 0) & ~is_side & (is_covered | is_too_deep & ~is_land)
     is_doubtful = is_too_deep & (slopes > OPTIONS.grazing) & (is_covered | (depths > OPTIONS.pothole))
     if (is_doubtful & ~is_false).any():
@@ -126,11 +130,11 @@ def _falling(placed: Placed, rows: Rows) -> Rows:
 
 def _is_dim(placed: Placed, rows: Rows, gain: ArrayLike = 1) -> Flags:
     intensity = placed.intensity
-    if intensity is None or intensity.ndim != 1 or intensity.dtype.kind not in "fiu":
+    if intensity is None:
         return np.ones(len(rows), bool)
     with np.errstate(over="ignore", invalid="ignore"):
         usable = intensity if np.isfinite(intensity.sum()) else intensity[np.isfinite(intensity)]
-        least, mean = float(usable.min(initial=0)), usable.sum(dtype=np.float32) / max(len(usable), 1)
+        least, mean = float(usable.min(initial=0)), usable.sum() / max(len(usable), 1)
     return np.asarray(intensity[rows] <= least + np.multiply(gain, OPTIONS.dim * (mean - least)))
 
 
@@ -138,7 +142,7 @@ def _solid_angle(placed: Placed) -> float:
     """Steradians to a ray."""
     rows = (SPREAD * len(placed.labels)).astype(np.intp)
     points = placed.along(placed.axes, placed.middle, rows)
-    points = points[np.isfinite(points[:, 2])]
+    points = points.T.compress(np.isfinite(points[:, 2]), axis=1).T
     angles = np.arctan2(points[:, 1], points[:, 0]), np.arctan2(points[:, 2], ranges_of(points))
     across, up = (np.degrees(angles).T + 180).T.astype(np.intp) // np.array(BINS)[:, None]
     bins = np.count_nonzero(np.bincount(across * 360 + up))

@@ -17,6 +17,8 @@ Table = NDArray[np.float32]
 # A hull is how far a group reaches in each of these directions.
 ANGLES = np.arange(32, dtype=np.float32) * np.float32(math.pi / 16)
 WAYS = np.array([np.cos(ANGLES), np.sin(ANGLES), 0 * ANGLES])
+HALF_OF_WAYS, ROUND_AGAIN = WAYS[None, :, :16].copy(), np.arange(-1, 33) % 32
+QUADRUPLED = np.array([np.sin(4 * ANGLES), np.cos(4 * ANGLES)])
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,7 @@ def _merged(stacks: Stacks, pieces: Groups, people: Table) -> tuple[Groups, Tabl
 
 
 def _hulls(stacks: Stacks, groups: Groups) -> Table:
-    return core.reach_of(stacks.feet, groups, groups.max(initial=-1) + 1, WAYS[None, :, :16]).reshape(-1, 32)
+    return core.reach_of(stacks.feet, groups, groups.max(initial=-1) + 1, HALF_OF_WAYS).reshape(-1, 32)
 
 
 def _widths(hulls: Table) -> Table:
@@ -173,11 +175,11 @@ def _widths(hulls: Table) -> Table:
 def _headings(hulls: Table, is_seen_from_origin: bool) -> Table:
     """The mean direction, modulo a right angle, of the sides that face the sensor: the others are guesses."""
     # No matrix product, which would wake BLAS's threads.
-    sides = np.roll(hulls, 1, axis=1) + np.roll(hulls, -1, axis=1) - 2 * WAYS[0, 1] * hulls
+    around = hulls.T[ROUND_AGAIN]
+    sides = around[:-2] + around[2:] - 2 * WAYS[0, 1] * around[1:-1]
     if is_seen_from_origin:
-        sides *= hulls < 0
-    sides *= sides
-    sines, cosines = (np.einsum("ij,j", sides, way(4 * ANGLES)) for way in (np.sin, np.cos))
+        sides *= around[1:-1] < 0
+    sines, cosines = np.einsum("ij,jk", QUADRUPLED, sides * sides)
     return np.asarray(np.arctan2(sines, cosines) / 4)
 
 

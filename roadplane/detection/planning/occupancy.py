@@ -71,7 +71,7 @@ def make(
     corner, shape = span(low - margin, high + margin, cell)
     labels = placed.labels | sight.ignored.view(np.uint8) * np.uint8(INVALID)
     points = placed.along(axes, corner @ axes)
-    classes, elevation = core.rasterise_points(points, placed.height, labels, shape, cell, overhead)
+    classes, elevation = core.rasterise_points(points.T, placed.height, labels, shape, cell, overhead)
     grid = OccupancyGrid(classes, elevation, corner @ axes, axes, float(cell), is_ground(classes))
     if isinstance(placed.surface, ScanSurface):
         shown = resample(sight.shown, placed.surface.grid, grid)

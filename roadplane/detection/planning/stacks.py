@@ -66,7 +66,7 @@ def stack(placed: Placed, rows: NDArray[np.intp]) -> Stacks:
     """Of those rows that have a place: a stray far beyond a scan's others has none."""
     points = placed.along(placed.axes, placed.middle, rows)
     if (lost := np.isnan(points[:, 0])).any():
-        rows, points = rows[~lost], points.compress(~lost, axis=0)
+        rows, points = rows[~lost], points.T.compress(~lost, axis=1).T
     if isinstance(placed.surface, ScanSurface):
         places, split = placed.places.take(rows), TO_A_CELL
     else:
@@ -78,7 +78,7 @@ def stack(placed: Placed, rows: NDArray[np.intp]) -> Stacks:
         places, split, points, placed.height.take(rows), LAYER
     )
     cells = placed.surface.grid.cells_of(places) if isinstance(placed.surface, ScanSurface) else rows[:0]
-    return Stacks(rows, points, of_point, cells, layers, feet, counts, is_joined, links[:count])
+    return Stacks(rows, points, of_point, cells, layers, feet.T, counts, is_joined, links[:count])
 
 
 def ranges_of(points: NDArray[np.float32]) -> NDArray[np.float32]:

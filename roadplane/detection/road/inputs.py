@@ -1,7 +1,7 @@
 """What the road network sees of a scan: the middle of its grid, with a few measurements in each cell."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +23,8 @@ class Inputs(NamedTuple):
     """Where each of those is among the network's answers."""
 
 
-def measure(ground: Ground, intensity: NDArray[Any] | None, scales: Sequence[float]) -> Inputs:
-    points = ground.places, ground.heights, ground.labels, _as_float32(intensity, ground)
+def measure(ground: Ground, intensity: NDArray[np.float32] | None, scales: Sequence[float]) -> Inputs:
+    intensity = np.zeros_like(ground.heights) if intensity is None else intensity
+    points = ground.places, ground.heights, ground.labels, intensity
     surface = ground.surface
     return Inputs(*core.road_inputs(*points, surface.elevations, ground.tops, surface.grid.shape, scales))
-
-
-def _as_float32(intensity: NDArray[Any] | None, ground: Ground) -> NDArray[np.float32]:
-    if intensity is None or intensity.ndim != 1 or intensity.dtype.kind not in "fiu":
-        return np.broadcast_to(np.float32(0), ground.labels.shape)
-    if intensity.dtype == np.float32 and intensity.flags.aligned:
-        return intensity
-    with np.errstate(over="ignore"):
-        return intensity.astype(np.float32)

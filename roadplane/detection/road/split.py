@@ -1,7 +1,6 @@
 """The default detector's second half: road scores for the ground's points, and the road's own plane."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +24,7 @@ MOST_SHIFT, MOST_TURN = 0.12, math.radians(2)
 
 
 def split(
-    ground: Ground, intensity: NDArray[Any] | None, settings: Settings
+    ground: Ground, intensity: NDArray[np.float32] | None, settings: Settings
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32], Vector | None]:
     """Each point's label and road score; and the road's plane along the grid's axes, given enough road."""
     scales, _, network = model.load(settings.model)
