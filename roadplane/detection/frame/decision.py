@@ -16,6 +16,8 @@ from roadplane.scan import Scan
 Z = (0.0, 0.0, 1.0)
 # With this confidence the search ends, as it does once the chance of facing the right way is nearly whole.
 SURE, SURELY_FACING = 0.99, 0.999
+# This much spares an upright scan the last round, which is the slowest and would only make it surer.
+NEARLY_SURE = 0.95
 # With less chance than this of facing the right way, a cloud is refused.
 LIKELY = 0.7
 # This much keeps the expected up, where the doubt is only between the two sides of one surface, or between a
@@ -57,7 +59,7 @@ def _search(measured: Cloud, scan: Scan, settings: Settings, height: float | Non
                 traits.append(score.traits(proposal))
         if traits:
             tally.chances[:] = score.chances(traits, searched, trust, knows_unit)
-        if (answer := tally.likeliest()) and _ends_search(answer, searched):
+        if (answer := tally.likeliest()) and _ends_search(answer, searched, expected):
             break
     else:
         refusals.require_surfaces(measured)
@@ -65,8 +67,8 @@ def _search(measured: Cloud, scan: Scan, settings: Settings, height: float | Non
     refusals.require_unit(measured, answer.other_unit, None if knows_unit else answer.proposal.up)
 
     scene, view, plane, up, _ = answer.proposal
-    borne_out = scene == "scan" and dot(up, expected) > UPRIGHT
-    return Frame(scene, view, expected if borne_out else up[:3], plane, min(1.0, answer.confidence))
+    up = expected if _is_upright(answer.proposal, expected) else up[:3]
+    return Frame(scene, view, up, plane, min(1.0, answer.confidence))
 
 
 def locate(sample: Sample, scan: Scan, settings: Settings) -> Frame:
@@ -86,8 +88,13 @@ def _is_at(proposal: Proposal, up: Vector, height: float) -> bool:
     return agree(proposal.plane, (*up[:3], height - dot(up, place)), place)
 
 
-def _ends_search(answer: Answer, searched: int) -> bool:
-    is_sure = answer.confidence >= SURE or answer.facing >= SURELY_FACING
+def _is_upright(proposal: Proposal, expected: Vector) -> bool:
+    return proposal.scene == "scan" and dot(proposal.up, expected) > UPRIGHT
+
+
+def _ends_search(answer: Answer, searched: int, expected: Vector) -> bool:
+    enough = NEARLY_SURE if searched == 2 and _is_upright(answer.proposal, expected) else SURE
+    is_sure = answer.confidence >= enough or answer.facing >= SURELY_FACING
     return is_sure and (searched > 0 or answer.proposal.scene == "map" or answer.proposal.is_tight)
 
 

@@ -104,7 +104,7 @@ class _Scans:
     def _new(self, view: Viewpoint, fits: list[plane.Fitted]) -> list[Proposal]:
         known, before = self.known, len(self.known)
         for fitted in fits:
-            if not (known and any(_is_same(one, view, fitted.plane) for one in known)):
+            if not (known and _is_among(known, view, fitted.plane)):
                 values = features.describe(self.cloud, view, fitted, fitted.plane, self.expected)
                 known.append(Proposal("scan", view, fitted.plane, fitted.plane, values))
         return known[before:]
@@ -135,7 +135,7 @@ def _directions(cloud: Cloud, expected: Vector) -> list[Vector]:
     # A street's surfaces are flat to 0.2 m, a room's to less, and a survey's to more.
     normals = core.find_directions(rows, max(0.02, min(0.2, cloud.radius / 80), cloud.radius / 300), SURFACES)
     thinnest = np.linalg.eigh(np.cov(rows, bias=True))[1][:, 0].tolist()
-    corners = [np.cross(normals[0], other) for other in normals[1:]]
+    corners = np.cross(normals[0], normals[1:]) if len(normals) > 1 else ()
     edges = [(corner / length).tolist() for corner in corners if (length := math.hypot(*corner)) > 0.5]
     return _distinct([expected, *np.eye(3).tolist(), *normals, thinnest, *edges[:1]], signed=False)[1:]
 
@@ -152,7 +152,10 @@ def _opposite(way: Vector) -> Vector:
     return [-value for value in way[:3]]
 
 
-def _is_same(known: Proposal, view: Viewpoint, other: Vector) -> bool:
-    if known.view is not view or dot(known.plane, other) <= SAME_TILT:
-        return False
-    return abs(distance_to(known.plane, view.place) - distance_to(other, view.place)) < SAME_HEIGHT
+def _is_among(known: list[Proposal], view: Viewpoint, plane: Vector) -> bool:
+    (a, b, c, _), height = plane, distance_to(plane, view.place)
+    return any(
+        abs(distance_to(other, view.place) - height) < SAME_HEIGHT
+        for _, its_view, other, _, _ in known
+        if a * other[0] + b * other[1] + c * other[2] > SAME_TILT and its_view is view
+    )
