@@ -79,13 +79,18 @@ To convert(From lanes) {
     return __builtin_convertvector(lanes, To);
 }
 
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__SSE2__) && !defined(__AVX512F__)
 // GCC would take the lanes one at a time.
 template <>
 inline Bytes convert<Bytes, Ints>(Ints lanes) {
+#if defined(__AVX2__)
     const auto low = __m256i(lanes & 255);
     const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
-    return same_bits<Bytes>(_mm_cvtsi128_si64(_mm_packus_epi16(halves, halves)));
+#else
+    const __m128i halves = _mm_packs_epi32(__m128i(lanes & 255), __m128i{});
+#endif
+    const __m128i bytes = _mm_packus_epi16(halves, halves);
+    return load_as<Bytes>(&bytes);
 }
 #endif
 

@@ -1,5 +1,8 @@
 #include "frame/plane.hpp"
 
+#include <numeric>
+#include <optional>
+
 namespace roadplane {
 namespace {
 
@@ -53,18 +56,37 @@ void regress(const Sample& points, const float* weight, Plane& plane) {
     plane[3] = float(-dot(normal, mean) / length);
 }
 
-// Whether another point is steeply over or under this one, which then lies on a wall that its cell only clips.
-bool is_in_column(const Polar& seen, size_t point) {
-    const float *x = seen.x, *y = seen.y, *height = seen.height, x0 = x[point], y0 = y[point], own = height[point];
-    const float radius = 1.5f * FLAT_SPAN + FLAT_SLOPE * seen.range[point];
-    std::int32_t found = 0;
-    for (size_t i = 0; i < seen.count; ++i) {
-        const float apart = (x[i] - x0) * (x[i] - x0) + (y[i] - y0) * (y[i] - y0), rise = std::abs(height[i] - own);
-        const float steep = 2 * (rise - FLAT_SPAN);
-        found |= (apart < radius * radius) & (steep > 0) & (apart < steep * steep) & (rise < HEADROOM);
+// A sample in the order of its ranges, to a quarter of a metre.
+class Outwards {
+public:
+    explicit Outwards(const Polar& seen) : x(seen.count), y(seen.count), height(seen.count) {
+        for (size_t i = 0; i < seen.count; ++i) ++starts[step_at(seen.range[i]) + 2];
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+        for (size_t i = 0; i < seen.count; ++i) {
+            const size_t at = starts[step_at(seen.range[i]) + 1]++;
+            x[at] = seen.x[i], y[at] = seen.y[i], height[at] = seen.height[i];
+        }
     }
-    return found;
-}
+
+    // Whether another point is steeply over or under this one, which then lies on a wall that its cell only clips.
+    bool is_in_column(const Vector own, float range) const {
+        const float radius = 1.5f * FLAT_SPAN + FLAT_SLOPE * range;
+        std::int32_t found = 0;
+        for (size_t i = starts[step_at(range - radius)], end = starts[step_at(range + radius) + 1]; i < end; ++i) {
+            const float u = x[i] - own[0], v = y[i] - own[1], rise = std::abs(height[i] - own[2]);
+            const float apart = u * u + v * v, steep = 2 * (rise - FLAT_SPAN);
+            found |= (apart < radius * radius) & (steep > 0) & (apart < steep * steep) & (rise < HEADROOM);
+        }
+        return found;
+    }
+
+private:
+    static constexpr int STEPS = 256;
+    const Buffer<float> x, y, height;
+    std::array<std::uint32_t, STEPS + 2> starts = {};
+
+    static int step_at(float range) { return int(lesser(STEPS - 1.0f, greater(0.0f, 4 * range))); }
+};
 
 // A roof ends within its radius: few of the nearest cells beyond that are as high.
 void drop_roof(Pooled<Vector>& flat) {
@@ -114,13 +136,16 @@ Pooled<Vector> underfoot(const Polar& seen, float ceiling, bool alone) {
     }
     // On a perfect plane, all of a cell's points are its lowest. One is taken.
     for (size_t k = 0; k < occupied; ++k) bottom[cell[bottoms[k]]] = bottoms[k];
+    std::optional<Outwards> all;
+    if (alone) all.emplace(seen);
     Pooled<Vector> flat(occupied + 1);
     size_t count = 0;
     for (size_t k = 0; k < occupied; ++k) {
         const std::int32_t i = bottoms[k];
         bool kept = (bottom[cell[i]] == i) & (tops[cell[i]] - seen.height[i] < FLAT_SPAN + FLAT_SLOPE * seen.range[i]);
-        if (alone && kept) kept = !is_in_column(seen, size_t(i));
-        flat[count] = {seen.x[i], seen.y[i], seen.height[i]}, count += kept;
+        flat[count] = {seen.x[i], seen.y[i], seen.height[i]};
+        if (all && kept) kept = !all->is_in_column(flat[count], seen.range[i]);
+        count += kept;
     }
     flat.resize(count);
     drop_roof(flat);

@@ -46,7 +46,10 @@ struct Binned {
         const auto width = std::uint32_t(side), last = width * width - 1;
         for (size_t start = 0; start < count; start += BLOCK) {
             const size_t size = lesser(BLOCK, count - start);
-            for (size_t i = 0; i < size; ++i) cell[i] = lesser(cell_of(places[start + i], width), last);
+            for (size_t i = 0; i < size; i += WIDTH) {
+                const Words own = cell_of(load_some(places + start + i, size - i, Words{}), width);
+                store(cell + i, lesser(Ints(own), Ints{} + std::int32_t(last)));
+            }
             visit(start, size, cell);
         }
     }

@@ -16,6 +16,13 @@ Place cell_of(Place place, std::uint32_t side) {
     return (place >> (16 + FRACTION_BITS)) * side + ((place & 0xffff) >> FRACTION_BITS);
 }
 
+#if defined(INTRINSIC)
+inline Words cell_of(Words place, std::uint32_t side) {
+    using Vector = decltype(INTRINSIC(cvttps_epi32, Floats{}));
+    return Words(INTRINSIC(madd_epi16, Vector(place >> FRACTION_BITS & 0x1ff01ff), Vector(Words{} + (side << 16 | 1))));
+}
+#endif
+
 struct Grid {
     static constexpr size_t MOST_SIDE = 1 << (16 - FRACTION_BITS);
 
