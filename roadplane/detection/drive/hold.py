@@ -61,11 +61,12 @@ class Hold:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._latest: deque[Evidence] = deque(maxlen=LATEST)
+        self._held: Evidence | None = None
         self._overruled = 0
 
     def against(self, alone: Evidence | None) -> list[float] | None:
         """The held plane, if a scan that says this is to be tried with it."""
-        if self._settings.method != "dpcp" or self._settings.scene == "map" or not (held := self._held()):
+        if self._settings.method != "dpcp" or self._settings.scene == "map" or not (held := self._held):
             return None
         if alone and agree(alone.plane, held.plane, SENSOR):
             return None
@@ -82,20 +83,21 @@ class Hold:
                 return Answer(held, None, plane)
             raise
         alone = Evidence.of(result)
-        if (plane := self.against(alone)) and (held := self._on(plane, scan, _is_firm(alone, self._held()))):
+        if (plane := self.against(alone)) and (held := self._on(plane, scan, _is_firm(alone, self._held))):
             return Answer(held, alone, plane)
         return Answer(result, alone, None)
 
     def add(self, alone: Evidence | None, believed: Evidence | None) -> None:
-        held = self._held()
+        held = self._held
         differs = alone and held and _is_firm(alone, held) and not agree(alone.plane, held.plane, SENSOR)
         self._overruled = self._overruled + 1 if differs else 0
         if believed and held and believed is not alone:  # a narrow view does not lower the usual count
             believed = believed._replace(points=held.points)
         if believed:
             self._latest.append(believed)
+            self._held = self._agreed()
 
-    def _held(self) -> Evidence | None:
+    def _agreed(self) -> Evidence | None:
         for one in reversed(self._latest):
             alike = [other for other in self._latest if agree(one.plane, other.plane, SENSOR)]
             if len(alike) >= AGREEING:

@@ -199,7 +199,7 @@ def _under_straightedge(road: Table, noise: float, most_error: float) -> tuple[f
     offsets, z, counts = Bins.of(road[:, 1], road[:, 2])
     width = 1.5 * BIN if noise / np.sqrt(np.median(counts)) < most_error / 3 else 3.5 * BIN
     away = (offsets - places[:, None]) / width
-    terms = away[..., None] ** np.arange(3)
+    terms = np.stack([np.ones_like(away), away, away * away], axis=-1)
     weighted = terms.transpose(0, 2, 1) * (counts * np.clip(1.5 - away**2, 0, 1))[:, None]
     shares = (np.linalg.inv(weighted @ terms + 1e-6 * np.eye(3)) @ weighted)[:, 0]
     errors = noise * np.sqrt(shares**2 @ (1 / counts))
@@ -209,7 +209,8 @@ def _under_straightedge(road: Table, noise: float, most_error: float) -> tuple[f
         return np.nan, np.nan
     heights = np.pad(np.where(is_known, shares @ z, np.nan), span, constant_values=np.nan)
     # The straightedge rests so many steps before a place and after it.
-    before, after = np.array([(a, b) for a in range(1, span) for b in range(1, span + 1 - a)]).T[..., None]
+    before, after = np.triu_indices(span + 1, 1)
+    before, after = before[before > 0, None], (after - before)[before > 0, None]
     at = np.arange(len(places)) + span
     edge = (after * heights[at - before] + before * heights[at + after]) / (before + after)
     return float(np.fmax.reduce(edge - heights[at], None, initial=0)), float(np.median(errors[is_known]))
