@@ -89,11 +89,10 @@ def recording(path: Path, record: Record) -> Iterator[None]:
             entry = outputs.setdefault(keys.get(file, file), {"file": file})
             entry |= {"bytes": os.path.getsize(partial), "digest": digest(partial)}  # noqa: PTH202
         record["digest"] = seal(record)
-        # One key a line, which is easy to read. One call for them all takes a third of the time.
-        keyed = json.dumps([part for key, value in record.items() for part in ({key: value}, "\n")][:-1])
-        lines = keyed[2:-2].replace('}, "\\n", {', ",\n  ")
+        # One key a line: easy to read, and several times quicker than json's own indenting.
+        lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in record.items())
         files = list(held)
-        write_text(path, f"{{\n  {lines}\n}}\n")
+        write_text(path, f"{{\n{lines}\n}}\n")
         with writing_to(path):
             for target in files:
                 target.unlink(missing_ok=True)

@@ -9,7 +9,15 @@ from scipy.spatial.transform import Rotation
 
 import roadplane
 from roadplane.datasets.classes import GROUND, ROAD, VEHICLES
-from roadplane.datasets.street import Sensor, Side, Street, random_scene, random_sensor, random_street, simulate
+from roadplane.datasets.street import (
+    Sensor,
+    Side,
+    Street,
+    random_scene,
+    random_sensor,
+    random_street,
+    simulate,
+)
 from roadplane.evaluation import scores
 
 SENSORS = ["16", "32", "64", "128", "forward"]

@@ -23,7 +23,9 @@ using Bundle = std::array<Ints, BUNDLE>;
 ALWAYS_INLINE Ints add_products(Ints sums, const Bundle& all_inputs, const Bundle& all_weights) {
     [[maybe_unused]] const Ints inputs = all_inputs[0], weights = all_weights[0];
 #if defined(__AVX512VNNI__)
-    return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(inputs), __m512i(weights)));
+    // With the intrinsic, GCC keeps the sums in memory.
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(inputs), "v"(weights));
+    return sums;
 #elif defined(__AVX2__)
     __m256i pairs = {};
     for (size_t k = 0; k < BUNDLE; ++k)
