@@ -27,9 +27,10 @@ def test_a_sample_is_of_the_valid_points_within_reach(core, random, count, lay_o
     points[::5] = np.resize([(np.nan, 1, 1), (0, 0, 0), (1, np.inf, 1), (1, 1, 2e10)], points[::5].shape)
     ranges = np.linalg.norm(np.float64(points), axis=1)
     kept = points[(ranges > 0) & (ranges < 25)]
-    rows, centre, origin, spread, valid, on_shell = core.draw_sample(
-        lay_out(points), 300, 25, 0.5, 2.0, 0.1, 20
-    )
+    column = lay_out(random.random((count, 3), np.float32))[:, 1]
+    *drawn, copy = core.draw_sample(lay_out(points), 300, 25, 0.5, 2.0, 0.1, 20, column)
+    rows, centre, origin, spread, valid, on_shell = drawn
+    assert np.array_equal(copy, column) and not np.shares_memory(copy, column)
     assert valid == len(kept)
     assert rows.shape[1] == valid if valid <= 300 else 160 < rows.shape[1] < 350
     if valid:

@@ -177,14 +177,14 @@ def test_unwarping_gives_the_points_back(core, random, count, axes):
     elevations = random.random((SIDE, SIDE), np.float32)
     above = heights - elevations.take(cells_of(places))
     found = core.unwarp_places(places, above, elevations, SHAPE, axes.tolist(), (1, 2, 3))
-    assert np.allclose(found, points @ axes.T + [1, 2, 3], atol=0.01)
+    assert np.allclose(found.T, points @ axes.T + [1, 2, 3], atol=0.01)
 
 
 def test_a_planners_cell_is_blocked_by_any_obstacle_and_unknown_when_empty(core, random, count):
     points = random.uniform(-1, 11, (count, 3)).astype(np.float32)
     labels = random.choice(np.array([0, 1, 1, 2, 255], np.uint8), count)
     heights = np.where(labels == 0, random.uniform(-2, 4, count), 0).astype(np.float32)
-    classes, elevations = core.rasterise_points(points, heights, labels, (12, 20), 0.5, 2.5)
+    classes, elevations = core.rasterise_points(points.T, heights, labels, (12, 20), 0.5, 2.5)
     columns, rows = np.floor(points.T[:2] / 0.5)
     for (row, column), found in np.ndenumerate(classes):
         held = (rows == row) & (columns == column) & (labels != 255) & (heights < 2.5)

@@ -136,7 +136,10 @@ def test_the_network_is_exact(core, random):
     assert_array_equal(answers, expected_answers(layers, image))
 
 
-@pytest.mark.parametrize(("weight", "gain"), [(127, 6e-5), (-128, -6e-5), (127, 3e38), (127, -3e38)])
+@pytest.mark.parametrize(
+    ("weight", "gain"),
+    [(127, 6e-5), (-128, -6e-5), (127, 3e38), (127, -3e38), (43, 2e-4), (44, 2e-4), (-44, -2e-4), (65, 1e-4)],
+)
 def test_the_largest_sums_do_not_overflow(core, random, weight, gain):
     layers = [(np.full_like(w, weight), np.full_like(g, gain), b) for w, g, b in random_layers(random)]
     image = np.full((WINDOW, WINDOW, 8), 63, np.int8)
