@@ -3,7 +3,8 @@
 #include "lanes.hpp"
 
 // Most Arm processors in vehicles have dot products, which a build for all of them may not assume.
-#if defined(__aarch64__) && defined(__linux__) && !defined(__ARM_FEATURE_DOTPROD)
+// Clang assembles them only for a target that has them.
+#if defined(__aarch64__) && defined(__linux__) && !defined(__clang__) && !defined(__ARM_FEATURE_DOTPROD)
 #define ASKS_FOR_DOT_PRODUCTS
 #include <sys/auxv.h>
 #endif
@@ -52,6 +53,7 @@ ALWAYS_INLINE Ints add_products(Ints sums, const Bundle& all_inputs, const Bundl
 
 // Puts each step of GROUP outputs into the first bundle whose sums no input could then overflow.
 std::vector<std::vector<int>> bundled(const std::int8_t* weights, int terms) {
+    constexpr int LATEST = 32;  // that are tried, so that a large layer loads in time
     std::vector<std::vector<int>> bundles;
     for (int step = 0; step < terms; step += 4) {
         const auto has_room = [&](std::vector<int> steps) {
@@ -64,7 +66,7 @@ std::vector<std::vector<int>> bundled(const std::int8_t* weights, int terms) {
                 }
             return most * MOST_ACTIVATION <= INT16_MAX;
         };
-        const auto found = std::find_if(bundles.begin(), bundles.end(),
+        const auto found = std::find_if(bundles.end() - lesser<std::ptrdiff_t>(LATEST, bundles.size()), bundles.end(),
                                         [&](const auto& steps) { return steps.size() < BUNDLE && has_room(steps); });
         (found == bundles.end() ? bundles.emplace_back() : *found).push_back(step);
     }
