@@ -30,8 +30,8 @@ public:
         return slope > gentlest && slope < steepest && miss < tolerance * (1 + gap / 2.5f);
     }
 
-    // Whether a step up ends the cell's level on its near side, or on both the others, and on none does it go on to
-    // ground that is not `sunk`. A kerb's foot has no such rim, nor has what shows between two cars.
+    // Whether steps end the cell's level, the near one above all, and on no side does it go on to ground that is not
+    // `sunk`, as a kerb's foot does. Something tall is no rim, and counts against one: a gutter shows between cars.
     bool has_a_rim(const float* surface, float sunk, float step, float tallest) const {
         int rims = 0;
         for (const auto& [inwards, across] : {std::pair(1, 0), {0, 1}, {0, -1}}) {
@@ -41,13 +41,13 @@ public:
                 const float low = cells.lowest[other];
                 if (!(low < INFINITE)) continue;
                 if (std::abs(low - std::exchange(last, low)) > step) {
-                    rims += (1 + inwards) * (cells.tops[other] - surface[other] < tallest);
+                    rims += cells.tops[other] - surface[other] < tallest ? 1 + 2 * inwards : -1;
                     break;
                 }
                 if (surface[other] - low < sunk) return false;
             }
         }
-        return rims >= 2;
+        return rims > 0;
     }
 
     // Whether the cell is at, or flush beside, a step across the line of sight that nearer rings have in proportion.
