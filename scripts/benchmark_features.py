@@ -39,7 +39,7 @@ TILE = "formats/amsterdam_ahn_airborne.laz"
 INTRODUCTION = """\
 ## Every feature's time
 
-No option was chosen for speed on the first table's inputs. Each figure is on one core and includes what it
+The first table's real inputs were among those profiled. Each figure is on one core and includes what it
 rests on, so the objects' includes the ground. Python goes by the [speed protocol](scores.md#speed). The
 command is a whole process, with its start, reading and writing. The node is a median
 [delay](#the-ros-node), with one topic heard."""
