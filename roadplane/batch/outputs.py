@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from roadplane.batch.frames import Frame
 from roadplane.batch.settings import RunSettings
 from roadplane.config import METRES_PER_UNIT
 from roadplane.datasets import kitti
-from roadplane.detection import Labelling, Objects, Result
+from roadplane.detection import Labelling, Objects, OccupancyGrid, Result
 from roadplane.display.colours import label_colours
 from roadplane.errors import FileError
-from roadplane.files import write_text
+from roadplane.files import atomic_write, write_text
 from roadplane.formats.annotation import with_result
 from roadplane.labels import NON_GROUND
 from roadplane.scan import Scan
@@ -79,6 +80,14 @@ def write_objects(path: Path, scan: Scan, objects: Objects) -> None:
     write_text(path, f"object,x,y,z,length,width,height,heading,on_road,points\n{rows}")
 
 
+def write_grid(path: Path, grid: OccupancyGrid) -> None:
+    """As `np.savez_compressed`, whose tighter packing takes three times as long as making the grid."""
+    with atomic_write(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, values in vars(grid).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, values)
+
+
 def save(
     kind: str,
     path: Path,
@@ -122,9 +131,7 @@ def save(
             seen = scan.points[result.road], scan.points[result.ground]
             kitti.write_plane(path, calibration.plane_ahead(result.plane, seen, METRES_PER_UNIT[unit]))
         case "grid" if isinstance(result, Result):
-            from roadplane.formats import npz
-
-            npz.write(path, vars(result.grid(**settings.grid())))
+            write_grid(path, result.grid(**settings.grid()))
         case "objects" if isinstance(result, Result):
             write_objects(path, scan, result.objects)
         case "edges" if isinstance(result, Result):

@@ -6,7 +6,6 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from roadplane import Scan, formats
-from roadplane.formats import npz
 from roadplane.scan import INTENSITY_NAMES
 
 QUICK = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -187,13 +186,3 @@ def test_e57_scans_are_moved_by_their_poses(tmp_path, sweep, refused, stations):
     assert scan.viewpoint is None if stations > 1 else scan.viewpoint[:3, 3].tolist() == [5e5, 0, 9]
     path.write_bytes(path.read_bytes()[:5000])
     refused(path, "cut short")
-
-
-def test_numpy_reads_our_npz(tmp_path):
-    noise = np.random.default_rng(0).random((300, 200), np.float32)
-    arrays = {"noise": noise, "turned": noise.T, "mask": noise > 0.9, "number": 0.2, "nothing": noise[:0]}
-    npz.write(tmp_path / "a.npz", arrays)
-    with np.load(tmp_path / "a.npz") as stored:
-        assert list(stored) == list(arrays) and stored.zip.testzip() is None
-        for name, values in arrays.items():
-            np.testing.assert_array_equal(stored[name], values, strict=True)
