@@ -9,15 +9,32 @@ from typing import Any, TypeVar
 from roadplane.errors import SettingsError
 from roadplane.rules import NAME, SCHEDULER, TEXT, YES_OR_NO, between, number, one_of, or_zero, require, whole
 
-_BASELINES = ("reaper", "l21", "ransac", "pca", "ggd", "cop", "se-rpca")
-SINGLE_PLANE_METHODS = ("psgm", "irls", "alp", "dpcp-d", *_BASELINES)
+SINGLE_PLANE_METHODS = (
+    "psgm",
+    "irls",
+    "alp",
+    "dpcp-d",
+    "reaper",
+    "l21",
+    "ransac",
+    "pca",
+    "ggd",
+    "cop",
+    "se-rpca",
+)
 METHODS = ("dpcp", *SINGLE_PLANE_METHODS)
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 UNITS = tuple(METRES_PER_UNIT)
 SCENES = ("auto", "scan", "map")
 CLASS_USES = ("respect", "trust", "ignore")
-UP_AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
-UP_AXES |= {f"-{axis}": (-x, -y, -z) for axis, (x, y, z) in UP_AXES.items()}
+UP_AXES = {
+    "x": (1, 0, 0),
+    "y": (0, 1, 0),
+    "z": (0, 0, 1),
+    "-x": (-1, 0, 0),
+    "-y": (0, -1, 0),
+    "-z": (0, 0, -1),
+}
 # Of every command's settings, by name. Those with parts, such as `up`, are checked by being parsed.
 RULES = {
     "method": one_of(METHODS),

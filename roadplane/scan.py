@@ -16,8 +16,15 @@ MAX_POINTS = 50_000_000
 
 AXES = ("x", "y", "z")
 # What files call reflectance, in order of preference. CloudCompare puts "scalar_" before a field's name.
-_OTHER_WORDS = ("reflectance", "reflectivity", "remission", "i")
-INTENSITY_NAMES = ("intensity", "scalar_intensity", "intensities", *_OTHER_WORDS)
+INTENSITY_NAMES = (
+    "intensity",
+    "scalar_intensity",
+    "intensities",
+    "reflectance",
+    "reflectivity",
+    "remission",
+    "i",
+)
 WANTED_SHAPE = "points must be an array of shape (N, 3) or wider, one row a point"
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 

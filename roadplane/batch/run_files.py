@@ -63,7 +63,7 @@ class Table:
         overview |= mounting(rows)
         overview["drives"] = [{"path": k[0], "topic": k[1]} | mounting(own) for k, own in drives.items()]
         series = [
-            chart.Series(title, values, float(median(known)))
+            chart.Series(title, values, float(np.median(known)))
             for title, values in zip(MEASURES.values(), rows.T, strict=True)
             if len(known := values[~np.isnan(values)])
         ]
@@ -78,19 +78,14 @@ class Table:
 
 def mounting(rows: NDArray[np.float64]) -> dict[str, Any]:
     """The median pose and its spread, over the scans that are in their sensor's frame."""
-    known = unwrapped(rows[~np.isnan(rows).any(axis=1)])[:, :3]
-    if not len(known):
+    columns = unwrapped(rows[~np.isnan(rows).any(axis=1)]).T[:3]
+    if not columns.size:
         return {"mounting": None, "spread": None}
-    middle = median(known)
-    spread = 1.4826 * median(abs(known - middle))  # a normal distribution's standard deviation
+    middle = np.median(columns, axis=1)
+    spread = 1.4826 * np.median(abs(columns.T - middle), axis=0)  # a normal distribution's standard deviation
     middle[2] = (middle[2] + 180) % 360 - 180
     named = [dict(zip(("height", "pitch", "roll"), row.tolist(), strict=True)) for row in (middle, spread)]
-    return {"mounting": named[0], "spread": named[1] if len(known) > 1 else None}
-
-
-def median(rows: NDArray[np.float64]) -> Any:
-    """NumPy's imports its masked arrays, which takes as long as ten small scans."""
-    return np.sort(rows, axis=0)[[(len(rows) - 1) // 2, len(rows) // 2]].mean(axis=0)
+    return {"mounting": named[0], "spread": named[1] if columns.shape[1] > 1 else None}
 
 
 def unwrapped(rows: NDArray[np.float64]) -> NDArray[np.float64]:
